@@ -1,0 +1,59 @@
+import { asList, EvaluationError, evaluateValue, follow, matches, type Scope, visit } from "./evaluate.ts";
+import type { Json } from "./json.ts";
+import { EACH, type Path, type PhaseIndex, type Reference, type Value } from "./plan.ts";
+
+export interface Item {
+  /** Where it stood in its source, one index for each list on the way. Items are ordered by it. */
+  position: number[];
+  value: Json;
+}
+
+/** The list of another phase that `over` goes through element by element. */
+export interface ElementSource {
+  phase: PhaseIndex;
+  list: "results" | "completed" | "failures";
+  reference: Reference;
+}
+
+const SOURCE_LISTS = ["results", "completed", "failures"] as const;
+
+export function elementSource(over: Value | undefined): ElementSource | undefined {
+  if (over?.kind !== "reference" || !isElementWise(over.reference)) return undefined;
+  const { root, path } = over.reference;
+  const list = SOURCE_LISTS.find((name) => name === path[0]);
+  if (typeof root !== "number" || !list || (path.length > 1 && path[1] !== EACH)) return undefined;
+  return { phase: root, list, reference: over.reference };
+}
+
+/** The items that one element of the source gives. They extend that element's position. */
+export function itemsOfElement({ reference }: ElementSource, element: Item): Item[] {
+  return collect(element.value, reference.path.slice(2), reference, element.position);
+}
+
+export function itemsOf(over: Value, scope: Scope): Item[] {
+  if (over.kind === "reference" && isElementWise(over.reference)) {
+    const { root, path } = over.reference;
+    return collect(scope(root), path.includes(EACH) ? path : [...path, EACH], over.reference, []);
+  }
+  const value = evaluateValue(over, scope);
+  const list = over.kind === "reference" ? asList(value, over.reference) : value;
+  if (!Array.isArray(list)) throw new EvaluationError("`over` is not a list");
+  return list.flatMap((element, index) => (element === null ? [] : [{ position: [index], value: element }]));
+}
+
+function isElementWise({ test, filters }: Reference): boolean {
+  return !test && filters.every(({ name }) => name === "where" || name === "pick");
+}
+
+function collect(start: Json, path: Path, reference: Reference, prefix: number[]): Item[] {
+  const items: Item[] = [];
+  visit(start, path, reference, (found, indices) => {
+    let value = found;
+    for (const filter of reference.filters) {
+      if (filter.name === "pick") value = follow(value, filter.path, reference);
+      else if (filter.name === "where" && !matches(value, filter, reference)) return;
+    }
+    if (value !== null) items.push({ position: prefix.concat(indices), value });
+  });
+  return items;
+}

@@ -1,0 +1,19 @@
+import { hash } from "node:crypto";
+import { isJsonObject, type Json } from "../grammar/json.ts";
+
+export { isJsonObject, type Json, type JsonObject, type Literal } from "../grammar/json.ts";
+
+/** Text that is equal for equal values, whatever the order of their keys. */
+export function canonical(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
+  if (!isJsonObject(value)) return JSON.stringify(value);
+  const members = Object.keys(value)
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonical(value[key] ?? null)}`);
+  return `{${members.join(",")}}`;
+}
+
+/** 128 bits of SHA-256, safe in a file name. */
+export function digest(text: string): string {
+  return hash("sha256", text, "hex").slice(0, 32);
+}

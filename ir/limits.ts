@@ -1,0 +1,8 @@
+export const LIMITS = {
+  fileBytes: 16 * 1024 * 1024,
+  nesting: 64,
+  phases: 20_000,
+  callDepth: 8,
+  items: 100_000,
+  resultBytes: 4 * 1024 * 1024,
+} as const;

@@ -1,0 +1,53 @@
+import type { AgentSpec, ThinkingLevel } from "../ir/plan.ts";
+import type { AgentJob, Outcome, Usage } from "./job.ts";
+import type { Fence } from "./workspace.ts";
+
+/** The one way from a run to a model. */
+export interface Children {
+  /** Resolves models, credentials, levels and tools for real, with no request. Throws one `Refusal` that names every fault. */
+  resolve(needs: { phase: string; agent: AgentSpec }[]): Promise<Route[]>;
+  /** Never rejects. When the signal aborts, the outcome is `interrupted`. */
+  run(request: ChildRequest, control: ChildControl): Promise<Outcome>;
+  /** One request to the decision model for a batch of `auto` steps. Never rejects: undefined keeps the default. */
+  chooseEffort(batch: { job: AgentJob; route: Route }[], signal: AbortSignal): Promise<(ThinkingLevel | undefined)[]>;
+  /** Gives a running child literal text after its current turn. False if it is not running. */
+  steer(agentId: string, text: string): Promise<boolean>;
+  /** What a running child has said and done, with the text that is streaming. Undefined if it is not running. */
+  transcript(agentId: string): TranscriptEntry[] | undefined;
+  dispose(): Promise<void>;
+}
+
+export interface Route {
+  /** `provider/id`. */
+  model: string;
+  /** For `auto`, the default that stands when nothing is chosen. */
+  thinkingLevel: ThinkingLevel;
+}
+
+export interface ChildRequest {
+  job: AgentJob;
+  route: Route;
+  cwd: string;
+  /** Where its transcript is saved. With `resume`, it goes on from what is there, or starts anew if nothing is. */
+  session: { dir: string; id: string; name: string; resume: boolean };
+}
+
+export interface ChildControl {
+  signal: AbortSignal;
+  fence: Fence;
+  onActivity(activity: Activity): void;
+}
+
+export type Activity =
+  /** Output is streaming. */
+  | { type: "output" }
+  /** `tool` is absent once the call has ended. */
+  | { type: "tool"; tool?: string; detail?: string }
+  /** One request was answered; `usage` is that request's alone. */
+  | { type: "turn"; usage: Usage }
+  | { type: "retry"; message: string };
+
+export interface TranscriptEntry {
+  kind: "user" | "assistant" | "thinking" | "call" | "result" | "error";
+  text: string;
+}

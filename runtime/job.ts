@@ -1,0 +1,118 @@
+import type { Json } from "../ir/json.ts";
+import type { AgentSpec, ThinkingLevel } from "../ir/plan.ts";
+import type { WriteSet } from "../ir/write-set.ts";
+
+/** One child or one command, as plain JSON. */
+export type Job = AgentJob | CommandJob;
+
+export interface Placement {
+  /** The agent id, such as `verify/5.0#2`, or `each/3/review/0` inside a call. */
+  id: string;
+  writes: WriteSet;
+  /** The worktrees that it is inside, outermost first. It works in the last, or in the project without one. */
+  trees: Tree[];
+  /** The concurrent fan-outs in which it shares that tree with writing siblings, outermost first. */
+  shares: Share[];
+}
+
+export interface Tree {
+  /** Safe in a file name, and the same after a resume. */
+  id: string;
+  /** Trees of one group start from one snapshot. Also safe in a file name and stable. */
+  group: string;
+}
+
+export interface Share {
+  /** One execution of one phase. */
+  group: string;
+  /** The item that the job belongs to. */
+  owner: string;
+  /** `declared`: the items have write sets. `first-writer`: the first to write a file owns it for the phase. */
+  rule: "declared" | "first-writer";
+}
+
+interface JobBase extends Placement {
+  summary: string;
+  /** Stands for the writers that it comes after. */
+  after: string;
+}
+
+export interface AgentJob extends JobBase {
+  form: "prompt";
+  prompt: string;
+  agent: AgentSpec;
+  writeIsolation?: string;
+}
+
+export interface CommandJob extends JobBase {
+  form: "command";
+  argv: string[];
+}
+
+export type FailureCode =
+  | "auth"
+  | "transport"
+  | "schema"
+  | "missing-output"
+  | "aborted"
+  | "session"
+  | "dynamic_extension_builder_failure"
+  | "conflict"
+  | "no-quorum";
+
+export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
+
+export interface Problem {
+  code: FailureCode;
+  message: string;
+  /** Whether the same assignment might succeed. */
+  retryable: boolean;
+  /** At most 2,000 characters. */
+  transcriptTail?: string;
+  /** The last submission that the schema refused, and why. */
+  rejected?: { payload: Json; errors: string[] };
+}
+
+export type Verdict =
+  | { status: "completed"; result: Json }
+  | { status: "dropped"; problem: Problem }
+  /** Neither done nor failed: a resume goes on with it. `pause` names a spent quota or a lasting rate limit. */
+  | { status: "interrupted"; pause?: string };
+
+export type Outcome = Verdict & Evidence;
+
+export interface Evidence {
+  /** Prompts and reminders sent. */
+  attempts?: number;
+  turns?: number;
+  /** `provider/id`. */
+  model?: string;
+  /** The level really used. */
+  thinkingLevel?: ThinkingLevel;
+  /** Spent since this call began, without what an earlier process spent on the same transcript. */
+  usage?: Usage;
+  /** The saved child session. */
+  sessionFile?: string;
+  /** Files that it changed, relative to its working directory. */
+  changed?: string[];
+  /** Writes that were refused. */
+  refused?: { path: string; reason: string }[];
+}
+
+/** An entry of a phase's `failures`. */
+export type Failure = {
+  agentId: string;
+  index: number;
+  item?: Json;
+  code: FailureCode;
+  message: string;
+  retryable: boolean;
+  attempts: number;
+  model?: string;
+  thinkingLevel?: ThinkingLevel;
+  usage?: Usage;
+  transcriptTail?: string;
+};
+
+/** The run cannot begin. Nothing was spent, and the message says what to do. */
+export class Refusal extends Error {}

@@ -1,0 +1,104 @@
+import type { Json } from "../ir/json.ts";
+import type { Evidence, Failure, Problem, Usage } from "./job.ts";
+
+export type RunStatus = "completed" | "partial" | "failed" | "paused" | "cancelled";
+
+/** What every progress display shows: the interpreter's state, and what each agent is doing. */
+export interface RunView {
+  runId: string;
+  workflow: string;
+  /** `interrupted`: its process died before the run ended. */
+  status: RunStatus | "running" | "interrupted";
+  /** Why it failed, paused or is stopping. */
+  reason?: string;
+  /** Its results are made up. */
+  dryRun: boolean;
+  /** Milliseconds since the epoch, as are all times here. */
+  startedAt: number;
+  endedAt?: number;
+  /** The top workflow's phases. */
+  phases: PhaseView[];
+  counts: Counts;
+  /** Over the run's whole life, earlier processes included. */
+  usage: Usage;
+}
+
+/** Agents and commands by status. `reused` are those, among the completed and dropped, taken from the journal. */
+export type Counts = Record<AgentView["status"] | "reused", number>;
+
+export interface PhaseView {
+  id: string;
+  kind: "single" | "fanout";
+  /**
+   * `planned`: waits for earlier phases. `conditional`: waits for its `when` too. `queued`: has items, none running.
+   * `partial`: some items were dropped. `dropped`: all were. `failed`: its `require` was false or it could not be evaluated.
+   */
+  status: "planned" | "conditional" | "queued" | "running" | "completed" | "partial" | "dropped" | "failed" | "skipped";
+  /** Why it was skipped or failed. */
+  reason?: string;
+  /** `known` is false while more items may come. */
+  items: { known: boolean; total: number; completed: number; dropped: number };
+  counts: Counts;
+  /** In item order, with voters and the agents of called workflows. None is listed before its item exists. */
+  agents: AgentView[];
+}
+
+export interface AgentView extends Evidence {
+  id: string;
+  form: "prompt" | "command";
+  summary: string;
+  status: "queued" | "running" | "completed" | "dropped";
+  reused?: true;
+  problem?: Problem;
+  startedAt?: number;
+  endedAt?: number;
+  /** While it runs: the last sign of life, the tool in use, and how often Pi retried a request. */
+  activeAt?: number;
+  tool?: string;
+  toolDetail?: string;
+  retries?: number;
+}
+
+/** The one complete aggregate of a run. */
+export interface RunRecord extends RunView {
+  args: Json;
+  /** Null for a run that has not come to its end. */
+  value: Json;
+  report: Json;
+  phases: PhaseRecord[];
+  /** Every dropped item, in called workflows too, and whether a recovery redid it. */
+  dropped: (Failure & { redone: boolean })[];
+  /** What each `take` left out. */
+  cuts: { phase?: string; reference: string; cut: number }[];
+  /** The file that holds this record. Null for a dry run, which writes nothing. */
+  path: string | null;
+}
+
+export interface PhaseRecord extends PhaseView {
+  results: Json[];
+  completed: { agentId: string; item?: Json; result: Json }[];
+  failures: Failure[];
+}
+
+export interface RunSummary extends Omit<RunView, "phases" | "dryRun"> {
+  /** The run's folder. */
+  dir: string;
+}
+
+/** What a resume would do, found without spending anything. */
+export interface ResumeExplanation {
+  runId: string;
+  workflow: string;
+  work: {
+    id: string;
+    summary: string;
+    action: "reuse" | "continue" | "run" | "keep-dropped" | "needs-redo";
+    why: string;
+  }[];
+  /** Phases whose work depends on results that do not exist yet. */
+  undecided: string[];
+  /** Phases that need `--redo` before the run can go on. */
+  needsRedo: string[];
+  /** Files that changed since the run stopped, other than by its own steps. */
+  changedFiles: string[];
+}

@@ -1,0 +1,53 @@
+import type { CommandJob, Evidence, Outcome, Placement, Tree } from "./job.ts";
+
+/** Everything that a run does to the project's files. It keeps what must survive a crash in the run's folder. */
+export interface Workspace {
+  /**
+   * Makes the job's worktrees if need be, waits for running siblings whose declared sets overlap its own by
+   * real path, and gives its fence. `onWrite` is called before each file's first change through the fence.
+   */
+  enter(job: Placement, control: { signal: AbortSignal; onWrite(path: string): void }): Promise<Fence>;
+  /** Gives an earlier process's job its first-writer claims back. */
+  restore(job: Placement, changed: string[]): void;
+  /** Never rejects. When the signal aborts, the process group is ended and the outcome is `interrupted`. */
+  runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome>;
+  /**
+   * Saves the last tree's changes as a patch and frees its folder. Entering it again gives the snapshot with
+   * that patch or, once it was delivered, a new snapshot. Returns the patch's path, unless nothing changed.
+   */
+  seal(trees: Tree[]): Promise<string | undefined>;
+  /** Seals the last tree and applies its patch to the one around it, at most once, across crashes too. Asked again, it answers the same. */
+  deliver(trees: Tree[], onIntent: (paths: string[]) => void): Promise<Delivery>;
+  /** The next job in this tree starts from a new snapshot. Its old patch stays on disk. */
+  reset(tree: string): Promise<void>;
+  /** Saves and removes every worktree, stale ones too, so that a resume can enter them again at the same path. */
+  close(): Promise<void>;
+}
+
+export type Delivery =
+  { status: "applied"; changed: string[] } | { status: "conflict"; message: string; patch: string };
+
+/** Holds one job to its write set. */
+export interface Fence {
+  /** Where the job works. */
+  cwd: string;
+  /** Throws, with a reason for the model, unless the job may write this absolute path. Records the change or the refusal. */
+  beforeWrite(path: string): Promise<void>;
+  /** The same for making a folder and its parents. */
+  beforeMkdir(path: string): Promise<void>;
+  /** Aborts, with the message as its reason, when the job tried to write a file that a sibling owns. */
+  conflict: AbortSignal;
+  /**
+   * Runs a program for the job, in the sandbox if its set is limited, and records what it changed. Aborting ends
+   * the whole process group. Rejects if it cannot start.
+   */
+  exec(argv: string[], options: ExecOptions): Promise<{ exitCode: number }>;
+  /** Ends the job's hold and says what it did. */
+  leave(): Promise<Pick<Evidence, "changed" | "refused">>;
+}
+
+export interface ExecOptions {
+  signal?: AbortSignal;
+  env?: NodeJS.ProcessEnv;
+  onOutput(stream: "stdout" | "stderr", data: Buffer): void;
+}
