@@ -1,5 +1,38 @@
-import type { JsonObject } from "./json.ts";
+import type { Json, JsonObject } from "./json.ts";
 import type { Param } from "./plan.ts";
+import { listed, nearest } from "./suggest.ts";
+import { validate } from "./validate.ts";
 
 /** Adds defaults. Each missing, unknown or ill-typed argument gives one sentence in `errors`. */
-export declare function bindArguments(params: Param[], given: JsonObject): { args: JsonObject; errors: string[] };
+export function bindArguments(params: Param[], given: JsonObject): { args: JsonObject; errors: string[] } {
+  const names = params.map(({ name }) => name);
+  const absent = new Set(names.filter((name) => !Object.hasOwn(given, name)));
+  const errors: string[] = [];
+  for (const name of Object.keys(given).filter((key) => !names.includes(key))) {
+    const meant = nearest(name, absent);
+    if (meant !== undefined) absent.delete(meant);
+    errors.push(`There is no parameter \`${name}\`; ${hint(meant, names)}`);
+  }
+  const bound: [string, Json][] = [];
+  for (const { name, schema, default: fallback } of params) {
+    const value = Object.hasOwn(given, name) ? given[name] : fallback;
+    if (value === undefined) {
+      if (absent.has(name)) errors.push(`The argument \`${name}\` is missing.`);
+      continue;
+    }
+    const problems = validate(schema, value);
+    if (problems.length > 0) errors.push(`The argument \`${name}\` does not fit: ${summarised(problems)}.`);
+    bound.push([name, value]);
+  }
+  return { args: Object.fromEntries(bound), errors };
+}
+
+function hint(meant: string | undefined, names: string[]): string {
+  if (meant !== undefined) return `did you mean \`${meant}\`?`;
+  return names.length > 0 ? `the workflow takes ${listed(names)}.` : "the workflow takes none.";
+}
+
+function summarised(problems: string[]): string {
+  const shown = problems.slice(0, 3).join("; ");
+  return problems.length > 3 ? `${shown}; and ${problems.length - 3} more` : shown;
+}

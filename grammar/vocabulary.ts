@@ -1,0 +1,65 @@
+export const NAME_PATTERN = "[A-Za-z_][A-Za-z0-9_-]*";
+
+/** Roots that are no phase. */
+export const RESERVED_ROOTS: readonly string[] = ["args", "item"];
+
+/** Also the tools of a step that names none. */
+export const READ_TOOLS: readonly string[] = ["read", "grep", "find", "ls"];
+export const SHELL_TOOLS: readonly string[] = ["bash", "powershell"];
+export const EDIT_TOOLS: readonly string[] = ["edit", "write"];
+export const BUILT_IN_TOOLS: readonly string[] = [...READ_TOOLS, ...SHELL_TOOLS, ...EDIT_TOOLS];
+
+export const TIERS: readonly string[] = ["small", "medium", "large"];
+
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max", "auto"] as const;
+
+/** The key that gives a step its form, and the keys besides `summary` that go with it. */
+export const STEP_FORMS = {
+  prompt: ["tools", "model", "thinkingLevel", "role", "schema", "writes", "votes"],
+  command: ["writes"],
+  workflow: ["args"],
+} as const satisfies Record<string, readonly string[]>;
+
+export const FANOUT_KEYS: readonly string[] = ["over", "concurrency", "writeIsolation"];
+
+export const FAILURE_CODES: readonly string[] = [
+  "auth",
+  "transport",
+  "schema",
+  "missing-output",
+  "aborted",
+  "session",
+  "dynamic_extension_builder_failure",
+  "conflict",
+  "no-quorum",
+];
+
+export const PHASE_FIELDS = {
+  results:
+    "One entry for each item, in item order, with null where the item was dropped. Empty if the phase was skipped.",
+  result: "The one result of a single phase, or null if it was dropped or skipped.",
+  completed: "`{ agentId, item, result }` for each item that completed, in item order.",
+  failures: "`{ agentId, index, item, code, message, retryable, attempts, … }` for each dropped item, in item order.",
+} as const;
+
+export const FILTERS = {
+  where: { usage: "where PATH [TEST]", description: "Keeps the elements for which the condition holds." },
+  all: {
+    usage: "all PATH [TEST]",
+    description: "Whether the condition holds for every element. A null makes it false.",
+  },
+  any: { usage: "any PATH [TEST]", description: "Whether the condition holds for some element." },
+  pick: { usage: "pick PATH", description: "Replaces each element with its value at the path." },
+  unique: {
+    usage: "unique [PATH]",
+    description: "Keeps the first of the elements that are equal, or equal at the path.",
+  },
+  sort: { usage: "sort PATH [desc]", description: "Orders the elements, stably. Those that lack the path go last." },
+  group: { usage: "group PATH", description: "Gives `{ key, items }` for each value at the path, as first seen." },
+  chunk: { usage: "chunk N", description: "Splits the list into lists of at most N elements." },
+  take: { usage: "take N", description: "Keeps the first N elements. The run records how many were cut." },
+  first: { usage: "first", description: "The first element, or null." },
+  concat: { usage: "concat SELECTOR", description: "Appends another list." },
+  count: { usage: "count", description: "The length of the list." },
+  not: { usage: "not", description: "True for a false value and false for a true one. Null stays null." },
+} as const;
