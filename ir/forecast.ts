@@ -1,0 +1,162 @@
+import {
+  type Knowledge,
+  knowledgeOf,
+  knownTruth,
+  knownValue,
+  paramsRead,
+  passedKnowledge,
+  referencesIn,
+  selectorsOf,
+} from "./forecast/knowledge.ts";
+import { add, either, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
+import type { Json, JsonObject } from "./json.ts";
+import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "./plan.ts";
+
+/** The most holds for every run. The least holds for a run in which no phase is lost, paused or stopped. */
+export interface AgentCount {
+  /** Children that talk to a model: each voter and each agent of a callee is one, and a command is none. */
+  agents: Bounds;
+  /** The agents whose items are certain and whose phases have no undecided `when`. */
+  knownAgents: number;
+}
+
+export interface PhaseForecast extends AgentCount {
+  /** `maybe`: its `when` or an earlier `require` is undecided. */
+  runs: "yes" | "maybe" | "no";
+  /** How many items it has if it runs. */
+  items: Bounds;
+  /** Its items in order, if no result decides them. A single phase has the one item null. */
+  knownItems?: Json[];
+}
+
+export interface Forecast extends AgentCount {
+  phases: PhaseForecast[];
+  /** For `fill` and `knownValue`, which give as much of a prompt as is known. */
+  knowledge: Knowledge;
+}
+
+/** How many callee phases are looked at with their real arguments. Past it, calls get the bounds for any arguments. */
+const CALL_BUDGET = 50_000;
+
+/** With `args`, defaults apply and a missing argument is unknown. Without, the answer holds for any arguments. */
+export function forecast(plan: Plan, args?: JsonObject): Forecast {
+  return new Forecaster(plan).workflow(plan, knowledgeOf(plan.params, args));
+}
+
+/** Each of the plan's `callees`, for any arguments. */
+export function forecastCallees(plan: Plan): Forecast[] {
+  const forecaster = new Forecaster(plan);
+  return plan.callees.map((callee) => forecaster.generic(callee));
+}
+
+class Forecaster {
+  readonly #plan: Plan;
+  readonly #generic = new Map<Workflow, Forecast>();
+  readonly #deciding = new Map<Workflow, Set<string>>();
+  #budget = CALL_BUDGET;
+
+  constructor(plan: Plan) {
+    this.#plan = plan;
+  }
+
+  generic(workflow: Workflow): Forecast {
+    const found = this.#generic.get(workflow) ?? this.workflow(workflow, knowledgeOf(workflow.params));
+    this.#generic.set(workflow, found);
+    return found;
+  }
+
+  workflow(workflow: Workflow, knowledge: Knowledge): Forecast {
+    const phases: PhaseForecast[] = [];
+    const decide = (condition?: Reference) => !condition || knownTruth(condition, knowledge);
+    let reached: boolean | undefined = true;
+    for (const [index, phase] of workflow.phases.entries()) {
+      const when: boolean | undefined = reached !== false && decide(phase.when);
+      const knownItems = knownItemsOf(phase, knowledge);
+      const items = knownItems
+        ? exactly(knownItems.length)
+        : { min: phase.items.min, max: mostElements(phase, workflow, phases, knowledge) };
+      const count = when === false ? nobody() : this.#agents(phase, items, knownItems, knowledge);
+      const certain = when === true && reached === true;
+      phases.push({
+        runs: when === false ? "no" : certain ? "yes" : "maybe",
+        items,
+        knownItems,
+        agents: certain ? count.agents : either(NONE, count.agents),
+        knownAgents: when ? count.knownAgents : 0,
+      });
+      if (when === false || items.max === 0) knowledge.idle.add(index);
+      const met = when === false || decide(phase.require);
+      if (met !== true) reached = met === false && when ? false : undefined;
+    }
+    return { ...phases.reduce(sum, nobody()), phases, knowledge };
+  }
+
+  #agents({ step }: Phase, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
+    if (step.form === "command") return nobody();
+    if (step.form === "prompt") {
+      const voters = step.votes?.count ?? 1;
+      return times(items, { agents: exactly(voters), knownAgents: voters });
+    }
+    const callee = this.#callee(step);
+    const args = this.#decidingArgs(step);
+    const byItem = referencesIn(args)
+      .flatMap(selectorsOf)
+      .some(({ root }) => root === "item");
+    if (!byItem || !knownItems || knownItems.length * callee.phases.length > this.#budget) {
+      return times(items, this.#call(callee, args, knowledge));
+    }
+    return knownItems.map((item) => this.#call(callee, args, { ...knowledge, item })).reduce(sum, nobody());
+  }
+
+  #call(callee: Workflow, args: Value, caller: Knowledge): AgentCount {
+    if (this.#decidingParams(callee).size === 0 || this.#budget < callee.phases.length) return this.generic(callee);
+    this.#budget -= callee.phases.length;
+    return this.workflow(callee, passedKnowledge(callee.params, args, caller));
+  }
+
+  #decidingArgs(step: CallStep): Value {
+    if (step.args.kind !== "object") return step.args;
+    const deciding = this.#decidingParams(this.#callee(step));
+    return { kind: "object", members: step.args.members.filter(([name]) => deciding.has(name)) };
+  }
+
+  /** The parameters that can change how many agents the workflow starts. */
+  #decidingParams(workflow: Workflow): Set<string> {
+    const known = this.#deciding.get(workflow);
+    if (known) return known;
+    const references = workflow.phases.flatMap(({ over, when, require, step }) => [
+      ...(over ? referencesIn(over) : []),
+      ...[when, require].filter((condition) => condition !== undefined),
+      ...(step.form === "call" ? referencesIn(this.#decidingArgs(step)) : []),
+    ]);
+    const deciding = new Set(references.flatMap((reference) => paramsRead(reference, workflow.params)));
+    this.#deciding.set(workflow, deciding);
+    return deciding;
+  }
+
+  #callee({ callee }: CallStep): Workflow {
+    const workflow = this.#plan.callees[callee];
+    if (!workflow) throw new RangeError(`The plan has no callee ${callee}`);
+    return workflow;
+  }
+}
+
+function knownItemsOf({ over }: Phase, knowledge: Knowledge): Json[] | undefined {
+  if (!over) return [null];
+  const list = knownValue(over, knowledge);
+  if (list === null) return [];
+  if (!Array.isArray(list)) return undefined;
+  return list.includes(null) ? list.filter((element) => element !== null) : list;
+}
+
+function nobody(): AgentCount {
+  return { agents: NONE, knownAgents: 0 };
+}
+
+function sum(a: AgentCount, b: AgentCount): AgentCount {
+  return { agents: add(a.agents, b.agents), knownAgents: a.knownAgents + b.knownAgents };
+}
+
+function times(items: Bounds, each: AgentCount): AgentCount {
+  return { agents: multiply(items, each.agents), knownAgents: items.min * each.knownAgents };
+}
