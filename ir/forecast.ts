@@ -8,7 +8,7 @@ import {
   referencesIn,
   selectorsOf,
 } from "./forecast/knowledge.ts";
-import { add, either, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
+import { add, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
 import type { Json, JsonObject } from "./json.ts";
 import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "./plan.ts";
 
@@ -20,9 +20,11 @@ export interface AgentCount {
   knownAgents: number;
 }
 
+export type Answer = "yes" | "maybe" | "no";
+
 export interface PhaseForecast extends AgentCount {
   /** `maybe`: its `when` or an earlier `require` is undecided. */
-  runs: "yes" | "maybe" | "no";
+  runs: Answer;
   /** How many items it has if it runs. */
   items: Bounds;
   /** Its items in order, if no result decides them. A single phase has the one item null. */
@@ -67,28 +69,32 @@ class Forecaster {
 
   workflow(workflow: Workflow, knowledge: Knowledge): Forecast {
     const phases: PhaseForecast[] = [];
-    const decide = (condition?: Reference) => !condition || knownTruth(condition, knowledge);
-    let reached: boolean | undefined = true;
+    let reached: Answer = "yes";
     for (const [index, phase] of workflow.phases.entries()) {
-      const when: boolean | undefined = reached !== false && decide(phase.when);
-      const knownItems = knownItemsOf(phase, knowledge);
-      const items = knownItems
-        ? exactly(knownItems.length)
-        : { min: phase.items.min, max: mostElements(phase, workflow, phases, knowledge) };
-      const count = when === false ? nobody() : this.#agents(phase, items, knownItems, knowledge);
-      const certain = when === true && reached === true;
-      phases.push({
-        runs: when === false ? "no" : certain ? "yes" : "maybe",
-        items,
-        knownItems,
-        agents: certain ? count.agents : either(NONE, count.agents),
-        knownAgents: when ? count.knownAgents : 0,
-      });
-      if (when === false || items.max === 0) knowledge.idle.add(index);
-      const met = when === false || decide(phase.require);
-      if (met !== true) reached = met === false && when ? false : undefined;
+      const ahead = this.#phase(phase, reached, phases, knowledge);
+      phases.push(ahead);
+      if (ahead.runs === "no" || ahead.items.max === 0) knowledge.idle.add(index);
+      const met = ahead.runs === "no" ? "yes" : answer(phase.require, knowledge);
+      if (met !== "yes") reached = met === "no" && answer(phase.when, knowledge) === "yes" ? "no" : "maybe";
     }
     return { ...phases.reduce(sum, nobody()), phases, knowledge };
+  }
+
+  #phase(phase: Phase, reached: Answer, earlier: PhaseForecast[], knowledge: Knowledge): PhaseForecast {
+    const when = reached === "no" ? "no" : answer(phase.when, knowledge);
+    const runs = when === "yes" ? reached : when;
+    const knownItems = knownItemsOf(phase, knowledge);
+    const items = knownItems
+      ? exactly(knownItems.length)
+      : { min: phase.items.min, max: mostElements(phase, earlier, knowledge) };
+    const { agents, knownAgents } = runs === "no" ? nobody() : this.#agents(phase, items, knownItems, knowledge);
+    return {
+      runs,
+      items,
+      knownItems,
+      agents: runs === "yes" ? agents : { min: 0, max: agents.max },
+      knownAgents: when === "yes" ? knownAgents : 0,
+    };
   }
 
   #agents({ step }: Phase, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
@@ -139,6 +145,11 @@ class Forecaster {
     if (!workflow) throw new RangeError(`The plan has no callee ${callee}`);
     return workflow;
   }
+}
+
+function answer(condition: Reference | undefined, knowledge: Knowledge): Answer {
+  const truth = !condition || knownTruth(condition, knowledge);
+  return truth === undefined ? "maybe" : truth ? "yes" : "no";
 }
 
 function knownItemsOf({ over }: Phase, knowledge: Knowledge): Json[] | undefined {

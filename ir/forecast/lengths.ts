@@ -1,4 +1,4 @@
-import { type Bounds, EACH, type Filter, type Phase, type Selector, type Workflow } from "../plan.ts";
+import { type Bounds, EACH, type Filter, type Phase, type Selector } from "../plan.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";
 
 export const NONE: Bounds = { min: 0, max: 0 };
@@ -15,14 +15,9 @@ export function multiply(a: Bounds, b: Bounds): Bounds {
   return { min: a.min * b.min, max: finite(product(most(a), most(b))) };
 }
 
-export function either(a: Bounds, b: Bounds): Bounds {
-  return { min: Math.min(a.min, b.min), max: finite(Math.max(most(a), most(b))) };
-}
-
 /** The compiler's bound on a phase's items, tightened by what the arguments say about the phases that it goes over. */
 export function mostElements(
   { over, items }: Phase,
-  workflow: Workflow,
   earlier: { items: Bounds }[],
   knowledge: Knowledge,
 ): Bounds["max"] {
