@@ -1,0 +1,99 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import { eastAsianWidth } from "get-east-asian-width";
+
+/** Control characters other than line feed and tab, and the marks that break a line or reorder it. */
+export const UNSAFE = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}\p{Cs}]/gu;
+const PRINTABLE_ASCII = /^[ -~]*$/;
+
+/** Makes untrusted text safe for a terminal. Lines and tabs stay, escape sequences go, and other controls become U+FFFD. */
+export function sanitize(text: string): string {
+  return stripVTControlCharacters(text).replaceAll("\r\n", "\n").replace(UNSAFE, "\uFFFD");
+}
+
+/** Untrusted text as one safe line, with each run of white space as one space. */
+export function oneLine(text: string): string {
+  return sanitize(text.replace(/\s+/g, " ")).trim();
+}
+
+/** JSON that is safe for a terminal and still parses to the same value. */
+export function safeJson(value: unknown, indent = 2): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, indent).replace(UNSAFE, escaped);
+}
+
+let segmenter: Intl.Segmenter | undefined;
+
+/** The characters that a person sees, in order. */
+export function* graphemes(text: string): Iterable<string> {
+  if (PRINTABLE_ASCII.test(text)) return yield* text;
+  segmenter ??= new Intl.Segmenter();
+  for (const { segment } of segmenter.segment(text)) yield segment;
+}
+
+function graphemeWidth(grapheme: string): number {
+  if (/^[\p{Mark}\p{Default_Ignorable_Code_Point}\p{Cc}]+$/u.test(grapheme)) return 0;
+  if (/\p{Emoji_Presentation}|\p{Emoji}\uFE0F/u.test(grapheme)) return 2;
+  return eastAsianWidth(grapheme.codePointAt(0) ?? 0);
+}
+
+/** The columns that one line takes. Colours take none. */
+export function displayWidth(line: string): number {
+  if (PRINTABLE_ASCII.test(line)) return line.length;
+  let width = 0;
+  for (const grapheme of graphemes(stripVTControlCharacters(line))) width += graphemeWidth(grapheme);
+  return width;
+}
+
+/** Cuts one line without colours to at most `width` columns, and marks the cut with an ellipsis. */
+export function truncate(line: string, width: number): string {
+  let kept = "";
+  let used = 0;
+  let beforeLastColumn = "";
+  for (const grapheme of graphemes(line)) {
+    used += graphemeWidth(grapheme);
+    if (used > width) return width < 1 ? "" : `${beforeLastColumn}…`;
+    kept += grapheme;
+    if (used < width) beforeLastColumn = kept;
+  }
+  return line;
+}
+
+export function pad(line: string, width: number): string {
+  return line + " ".repeat(Math.max(0, width - displayWidth(line)));
+}
+
+/** Lines up cells that are already safe, two spaces apart. */
+export function table(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, displayWidth(cell));
+  }
+  const line = (row: string[]) => row.map((cell, column) => pad(cell, widths[column] ?? 0)).join("  ");
+  return rows.map((row) => line(row).trimEnd());
+}
+
+/** `1 error`, `2 errors`. */
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+const COLOURS = {
+  error: "red",
+  warning: "yellow",
+  success: "green",
+  accent: "cyan",
+  muted: "dim",
+  bold: "bold",
+} as const;
+
+/** All but `bold` are also names of colours in Pi's themes. */
+export type Tone = keyof typeof COLOURS;
+export type Paint = (tone: Tone, text: string) => string;
+
+export const plain: Paint = (_tone, text) => text;
+
+/** Colours only where the stream shows them, as `NO_COLOR` and `FORCE_COLOR` direct. */
+export function paintFor(stream: NodeJS.WritableStream): Paint {
+  if (styleText("bold", "x", { stream }) === "x") return plain;
+  return (tone, text) => styleText(COLOURS[tone], text, { validateStream: false });
+}
