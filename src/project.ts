@@ -1,20 +1,23 @@
-import type { Library } from "../ir/compile.ts";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { compile, type Library } from "../ir/compile.ts";
 import type { Diagnostic } from "../ir/diagnostic.ts";
+import { digest } from "../ir/json.ts";
 import type { Plan } from "../ir/plan.ts";
+import { nearest } from "../ir/suggest.ts";
+import { Refusal } from "../runtime/job.ts";
+import { discover, type Found, type Origin } from "./project/discovery.ts";
+import { filesIn, kindOf, readText, realPath } from "./project/files.ts";
+import { discoverRoles } from "./project/roles.ts";
+import { readSettings, type Settings } from "./project/settings.ts";
+import { isTrusted } from "./project/trust.ts";
 
-export interface Settings {
-  concurrency: number;
-  maxAgents: number;
-  maxCost?: number;
-  maxRetries: number;
-  maxTurns: number;
-  models: { small?: string; medium?: string; large?: string };
-  extensions: "all" | "none" | string[];
-  sandbox: boolean;
-  depth: "off" | "auto" | "focused" | "standard" | "deep";
-  effortModel?: string;
-  retention: number;
-}
+export type { Settings };
+
+/** Right both from this file and from the bundle, as each lies one folder below the package's root. */
+export const PACKAGE_ROOT = join(import.meta.dirname, "..");
+
+export const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
 
 export interface Source {
   /** A path, or a label such as `<inline>`. */
@@ -24,7 +27,7 @@ export interface Source {
 
 export interface SavedWorkflow extends Source {
   name: string;
-  origin: "bundled" | "global" | "project";
+  origin: Origin;
   /** The files of the same name that it replaces. */
   replaces: string[];
   diagnostics: Diagnostic[];
@@ -41,13 +44,109 @@ export interface Project {
   awaitsTrust: boolean;
   /** The folder that holds its runs. */
   store: string;
+  /** Where workflows are saved. */
+  folders: Record<Origin, string>;
   library: Library;
   /** Throws a `Refusal` that names the file, the key and what it takes. */
   settings(): Settings;
+  /** Compiles them all. Sorted by name. */
   workflows(): SavedWorkflow[];
   /** A saved name or a path. Throws a `Refusal` when there is neither. */
   source(nameOrPath: string): Source;
 }
 
-/** Without `trusted`, Pi's saved decision for the folder stands, and no decision means no trust. */
-export declare function openProject(options?: { cwd?: string; agentDir?: string; trusted?: boolean }): Project;
+export interface ProjectOptions {
+  /** The project's folder. Default: the working directory. */
+  cwd?: string;
+  /** Pi's agent folder. Default: `PI_CODING_AGENT_DIR`, or `~/.pi/agent`. */
+  agentDir?: string;
+  /** Default: Pi's saved decision for the folder, and without one its `defaultProjectTrust`. */
+  trusted?: boolean;
+}
+
+/** Throws a `Refusal` when it must read Pi's trust decision and cannot. */
+export function openProject(options: ProjectOptions = {}): Project {
+  const cwd = resolve(options.cwd ?? ".");
+  const agentDir = resolve(options.agentDir ?? defaultAgentDir());
+  const trusted = options.trusted ?? isTrusted(cwd, agentDir);
+  const own = join(cwd, ".pi");
+  const roots = trusted ? [agentDir, own] : [agentDir];
+  const folders = {
+    bundled: join(PACKAGE_ROOT, "src", "workflows"),
+    global: join(agentDir, "ultra", "workflows"),
+    project: join(own, "ultra", "workflows"),
+  };
+  const origins: Origin[] = trusted ? ["bundled", "global", "project"] : ["bundled", "global"];
+  const saved = once(() => discover(folders, origins));
+  const roles = once(() => discoverRoles(roots));
+  const library: Library = {
+    workflow: (name) => saved().get(name),
+    role: (name) => roles().get(name),
+    workflowNames: () => [...saved().keys()].sort(),
+    roleNames: () => [...roles().keys()].sort(),
+  };
+  const project: Project = {
+    cwd,
+    agentDir,
+    trusted,
+    folders,
+    library,
+    get awaitsTrust() {
+      return !trusted && hasOwnResources(own);
+    },
+    get store() {
+      const real = realPath(cwd);
+      return join(agentDir, "ultra", "runs", `${basename(real).slice(0, 40)}-${digest(real).slice(0, 12)}`);
+    },
+    settings: once(() => readSettings(roots.map((root) => join(root, "settings.json")))),
+    workflows: () =>
+      [...saved().values()].sort((a, b) => (a.name < b.name ? -1 : 1)).map((found) => compileSaved(found, library)),
+    source: (nameOrPath) => findSource(project, nameOrPath, saved),
+  };
+  return project;
+}
+
+function defaultAgentDir(): string {
+  return (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, homedir);
+}
+
+function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => {
+    made ??= { value: make() };
+    return made.value;
+  };
+}
+
+function hasOwnResources(own: string): boolean {
+  const settings = join(own, "settings.json");
+  return (
+    filesIn(join(own, "ultra", "workflows"), ".json").length > 0 ||
+    [join(own, "ultra", "agents"), join(own, "agents")].some((folder) => filesIn(folder, ".md").length > 0) ||
+    (kindOf(settings) === "file" && readText(settings).includes('"ultra"'))
+  );
+}
+
+function compileSaved({ unreadable, ...found }: Found, library: Library): SavedWorkflow {
+  if (unreadable === undefined) return { ...found, ...compile(found.text, library) };
+  const span = { start: 0, end: 0 };
+  return { ...found, diagnostics: [{ code: "unreadable", severity: "error", message: unreadable, span }] };
+}
+
+/** A bare word is a name before it is a file, so that a stray file cannot stand in for a saved workflow. */
+function findSource(project: Project, nameOrPath: string, saved: () => Map<string, Found>): Source {
+  const looksLikePath = /[\\/]|\.jsonc?$/i.test(nameOrPath);
+  const file = resolve(project.cwd, nameOrPath);
+  const kind = kindOf(file);
+  const found = looksLikePath && kind ? undefined : saved().get(nameOrPath);
+  if (found?.unreadable) throw new Refusal(found.unreadable);
+  if (found) return { file: found.file, text: found.text };
+  if (looksLikePath || kind === "file") return { file, text: readText(file) };
+  if (!project.trusted && discover(project.folders, ["project"]).has(nameOrPath)) {
+    throw new Refusal(`The workflow "${nameOrPath}" belongs to this project, which is not trusted. ${HOW_TO_TRUST}`);
+  }
+  const names = project.library.workflowNames();
+  const near = nearest(nameOrPath, names);
+  const hint = near ? `Did you mean "${near}"?` : `The saved workflows are: ${names.join(", ") || "none"}.`;
+  throw new Refusal(`There is no workflow or file named "${nameOrPath}". ${hint}`);
+}

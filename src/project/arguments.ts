@@ -1,0 +1,98 @@
+import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
+import type { Param } from "../../ir/plan.ts";
+import { validate } from "../../ir/validate.ts";
+import { Refusal } from "../../runtime/job.ts";
+import { reasonOf } from "./files.ts";
+
+export interface TypedArguments {
+  /** A JSON object. */
+  json?: string;
+  /** Each is `NAME=VALUE`. A name that is repeated makes a list. */
+  pairs?: string[];
+  /** The first parameter's value: its elements if it takes a list, and otherwise one text. */
+  words?: string[];
+}
+
+/**
+ * Arguments as a person types them, each read as its parameter's schema asks. Pairs and words win over `json`.
+ * What is unknown or does not fit is passed on, for `bindArguments` to name with every other fault.
+ */
+export function readArguments(params: Param[], { json, pairs = [], words = [] }: TypedArguments): JsonObject {
+  const texts = new Map<string, string[]>();
+  for (const pair of pairs) {
+    const [, name, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (name === undefined || text === undefined) throw new Refusal(`An argument is NAME=VALUE, not "${pair}".`);
+    texts.set(name, texts.get(name) ?? []);
+    texts.get(name)?.push(text);
+  }
+  const paramNamed = (name: string) => params.find((param) => param.name === name);
+  const args = new Map([...texts].map(([name, given]) => [name, fromTexts(paramNamed(name), given)]));
+  if (words.length > 0) {
+    const [first] = params;
+    if (!first) throw new Refusal(`This workflow takes no arguments, but was given "${words.join(" ")}".`);
+    if (args.has(first.name)) {
+      throw new Refusal(`The first parameter, ${first.name}, was given both by name and as "${words.join(" ")}".`);
+    }
+    args.set(first.name, fromWords(first, words));
+  }
+  return { ...(json === undefined ? {} : parseObject(json)), ...Object.fromEntries(args) };
+}
+
+/** Among plain words, one that begins with a parameter's name and `=` is a pair. */
+export function sortWords(params: Param[], typed: string[]): { pairs: string[]; words: string[] } {
+  const isPair = (word: string) => params.some(({ name }) => word.startsWith(`${name}=`));
+  return { pairs: typed.filter(isPair), words: typed.filter((word) => !isPair(word)) };
+}
+
+/** The arguments in one line of text: a JSON object, or pairs and plain words, where quotes hold a value together. */
+export function argumentsFromLine(params: Param[], line: string): JsonObject {
+  if (/^\s*\{\s*["}]/.test(line)) return parseObject(line);
+  // Only a quote that opens a word or a value counts, so the apostrophe in "what's this" is text.
+  const tokens = line.matchAll(/([\w-]+=)?(?:"([^"]*)"|'([^']*)')(?!\S)|\S+/g);
+  const typed = [...tokens].map(([whole, name = "", double, single]) => {
+    const quoted = double ?? single;
+    return quoted === undefined ? whole : name + quoted;
+  });
+  return readArguments(params, sortWords(params, typed));
+}
+
+function parseObject(json: string): JsonObject {
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch (error) {
+    throw new Refusal(`The arguments are not valid JSON: ${reasonOf(error)}.`);
+  }
+  if (!isJsonObject(value)) throw new Refusal('The arguments must be a JSON object, such as {"name": "value"}.');
+  return value;
+}
+
+function asJson(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function fits(param: Param | undefined, value: Json): boolean {
+  return validate(param?.schema ?? true, value).length === 0;
+}
+
+/** The first reading that fits or, when none does, the plainest. */
+function fromTexts(param: Param | undefined, texts: string[]): Json {
+  const values = texts.map(asJson);
+  const [text = ""] = texts;
+  const [value = null] = values;
+  // Where both fit, `false` must not be true for being text, and `1.10` must not lose its zero for being a number.
+  const alone = typeof value !== "string" && JSON.stringify(value) === text ? [value, text] : [text, value];
+  const lists = texts.length === 1 && Array.isArray(value) ? [values] : [texts, values];
+  const readings = texts.length === 1 ? [...alone, ...lists] : lists;
+  for (const reading of readings) if (fits(param, reading)) return reading;
+  return texts.length === 1 ? value : texts;
+}
+
+function fromWords(param: Param, words: string[]): Json {
+  const sentence = words.join(" ");
+  return words.length > 1 && fits(param, sentence) ? sentence : fromTexts(param, words);
+}

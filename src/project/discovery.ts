@@ -1,0 +1,62 @@
+import { basename, extname } from "node:path";
+import { createScanner } from "jsonc-parser";
+import { filesIn, readText, reasonOf } from "./files.ts";
+
+export type Origin = "bundled" | "global" | "project";
+
+/** A saved workflow that was read but not compiled. */
+export interface Found {
+  name: string;
+  origin: Origin;
+  file: string;
+  text: string;
+  /** Why the file could not be read; its text is then empty. */
+  unreadable?: string;
+  /** The files of the same name that it replaces. */
+  replaces: string[];
+}
+
+export function stemOf(file: string): string {
+  return basename(file, extname(file)).replace(/\.ultra$/, "");
+}
+
+/** By name. A later folder wins; within a folder, so does the file that is named after its workflow. */
+export function discover(folders: Record<Origin, string>, origins: Origin[]): Map<string, Found> {
+  const byName = new Map<string, Found>();
+  const isNamesake = (found: Found) => Number(stemOf(found.file) === found.name);
+  for (const origin of origins) {
+    const files = filesIn(folders[origin], ".json").map((file) => read(file, origin));
+    for (const found of files.sort((a, b) => isNamesake(a) - isNamesake(b))) {
+      const earlier = byName.get(found.name);
+      byName.set(found.name, earlier ? { ...found, replaces: [...earlier.replaces, earlier.file] } : found);
+    }
+  }
+  return byName;
+}
+
+/** A file whose name cannot be read goes by its file name, so that it still hides what it was meant to replace. */
+function read(file: string, origin: Origin): Found {
+  try {
+    const text = readText(file);
+    return { name: declaredName(text) || stemOf(file), origin, file, text, replaces: [] };
+  } catch (error) {
+    return { name: stemOf(file), origin, file, text: "", unreadable: reasonOf(error), replaces: [] };
+  }
+}
+
+/** Reads only as far as the top-level `name`, and past syntax errors. */
+function declaredName(text: string): string | undefined {
+  const scanner = createScanner(text, true);
+  const next = () => {
+    scanner.scan();
+    return text[scanner.getTokenOffset()];
+  };
+  let depth = 0;
+  for (let first = next(); first !== undefined; first = next()) {
+    if (first === "{") depth++;
+    if (first === "}") depth--;
+    if (depth !== 1 || scanner.getTokenValue() !== "name" || next() !== ":") continue;
+    return next() === '"' && !scanner.getTokenError() ? scanner.getTokenValue() : undefined;
+  }
+  return undefined;
+}

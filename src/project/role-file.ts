@@ -1,0 +1,93 @@
+import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import type { Role } from "../../ir/compile.ts";
+import { isJsonObject, type Json } from "../../ir/json.ts";
+import { stemOf } from "./discovery.ts";
+import { readText, reasonOf } from "./files.ts";
+import { parseYaml } from "./yaml.cjs";
+
+export type RoleOrFault = Role | { name: string; broken: string };
+
+/** Each key that Ultra reads, with the spellings of other Pi extensions. */
+const KEYS = {
+  name: ["name"],
+  model: ["model"],
+  tools: ["tools"],
+  excluded: ["excludeTools", "disallowedTools", "disallowed_tools"],
+  level: ["thinkingLevel", "thinking", "effort"],
+};
+
+type FrontMatter = (key: keyof typeof KEYS) => Json | undefined;
+
+export function readRole(file: string): RoleOrFault {
+  let name = stemOf(file);
+  try {
+    const { get, body } = split(readText(file));
+    name = textOf(get, "name") ?? name;
+    const model = textOf(get, "model");
+    const tools = toolsOf(get);
+    const thinkingLevel = levelOf(get("level"));
+    return {
+      name,
+      file,
+      instructions: body.trim(),
+      ...(tools && { tools }),
+      ...(model && model !== "inherit" && { model }),
+      ...(thinkingLevel && { thinkingLevel }),
+    };
+  } catch (error) {
+    return { name, broken: `${file}: ${reasonOf(error)}` };
+  }
+}
+
+function split(content: string): { get: FrontMatter; body: string } {
+  const text = content.replaceAll("\r\n", "\n").trimStart();
+  if (!/^---[ \t]*\n/.test(text)) return { get: () => undefined, body: text };
+  const [, header, body] = /^---[ \t]*\n(.*?)^---[ \t]*$(.*)/ms.exec(text) ?? [];
+  if (header === undefined || body === undefined) throw new Error("its front matter has no closing ---");
+  // Other extensions accept values that are not YAML, such as a description with a colon, so only our keys are parsed.
+  const entries = header.split(/^(?=["']?\w[\w-]*["']?[ \t]*:)/m);
+  const get: FrontMatter = (key) => {
+    const ours = entries.filter((entry) => KEYS[key].includes(/\w[\w-]*(?=["']?[ \t]*:)/.exec(entry)?.[0] ?? ""));
+    const parsed = parseYaml(ours.join(""));
+    if (parsed === null) return undefined;
+    if (!isJsonObject(parsed)) throw new Error(`write "${KEYS[key][0]}: value", with a space after the colon`);
+    return KEYS[key].map((spelling) => parsed[spelling]).find((value) => value != null);
+  };
+  return { get, body };
+}
+
+function textOf(get: FrontMatter, key: "name" | "model"): string | undefined {
+  const value = get(key);
+  if (value === undefined || typeof value === "string") return value || undefined;
+  throw new Error(`${key} must be text, not ${JSON.stringify(value)}`);
+}
+
+function toolsOf(get: FrontMatter): string[] | undefined {
+  const tools = toolList(get("tools"));
+  const excluded = toolList(get("excluded"));
+  return excluded ? (tools ?? READ_TOOLS).filter((tool) => !excluded.includes(tool)) : tools;
+}
+
+function toolList(value: Json | undefined): string[] | undefined {
+  if (value === undefined) return undefined;
+  const names = typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value;
+  if (!Array.isArray(names) || !names.every((name) => typeof name === "string")) {
+    throw new Error(`tools must be a list of names, not ${JSON.stringify(value)}`);
+  }
+  return [...new Set(names.flatMap(piTools))];
+}
+
+function piTools(name: string): string[] {
+  const lower = name.toLowerCase();
+  if (lower === "none") return [];
+  if (lower === "all") return [...READ_TOOLS, "bash", "edit", "write"];
+  if (lower === "glob") return ["find"];
+  return [BUILT_IN_TOOLS.includes(lower) ? lower : name];
+}
+
+function levelOf(value: Json | undefined): Role["thinkingLevel"] {
+  if (value === undefined || value === "inherit") return undefined;
+  const level = THINKING_LEVELS.find((known) => known === (value === false ? "off" : String(value).toLowerCase()));
+  if (level) return level;
+  throw new Error(`the thinking level must be one of ${THINKING_LEVELS.join(", ")}, not ${JSON.stringify(value)}`);
+}

@@ -1,0 +1,90 @@
+import { TIERS } from "../../grammar/vocabulary.ts";
+import { isJsonObject, type Json } from "../../ir/json.ts";
+import { Refusal } from "../../runtime/job.ts";
+import { readPiJson } from "./files.ts";
+
+const DEPTHS = ["off", "auto", "focused", "standard", "deep"] as const;
+
+export interface Settings {
+  concurrency: number;
+  maxAgents: number;
+  maxCost?: number;
+  maxRetries: number;
+  maxTurns: number;
+  models: { small?: string; medium?: string; large?: string };
+  extensions: "all" | "none" | string[];
+  sandbox: boolean;
+  depth: (typeof DEPTHS)[number];
+  effortModel?: string;
+  retention: number;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  concurrency: 8,
+  maxAgents: 128,
+  maxRetries: 2,
+  maxTurns: 200,
+  models: {},
+  extensions: "all",
+  sandbox: true,
+  depth: "off",
+  retention: 50,
+};
+
+export interface Rule {
+  /** Completes "must be …". */
+  takes: string;
+  accepts(value: Json): boolean;
+}
+
+const isText = (value: Json) => typeof value === "string" && value.trim() !== "";
+
+function wholeNumber(least: number, most?: number): Rule {
+  return {
+    takes: most ? `a whole number from ${least} to ${most}` : `a whole number of ${least} or more`,
+    accepts: (value) => Number.isSafeInteger(value) && Number(value) >= least && Number(value) <= (most ?? Infinity),
+  };
+}
+
+/** The command line's limits obey these too. */
+export const SETTING_RULES: Record<keyof Settings, Rule> = {
+  concurrency: wholeNumber(1, 256),
+  maxAgents: wholeNumber(1),
+  maxCost: { takes: "a number of US dollars above 0", accepts: (value) => Number.isFinite(value) && Number(value) > 0 },
+  maxRetries: wholeNumber(0),
+  maxTurns: wholeNumber(1),
+  models: {
+    takes: `an object from a tier (${TIERS.join(", ")}) to a model, such as { "small": "provider/id" }`,
+    accepts: (value) =>
+      isJsonObject(value) && Object.entries(value).every(([tier, model]) => TIERS.includes(tier) && isText(model)),
+  },
+  extensions: {
+    takes: '"all", "none" or a list of extensions',
+    accepts: (value) => value === "all" || value === "none" || (Array.isArray(value) && value.every(isText)),
+  },
+  sandbox: { takes: "true or false", accepts: (value) => typeof value === "boolean" },
+  depth: { takes: `one of ${DEPTHS.join(", ")}`, accepts: (value) => DEPTHS.some((depth) => depth === value) },
+  effortModel: { takes: 'a model, such as "provider/id"', accepts: isText },
+  retention: wholeNumber(1),
+};
+
+/** Merges the `ultra` key of Pi's settings files as Pi does: later files win, objects merge, lists are replaced. */
+export function readSettings(files: string[]): Settings {
+  const layers = files.map((file) => ({ file, ultra: readPiJson(file).ultra ?? {} }));
+  const faults = layers.flatMap(({ file, ultra }) => faultsOf(ultra).map((fault) => `${file}: ${fault}`));
+  if (faults.length > 0) throw new Refusal(faults.join("\n"));
+  const valid = layers.map(({ ultra }) => ultra as Partial<Settings>);
+  return Object.assign({}, DEFAULT_SETTINGS, ...valid, {
+    models: Object.assign({}, ...valid.map(({ models }) => models)),
+  });
+}
+
+function faultsOf(ultra: Json): string[] {
+  if (!isJsonObject(ultra)) return [`"ultra" must be an object, not ${JSON.stringify(ultra)}.`];
+  const rules = new Map(Object.entries(SETTING_RULES));
+  return Object.entries(ultra).flatMap(([key, value]) => {
+    const rule = rules.get(key);
+    if (!rule) return [`ultra.${key} is not a setting. The settings are ${[...rules.keys()].join(", ")}.`];
+    return rule.accepts(value) ? [] : [`ultra.${key} must be ${rule.takes}, not ${JSON.stringify(value)}.`];
+  });
+}
