@@ -1,0 +1,111 @@
+import type { RunRecord } from "../../runtime/record.ts";
+import { duration, label, spending, tally } from "./progress-text.ts";
+import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
+
+export interface AnswerOptions {
+  /** What the reader types to resume this run. Default: `ultra resume RUN`. */
+  resume?: string;
+  /** A bound on the UTF-8 bytes of the whole text, of at least 2,000. */
+  maxBytes?: number;
+}
+
+const ENTRIES_LISTED = 20;
+const ENTRY_WIDTH = 240;
+/** The share of a bound that the lists may take when the report needs the rest. */
+const LISTS_SHARE = 0.4;
+
+/** A run for a person or a model to read, safe for a terminal. What went wrong always comes before the report. */
+export function renderAnswer(record: RunRecord, options: AnswerOptions = {}): string {
+  const { resume = `ultra resume ${record.runId}`, maxBytes = Number.POSITIVE_INFINITY } = options;
+  const head = statusLines(record).join("\n");
+  const resumable = !record.dryRun && record.status !== "completed" && record.status !== "running";
+  const next = resumable ? `To resume: ${resume}` : "";
+  const path = record.path ? `Full record: ${label(record.path)}` : "";
+  const report = reportText(record);
+
+  const room = maxBytes - Buffer.byteLength([head, "", next, "", path].join("\n\n"));
+  const lists = bounded(caveats(record), Math.max(room * LISTS_SHARE, room - Buffer.byteLength(report)), "these lists");
+  const body = bounded(report, room - Buffer.byteLength(lists), "the report");
+  return [head, lists, next, body, path].filter(Boolean).join("\n\n");
+}
+
+function statusLines(record: RunRecord): string[] {
+  const { counts, workflow, status, runId, reason, startedAt, endedAt } = record;
+  const work = [
+    `${counts.completed} completed`,
+    `${counts.dropped} dropped`,
+    ...tally(counts, ["running", "queued", "reused"]).map(([text]) => text),
+  ];
+  const spent = [...(endedAt === undefined ? [] : [duration(endedAt - startedAt)]), ...spending(record.usage)];
+  return [
+    `${entry(workflow)}: ${status}${record.dryRun ? " (dry run)" : ` (run ${runId})`}`,
+    `Agents and commands: ${work.join(", ")}${record.dryRun || spent.length === 0 ? "" : ` · ${spent.join(" · ")}`}`,
+    ...(reason ? [`Reason: ${entry(reason)}`] : []),
+    ...(record.dryRun ? ["No model was asked and nothing was run or written: every result is made up."] : []),
+  ];
+}
+
+function caveats({ phases, dropped, cuts }: RunRecord): string {
+  const agents = phases.flatMap((phase) => phase.agents);
+  const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
+  const failure = ({ agentId, code, message }: RunRecord["dropped"][number]) =>
+    `${agentId}${summaries.get(agentId) ?? ""}: ${code}: ${message}`;
+  const sections = [
+    list(
+      "Dropped, so missing from the report",
+      dropped.filter(({ redone }) => !redone),
+      failure,
+    ),
+    list(
+      "Phases that did not complete",
+      phases.filter(({ status }) => !["completed", "partial"].includes(status)),
+      ({ id, status, reason }) => `${id}: ${status}${reason ? `: ${reason}` : ""}`,
+    ),
+    list(
+      "Cut by take",
+      cuts.filter(({ cut }) => cut > 0),
+      ({ phase, reference, cut }) => `${plural(cut, "element")} from ${reference}${phase ? ` in ${phase}` : ""}`,
+    ),
+    list(
+      "Writes refused",
+      agents.flatMap(({ id, refused = [] }) => refused.map((write) => ({ id, ...write }))),
+      ({ id, path, reason }) => `${id}: ${path}: ${reason}`,
+    ),
+    list(
+      "Left changed by dropped work",
+      agents.filter(({ status, changed }) => status === "dropped" && changed?.length),
+      ({ id, changed = [] }) => `${id}: ${changed.join(", ")}`,
+    ),
+    list(
+      "Dropped, then redone by a recovery",
+      dropped.filter(({ redone }) => redone),
+      failure,
+    ),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+function list<T>(title: string, entries: T[], describe: (entry: T) => string): string {
+  if (entries.length === 0) return "";
+  const lines = entries.slice(0, ENTRIES_LISTED).map((each) => `- ${entry(describe(each))}`);
+  if (entries.length > lines.length) lines.push(`- and ${entries.length - lines.length} more`);
+  return [`${title} (${entries.length}):`, ...lines].join("\n");
+}
+
+function entry(text: string): string {
+  return truncate(label(text), ENTRY_WIDTH);
+}
+
+function reportText({ report, status, dryRun }: RunRecord): string {
+  if (report === null && status !== "completed" && status !== "partial") return "";
+  return `Report${dryRun ? " (made up)" : ""}:\n${typeof report === "string" ? sanitize(report) : safeJson(report)}`;
+}
+
+function bounded(text: string, maxBytes: number, what: string): string {
+  const size = Buffer.byteLength(text);
+  if (size <= maxBytes) return text;
+  const note = (cut: number) => `\n[${cut} of the ${size} bytes of ${what} were cut here]`;
+  const room = new Uint8Array(Math.max(0, Math.floor(maxBytes) - note(size).length));
+  const { read, written } = new TextEncoder().encodeInto(text, room);
+  return text.slice(0, read) + note(size - written);
+}

@@ -1,0 +1,217 @@
+import type { AgentView, PhaseView, RunView } from "../../runtime/record.ts";
+import {
+  type Canvas,
+  dotted,
+  draw,
+  duration,
+  fitting,
+  flow,
+  label,
+  type Span,
+  spending,
+  tally,
+  widthOf,
+} from "./progress-text.ts";
+import { displayWidth, pad, plural, type Tone, truncate } from "./terminal.ts";
+
+type Status = RunView["status"] | PhaseView["status"] | AgentView["status"];
+
+const MARKS: Record<Status, readonly [string, Tone]> = {
+  planned: ["○", "muted"],
+  conditional: ["◇", "muted"],
+  queued: ["◌", "muted"],
+  running: ["●", "accent"],
+  completed: ["✓", "success"],
+  partial: ["◐", "warning"],
+  dropped: ["✗", "error"],
+  failed: ["✗", "error"],
+  skipped: ["–", "muted"],
+  paused: ["‖", "warning"],
+  cancelled: ["■", "warning"],
+  interrupted: ["■", "warning"],
+};
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+/** How often a live display should be drawn. */
+export const FRAME_MS = 100;
+const IDLE_WORTH_SHOWING_MS = 5000;
+const IDLE_WORTH_A_WARNING_MS = 60_000;
+const LONGEST_PHASE_ID = 20;
+const AGENT_INDENT = "    ";
+const DETAIL_INDENT = 6;
+
+export function toneOf(status: Status): Tone {
+  return MARKS[status][1];
+}
+
+export function mark(status: Status, now: number): Span {
+  const [symbol, tone] = MARKS[status];
+  return [`${status === "running" ? SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length) : symbol} `, tone];
+}
+
+export function hasEnded(phase: PhaseView): boolean {
+  return !["planned", "conditional", "queued", "running"].includes(phase.status);
+}
+
+/** Brand, workflow, status, elapsed time, phases, counts and spending. */
+export function headerLines(view: RunView, canvas: Canvas): string[] {
+  const state = dotted([
+    [view.status, toneOf(view.status)],
+    [duration((view.endedAt ?? canvas.now) - view.startedAt), "muted"],
+    [`${view.phases.filter(hasEnded).length}/${plural(view.phases.length, "phase")}`, "muted"],
+  ]);
+  const name = truncate(label(view.workflow), Math.max(8, canvas.width - widthOf(state) - 8));
+  const totals = [
+    ...tally(view.counts, ["completed", "dropped", "running", "queued", "reused"]),
+    ...spending(view.usage).map((text): Span => [text, "muted"]),
+  ];
+  return [
+    draw([["ultra ", "accent"], [name, "bold"], ["  "], ...state], canvas),
+    ...(view.dryRun ? [draw([["dry run: the results are made up", "warning"]], canvas)] : []),
+    ...flow(totals, 0, canvas),
+    ...(view.reason ? [draw([[label(view.reason), toneOf(view.status)]], canvas)] : []),
+  ];
+}
+
+/** The columns that the ids and the fractions of these phases need in order to line up. */
+export interface PhaseColumns {
+  id: number;
+  fraction: number;
+}
+
+export function phaseColumns(phases: PhaseView[]): PhaseColumns {
+  const widest = (text: (phase: PhaseView) => string) =>
+    phases.reduce((most, phase) => Math.max(most, text(phase).length), 0);
+  return {
+    id: Math.min(
+      LONGEST_PHASE_ID,
+      widest((phase) => phase.id),
+    ),
+    fraction: widest(fraction),
+  };
+}
+
+function fraction({ items }: PhaseView): string {
+  return `${items.completed}/${items.total}${items.known ? "" : "+"}`;
+}
+
+function bar({ items }: PhaseView, cells: number): Span[] {
+  const share = (count: number) => Math.floor((count / items.total) * cells);
+  const dropped = items.dropped > 0 ? Math.max(1, share(items.dropped)) : 0;
+  const completed = Math.max(0, share(items.completed + items.dropped) - dropped);
+  return [
+    ["━".repeat(completed), "success"],
+    ["╍".repeat(dropped), "error"],
+    ["─".repeat(cells - completed - dropped), "muted"],
+  ];
+}
+
+function waitingNote(phase: PhaseView): string {
+  if (hasEnded(phase) || phase.kind === "single") return phase.status === "completed" ? "no items" : phase.status;
+  return `${phase.status} · ${phase.items.known ? plural(phase.items.total, "item") : "items not known yet"}`;
+}
+
+export function phaseLine(phase: PhaseView, columns: PhaseColumns, canvas: Canvas): string {
+  const waiting = ["planned", "conditional", "skipped"].includes(phase.status);
+  const id = pad(truncate(label(phase.id), columns.id), columns.id + 2);
+  const head: Span[] = [["  "], mark(phase.status, canvas.now), [id, waiting ? "muted" : "bold"]];
+  const reason: Span[] = phase.reason ? [[label(phase.reason), toneOf(phase.status)]] : [];
+  if (waiting || phase.items.total === 0) {
+    return draw([...head, ...dotted([[waitingNote(phase), toneOf(phase.status)], ...reason])], canvas);
+  }
+  head.push(...bar(phase, canvas.width < 72 ? 8 : 16), [` ${fraction(phase).padStart(columns.fraction)}`]);
+  const facts = [...reason, ...tally(phase.counts, ["dropped", "running", "queued", "reused"])];
+  if (facts.length > 0) head.push(["  "]);
+  return draw([...head, ...fitting(facts, canvas.width - widthOf(head))], canvas);
+}
+
+function elapsed({ startedAt, endedAt, status }: AgentView, now: number): string[] {
+  const end = status === "running" ? now : endedAt;
+  return startedAt === undefined || end === undefined ? [] : [duration(end - startedAt)];
+}
+
+/** What is amiss with an agent, which is shown before anything else about it. */
+function alarms(agent: AgentView, now: number): Span[] {
+  const idle = agent.status === "running" ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
+  const spans: Span[] = [];
+  if (idle >= IDLE_WORTH_SHOWING_MS) {
+    spans.push([`idle ${duration(idle)}`, idle >= IDLE_WORTH_A_WARNING_MS ? "warning" : "muted"]);
+  }
+  if (agent.retries) spans.push([plural(agent.retries, "retry", "retries"), "warning"]);
+  return spans;
+}
+
+function activity(agent: AgentView): string | undefined {
+  if (agent.status !== "running" || !agent.tool) return undefined;
+  return label(`${agent.tool} ${agent.toolDetail ?? ""}`);
+}
+
+function effort(agent: AgentView, now: number): Span[] {
+  if (agent.reused) return [["reused", "muted"]];
+  const facts = [...(agent.turns ? [plural(agent.turns, "turn")] : []), ...elapsed(agent, now)];
+  return facts.map((text) => [text, "muted"]);
+}
+
+function agentHead(agent: AgentView, now: number, width: number): Span[] {
+  const voter = /#\d+$/.exec(agent.id)?.[0];
+  const suffix = voter ? ` ${voter}` : "";
+  const summary = truncate(label(agent.summary), width - suffix.length);
+  return [
+    [AGENT_INDENT],
+    mark(agent.status, now),
+    [summary, agent.status === "queued" ? "muted" : undefined],
+    [suffix, "muted"],
+  ];
+}
+
+/** An agent on one line: its summary, and beside it as much of what it is doing as fits. */
+export function agentLine(agent: AgentView, canvas: Canvas): string {
+  const column = Math.min(48, Math.floor((canvas.width - DETAIL_INDENT) * 0.48));
+  const doing = activity(agent);
+  const facts: Span[] = agent.problem
+    ? [[label(`${agent.problem.code}: ${agent.problem.message}`), "error"]]
+    : [...alarms(agent, canvas.now), ...(doing ? [[doing, "accent"] as const] : []), ...effort(agent, canvas.now)];
+  if (facts.length === 0) return draw(agentHead(agent, canvas.now, canvas.width - DETAIL_INDENT), canvas);
+  const head = agentHead(agent, canvas.now, column);
+  const start = DETAIL_INDENT + column + 2;
+  return draw(
+    [...head, [" ".repeat(Math.max(1, start - widthOf(head)))], ...fitting(facts, canvas.width - start)],
+    canvas,
+  );
+}
+
+/** Model, level, turns, times, retries, tokens and cost. */
+export function agentFacts(agent: AgentView, now: number): Span[] {
+  const route = [agent.model, agent.thinkingLevel].filter((part) => part !== undefined).join(":");
+  const muted = (texts: string[]) => texts.map((text): Span => [label(text), "muted"]);
+  return [
+    ...muted(route ? [route] : []),
+    ...effort(agent, now),
+    ...alarms(agent, now),
+    ...muted(spending(agent.usage)),
+  ];
+}
+
+/** What an agent is doing, why it was dropped, and what it wrote or was not allowed to. */
+export function agentEvidence(agent: AgentView): Span[] {
+  const { problem, changed = [], refused = [] } = agent;
+  const doing = activity(agent);
+  const files = (paths: string[]) => `${plural(paths.length, "file")}: ${paths.slice(0, 20).join(", ")}`;
+  const spans: (Span | undefined)[] = [
+    doing ? [doing, "accent"] : undefined,
+    problem && [label(`${problem.code}: ${problem.message}`), "error"],
+    changed.length > 0 ? [label(`changed ${files(changed)}`)] : undefined,
+    refused.length > 0 ? [label(`was refused ${files(refused.map(({ path }) => path))}`), "warning"] : undefined,
+  ];
+  return spans.filter((span) => span !== undefined);
+}
+
+/** An agent in full. */
+export function agentBlock(agent: AgentView, canvas: Canvas): string[] {
+  const id = `  ${label(agent.id)}`;
+  const room = canvas.width - DETAIL_INDENT;
+  return [
+    draw([...agentHead(agent, canvas.now, Math.max(room - displayWidth(id), room / 2)), [id, "muted"]], canvas),
+    ...flow(agentFacts(agent, canvas.now), DETAIL_INDENT, canvas),
+    ...agentEvidence(agent).flatMap((span) => flow([span], DETAIL_INDENT, canvas)),
+  ];
+}

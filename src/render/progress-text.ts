@@ -1,0 +1,95 @@
+import type { Usage } from "../../runtime/job.ts";
+import type { Counts } from "../../runtime/record.ts";
+import { displayWidth, oneLine, type Paint, type Tone, truncate } from "./terminal.ts";
+
+/** Text that is already safe for a terminal. It is painted last, so that a cut never splits a colour. */
+export type Span = readonly [text: string, tone?: Tone];
+
+export interface Canvas {
+  width: number;
+  paint: Paint;
+  /** The time that elapsed and idle times count up to, and that turns the spinner. */
+  now: number;
+}
+
+const SEPARATOR: Span = [" · ", "muted"];
+const LONGEST_LABEL = 1000;
+
+/** A child's text as one safe line. No more of it is read than a line could show. */
+export function label(text: string): string {
+  return oneLine(text.slice(0, LONGEST_LABEL));
+}
+
+export function widthOf(spans: Span[]): number {
+  return spans.reduce((sum, [text]) => sum + displayWidth(text), 0);
+}
+
+export function dotted(facts: Span[]): Span[] {
+  return facts.flatMap((fact, index) => (index === 0 ? [fact] : [SEPARATOR, fact]));
+}
+
+export function draw(spans: Span[], { width, paint }: Pick<Canvas, "width" | "paint">): string {
+  let line = "";
+  let room = width;
+  for (const [text, tone] of spans) {
+    const shown = truncate(text, room);
+    line += tone && shown ? paint(tone, shown) : shown;
+    if (shown !== text) break;
+    room -= displayWidth(text);
+  }
+  return line;
+}
+
+/** As many of the facts, in order, as fit whole. */
+export function fitting(facts: Span[], width: number): Span[] {
+  let count = facts.length;
+  while (count > 1 && widthOf(dotted(facts.slice(0, count))) > width) count--;
+  return dotted(facts.slice(0, count));
+}
+
+/** All of the facts, on as many indented lines as they need. */
+export function flow(facts: Span[], indent: number, canvas: Canvas): string[] {
+  const rows: Span[][] = [];
+  for (const fact of facts) {
+    const row = rows.at(-1);
+    if (row && indent + widthOf(dotted([...row, fact])) <= canvas.width) row.push(fact);
+    else rows.push([fact]);
+  }
+  return rows.map((row) => draw([[" ".repeat(indent)], ...dotted(row)], canvas));
+}
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const twoDigits = (value: number) => String(value % 60).padStart(2, "0");
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
+}
+
+/** Tokens and cost as one fact, or none when nothing was spent. */
+export function spending(usage: Usage | undefined): string[] {
+  if (!usage) return [];
+  const tokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+  const cost = usage.cost < 0.005 ? "<$0.01" : `$${usage.cost.toFixed(2)}`;
+  return tokens === 0 ? [] : [`${abbreviated(tokens)} tokens${usage.cost > 0 ? ` · ${cost}` : ""}`];
+}
+
+function abbreviated(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1_000_000).toFixed(1)}M`;
+}
+
+const COUNT_TONES = {
+  completed: "success",
+  dropped: "error",
+  running: "accent",
+  queued: "muted",
+  reused: "muted",
+} as const;
+
+/** `3 running`, `2 queued`, for those of the statuses that have any. */
+export function tally(counts: Counts, statuses: (keyof Counts)[]): Span[] {
+  return statuses
+    .filter((status) => counts[status] > 0)
+    .map((status) => [`${counts[status]} ${status}`, COUNT_TONES[status]]);
+}

@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { renderAnswer } from "../../src/render/answer.ts";
+import { agent, NOW, phase, run } from "./views.ts";
+
+const failure = (agentId, redone = false) => ({ agentId, code: "auth", message: "401 bad key", redone });
+const ended = (more) =>
+  run([phase("read", "completed", [agent("read/0", "completed")])], { status: "completed", endedAt: NOW, ...more });
+
+test("what was dropped, cut and refused comes before the report", () => {
+  const agents = [
+    agent("edit/0", "completed", { refused: [{ path: ".env", reason: "outside its writes" }] }),
+    agent("edit/1", "dropped", { changed: ["b.txt"] }),
+    agent("edit/2", "dropped"),
+  ];
+  const record = run(
+    [phase("edit", "partial", agents), phase("ship", "skipped", [], { reason: "its when was false" })],
+    {
+      status: "partial",
+      endedAt: NOW,
+      dropped: [failure("edit/1"), failure("edit/2", true)],
+      cuts: [{ phase: "edit", reference: "{args.files | take 3}", cut: 4 }],
+      report: { edited: 1 },
+    },
+  );
+  expect(renderAnswer(record)).toMatchInlineSnapshot(`
+    "survey: partial (run r1)
+    Agents and commands: 1 completed, 2 dropped · 1m12s · 1.5k tokens · $0.02
+
+    Dropped, so missing from the report (1):
+    - edit/1 (Read edit/1): auth: 401 bad key
+
+    Phases that did not complete (1):
+    - ship: skipped: its when was false
+
+    Cut by take (1):
+    - 4 elements from {args.files | take 3} in edit
+
+    Writes refused (1):
+    - edit/0: .env: outside its writes
+
+    Left changed by dropped work (1):
+    - edit/1: b.txt
+
+    Dropped, then redone by a recovery (1):
+    - edit/2 (Read edit/2): auth: 401 bad key
+
+    To resume: ultra resume r1
+
+    Report:
+    {
+      "edited": 1
+    }
+
+    Full record: /runs/r1/record.json"
+  `);
+});
+
+test("a completed run offers no resume, and a cancelled one no report", () => {
+  expect(renderAnswer(ended({ report: "fine" }))).not.toContain("resume");
+  const cancelled = renderAnswer(ended({ status: "cancelled" }), { resume: "/ultra resume r1" });
+  expect(cancelled).toContain("To resume: /ultra resume r1");
+  expect(cancelled).not.toContain("Report");
+});
+
+test("a dry run is labelled as made up", () => {
+  expect(renderAnswer(ended({ dryRun: true, path: null, report: "text" }))).toMatchInlineSnapshot(`
+    "survey: completed (dry run)
+    Agents and commands: 1 completed, 0 dropped
+    No model was asked and nothing was run or written: every result is made up.
+
+    Report (made up):
+    text"
+  `);
+});
+
+test("a bound keeps the status and the path, and says exactly how much was cut", () => {
+  const dropped = Array.from({ length: 1000 }, (_, index) => ({
+    ...failure(`read/${index}`),
+    message: "é".repeat(5000),
+  }));
+  const text = renderAnswer(ended({ status: "partial", dropped, report: "漢".repeat(50_000) }), { maxBytes: 16_000 });
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(16_000);
+  expect(text).toMatch(/^survey: partial.*\(1000\):.*To resume.*Full record: \/runs\/r1\/record.json$/s);
+  const [, kept, cut, size] = text.match(/(Report:\n漢+)\n\[(\d+) of the (\d+) bytes of the report were cut here\]/);
+  expect(Buffer.byteLength(kept) + Number(cut)).toBe(Number(size));
+  expect(Number(size)).toBe(150_008);
+});
+
+test.each([["a\x1b[2Jb\x9b"], [{ said: "a\x1b[2Jb\x9b" }]])("a report cannot hold terminal codes", (report) => {
+  expect(renderAnswer(ended({ report }))).not.toMatch(/[^\P{Cc}\n]/u);
+});
