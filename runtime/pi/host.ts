@@ -9,6 +9,11 @@ export interface PiHost {
 }
 
 export type Model = Ai.Model<Ai.Api>;
+export type Message = Agent.AgentSession["messages"][number];
+
+export function nameOf(model: { provider: string; id: string }): string {
+  return `${model.provider}/${model.id}`;
+}
 
 const OLDEST = { major: 1, minor: 11 };
 

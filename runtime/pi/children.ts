@@ -1,0 +1,101 @@
+import type { AgentSpec } from "../../ir/plan.ts";
+import { BUILT_IN_TOOLS } from "../../ir/vocabulary.ts";
+import type { Children, Route } from "../children.ts";
+import { type Outcome, Refusal } from "../job.ts";
+import { Child } from "./child.ts";
+import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts";
+import { ExtensionFailure, startExtensions } from "./extensions.ts";
+import { orchestrates } from "./installed.ts";
+import { type Defaults, modelNamed, router } from "./routes.ts";
+import { closeSession, openProbe } from "./session.ts";
+import type { Shared } from "./shared.ts";
+import { SUBMIT } from "./submit.ts";
+
+/** `release` frees what the caller made for this run, once the children have ended. */
+export function createChildren(shared: Shared, defaults: Defaults, release?: () => Promise<void>): Children {
+  const running = new Map<string, { child: Child; outcome: Promise<Outcome> }>();
+  let decisionModel: Promise<DecisionModel> | undefined;
+  const decider = () => {
+    const { effortModel } = shared.settings;
+    if (effortModel) decisionModel ??= findDecisionModel(shared, effortModel);
+    return decisionModel;
+  };
+
+  return {
+    resolve: (needs) => resolveAll(shared, defaults, needs, decider),
+
+    async run(request, control) {
+      const child = new Child(shared, request, control);
+      const outcome = child.run();
+      running.set(request.job.id, { child, outcome });
+      return outcome.finally(() => running.delete(request.job.id));
+    },
+
+    async chooseEffort(batch, signal) {
+      try {
+        const model = await decider();
+        const steps = batch.map(({ job, route }) => ({ job, model: modelNamed(shared, route.model) }));
+        if (model) return await chooseLevels(shared, model, steps, signal);
+      } catch {
+        // The choice is only advice, and each step has a default.
+      }
+      return batch.map(() => undefined);
+    },
+
+    steer: async (agentId, text) => running.get(agentId)?.child.steer(text) ?? false,
+    transcript: (agentId) => running.get(agentId)?.child.transcript(),
+
+    async dispose() {
+      const left = [...running.values()];
+      for (const { child } of left) child.stop();
+      await Promise.all(left.map(({ outcome }) => outcome));
+      await release?.();
+    },
+  };
+}
+
+async function resolveAll(
+  shared: Shared,
+  defaults: Defaults,
+  needs: { phase: string; agent: AgentSpec }[],
+  decider: () => Promise<DecisionModel> | undefined,
+): Promise<Route[]> {
+  const routeOf = router(shared, defaults);
+  const toolChecks = new Map<string, Promise<void>>();
+  const faults = new Map<string, Set<string>>();
+  const routes: Route[] = [];
+
+  for (const { phase, agent } of needs) {
+    const note = (error: unknown) => {
+      if (!(error instanceof Refusal || error instanceof ExtensionFailure)) throw error;
+      faults.set(error.message, (faults.get(error.message) ?? new Set()).add(phase));
+    };
+    const route = await routeOf(agent).catch(note);
+    if (route) routes.push(route);
+    const key = agent.tools.join(" ");
+    const check = toolChecks.get(key) ?? checkTools(shared, agent.tools, route);
+    toolChecks.set(key, check);
+    await check.catch(note);
+    if (agent.thinkingLevel === "auto") await decider()?.catch(note);
+  }
+  if (faults.size === 0) return routes;
+  throw new Refusal([...faults].map(([message, phases]) => `${label([...phases])}: ${message}`).join("\n"));
+}
+
+function label(phases: string[]): string {
+  if (phases.length === 1) return `Phase ${phases[0]}`;
+  return `Phases ${phases.slice(0, 5).join(", ")}${phases.length > 5 ? ` and ${phases.length - 5} more` : ""}`;
+}
+
+/** Extensions may register and disable tools as they start, so only a started session can tell. */
+async function checkTools(shared: Shared, tools: string[], route: Route | undefined): Promise<void> {
+  const barred = tools.find(orchestrates);
+  if (barred) throw new Refusal(`The tool "${barred}" starts agents, which a child may not do. Call a workflow instead.`);
+  if (tools.includes(SUBMIT)) throw new Refusal(`Leave "${SUBMIT}" out of the tools: a step with a schema has it.`);
+  if (tools.includes("powershell") && process.platform !== "win32") {
+    throw new Refusal('Pi has the tool "powershell" only on Windows.');
+  }
+  if (shared.siblings.paths.length === 0 && tools.every((tool) => BUILT_IN_TOOLS.includes(tool))) return;
+  const session = await openProbe(shared, tools, route && modelNamed(shared, route.model));
+  await startExtensions(session, tools).finally(() => closeSession(session));
+}

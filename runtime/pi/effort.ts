@@ -1,0 +1,68 @@
+import type { ClassifierApi, ClassifierModel, ClassifierQuestion } from "@earendil-works/pi-ai";
+import type { ThinkingLevel } from "../../ir/plan.ts";
+import { type AgentJob, Refusal } from "../job.ts";
+import { type Model, nameOf } from "./host.ts";
+import type { Shared } from "./shared.ts";
+import { clip } from "./transcript.ts";
+
+const TIME_LIMIT_MS = 10_000;
+/** Prompts get about half of the decision model's context, at four characters a token. */
+const CHARACTERS_PER_CONTEXT_TOKEN = 2;
+
+const SUITS: Record<ThinkingLevel, string> = {
+  off: "Copying, looking up or reformatting, with nothing to work out.",
+  minimal: "One obvious step.",
+  low: "A few routine steps, where the way is clear.",
+  medium: "Several steps that depend on each other, or weighing evidence from a few places.",
+  high: "Subtle reasoning, such as tracing a fault through interacting parts or choosing between designs.",
+  xhigh: "Long chains of subtle reasoning with many constraints at once.",
+  max: "The hardest problems, where less thought would probably give a wrong answer.",
+};
+
+export type DecisionModel = ClassifierModel<ClassifierApi>;
+
+export async function findDecisionModel({ runtime }: Shared, name: string): Promise<DecisionModel> {
+  const usable = await runtime.getAvailableOfType("classifier");
+  const byId = usable.filter(({ id }) => id === name);
+  const model = usable.find((one) => nameOf(one) === name) ?? (byId.length === 1 && !name.includes("/") && byId[0]);
+  if (model) return model;
+  const help = usable.length > 0 ? `Usable here: ${usable.map(nameOf).join(", ")}.` : "None is usable here.";
+  throw new Refusal(`The setting ultra.effortModel, "${name}", is no decision model that Pi has credentials for. ${help}`);
+}
+
+/** Asks about the whole batch in one request. A step with one level to choose from is left out. */
+export async function chooseLevels(
+  { host, runtime }: Shared,
+  decider: DecisionModel,
+  batch: { job: AgentJob; model: Model }[],
+  signal: AbortSignal,
+): Promise<(ThinkingLevel | undefined)[]> {
+  const steps = batch.map(({ job, model }, index) => ({
+    key: `task${index}`,
+    job,
+    levels: host.ai.getSupportedThinkingLevels(model),
+  }));
+  const open = steps.filter(({ levels }) => levels.length > 1);
+  if (open.length === 0) return batch.map(() => undefined);
+
+  const room = Math.floor((decider.contextWindow * CHARACTERS_PER_CONTEXT_TOKEN) / open.length);
+  const tasks = open.map(({ key, job }) => [key, { prompt: clip(job.prompt, room), tools: job.agent.tools }]);
+  const questions = open.map(({ key, levels }) => [key, question(key, levels)]);
+  const { answers } = await runtime.classify(
+    decider,
+    { state: Object.fromEntries(tasks), questions: Object.fromEntries(questions) },
+    { signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]), maxRetries: 0 },
+  );
+  return steps.map(({ key, levels }) => {
+    const answer = answers[key];
+    return levels.find((level) => answer?.type === "choice" && answer.choice === level);
+  });
+}
+
+function question(key: string, levels: ThinkingLevel[]): ClassifierQuestion {
+  return {
+    type: "choice",
+    instructions: `What is the least reasoning effort with which a coding agent would do ${key} well? Length is not difficulty.`,
+    criteria: Object.fromEntries(levels.map((level) => [level, SUITS[level]])),
+  };
+}

@@ -1,0 +1,46 @@
+import type { AgentSpec } from "../../ir/plan.ts";
+import type { AgentJob } from "../job.ts";
+import { SUBMIT } from "./submit.ts";
+
+const SITUATION = `You are one agent in an automated workflow, with one assignment. Nobody can answer questions, so decide \
+for yourself and do only that assignment. If some of it cannot be done, say so in your result instead of guessing.`;
+
+const SUBMIT_RULE = `When the work is done, call ${SUBMIT} once, by itself. Only what you submit is passed on.`;
+const TEXT_RULE = "Only your last message is passed on, so make it the whole result, complete in itself.";
+
+/** Added to the system prompt. It is the same for all of a step's children, so that providers can cache it. */
+export function instructionsFor({ schema, role }: AgentSpec): string[] {
+  const workflow = `<workflow>\n${SITUATION}\n${schema === undefined ? TEXT_RULE : SUBMIT_RULE}\n</workflow>`;
+  return role?.instructions ? [workflow, `<role>\n${role.instructions}\n</role>`] : [workflow];
+}
+
+/** The first user message. It holds only what is part of the job's identity, so a resumed transcript is still true. */
+export function assignmentFor(job: AgentJob): string {
+  const rules = [job.writeIsolation && `Who owns what: ${job.writeIsolation}`, sharingRule(job), writeRule(job)];
+  return [...rules.filter(Boolean), `Your assignment:\n${job.prompt}`].join("\n\n");
+}
+
+function sharingRule({ trees, shares }: AgentJob): string | undefined {
+  if (shares.some(({ rule }) => rule === "first-writer")) {
+    return "Other agents are changing this folder too. Writing a file that one of them has written ends your work.";
+  }
+  if (shares.length > 0) return "Other agents are changing other files in this folder. Leave their changes alone.";
+  if (trees.length > 0) return "The working directory is your own copy of the project. Make your changes there.";
+  return undefined;
+}
+
+function writeRule({ writes }: AgentJob): string | undefined {
+  if (writes.kind === "anything") return undefined;
+  if (writes.kind === "nothing") return "Change no files.";
+  const entries = writes.patterns.map(({ literal, base, glob }) => `- ${JSON.stringify(literal ? base : glob)}`);
+  return `You may change only these paths, and what is below them. Other writes are refused.\n${entries.join("\n")}`;
+}
+
+export const GO_ON = `You were interrupted, and may now go on with the same assignment from where you stopped. A tool \
+call that has no result, or was aborted, may have had its effect: look before you repeat it.`;
+
+export function reminderFor({ schema }: AgentSpec, wasCutOff: boolean): string {
+  const cause = wasCutOff ? "Your answer was cut off at the output limit, and is lost." : "You have given no result yet.";
+  const whole = wasCutOff ? "the whole result, more briefly" : "your result";
+  return `${cause} ${schema === undefined ? `Reply now with ${whole}.` : `Call ${SUBMIT} now with ${whole}.`}`;
+}

@@ -1,0 +1,117 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, join, parse } from "node:path";
+import type { Args, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { Refusal } from "../job.ts";
+import type { PiHost } from "./host.ts";
+
+const OWN_PACKAGE = "pi-ultra";
+export const OWN_TOOL = "run_workflow";
+
+/** Whether the tool starts agents. A child that had one would spend outside the run's limits. */
+export function orchestrates(tool: string): boolean {
+  return tool === OWN_TOOL || /^(workflow(_control)?|taskflow|Agent|(\w+_)?subagents?(_\w+)?)$/.test(tool);
+}
+
+/** The options on the parent's command line that bear on what is loaded. */
+export type Launch = Partial<
+  Pick<Args, "extensions" | "noExtensions" | "noMcp" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">
+>;
+
+/** What Pi would load in this folder, without Ultra's own package. */
+export interface Installed {
+  extensions: ResolvedResource[];
+  skills: ResolvedResource[];
+  /** Packages that the settings name, and that Pi has yet to install. */
+  missing: string[];
+  launch: Launch;
+}
+
+/** A tool, and the extension that registers it. */
+export interface Provided {
+  tool: string;
+  path: string;
+}
+
+/** The extensions that each child loads. */
+export interface Siblings {
+  paths: string[];
+  /** The folders of those that orchestrate, whose skills stay out. */
+  orchestrators: Set<string>;
+  launch: Launch;
+}
+
+export async function findInstalled(
+  { host, cwd, agentDir }: { host: PiHost; cwd: string; agentDir: string },
+  settingsManager: SettingsManager,
+  launch: Launch = {},
+): Promise<Installed> {
+  const packages = new host.agent.DefaultPackageManager({ cwd, agentDir, settingsManager });
+  const missing: string[] = [];
+  const configured = await packages.resolve(async (source) => {
+    missing.push(source);
+    return "skip";
+  });
+  const given = await packages.resolveExtensionSources(launch.extensions ?? [], { temporary: true });
+  const usable = (resource: ResolvedResource) =>
+    resource.enabled && !resource.path.startsWith("builtin:") && packageName(resource) !== OWN_PACKAGE;
+  return {
+    extensions: [...given.extensions, ...(launch.noExtensions ? [] : configured.extensions)].filter(usable),
+    skills: [...given.skills, ...(launch.noSkills ? [] : configured.skills)].filter(usable),
+    missing,
+    launch,
+  };
+}
+
+export function siblingsAmong(installed: Installed, provided: Provided[], wanted: "all" | "none" | string[]): Siblings {
+  const own = new Set(provided.filter(({ tool }) => tool === OWN_TOOL).map(({ path }) => path));
+  const others = installed.extensions.filter(({ path }) => !own.has(path));
+  const chosen = wanted === "all" ? others : wanted === "none" ? [] : named(others, wanted);
+  return {
+    paths: chosen.map(({ path }) => path),
+    orchestrators: new Set([...orchestrating(provided)].map((path) => dirname(path))),
+    launch: installed.launch,
+  };
+}
+
+/** Leaves out the skills of packages that orchestrate: they teach tools that a child never has. */
+export function skillsAmong({ extensions, skills, launch }: Installed, provided: Provided[]): string[] {
+  const paths = orchestrating(provided);
+  const roots = new Set(extensions.filter(({ path }) => paths.has(path)).map(({ metadata }) => metadata.packageRoot));
+  const ordinary = skills.filter(({ metadata: { packageRoot } }) => !packageRoot || !roots.has(packageRoot));
+  return [...ordinary.map(({ path }) => path), ...(launch.skills ?? [])];
+}
+
+function orchestrating(provided: Provided[]): Set<string> {
+  return new Set(provided.filter(({ tool }) => orchestrates(tool)).map(({ path }) => path));
+}
+
+function named(extensions: ResolvedResource[], names: string[]): ResolvedResource[] {
+  const matches = (extension: ResolvedResource, name: string) =>
+    [shortName(extension), packageName(extension), basename(extension.path), extension.path].includes(name) ||
+    (extension.metadata.origin === "package" && extension.metadata.source === name);
+  const unknown = names.filter((name) => name !== OWN_PACKAGE && !extensions.some((one) => matches(one, name)));
+  if (unknown.length > 0) {
+    const known = [...new Set(extensions.map((extension) => packageName(extension) ?? shortName(extension)))];
+    throw new Refusal(
+      `The setting ultra.extensions names ${unknown.map((name) => `"${name}"`).join(", ")}, which Pi does not load here. ` +
+        (known.length > 0 ? `It loads ${known.join(", ")}.` : "It loads no other extension."),
+    );
+  }
+  return extensions.filter((extension) => names.some((name) => matches(extension, name)));
+}
+
+function shortName({ path }: ResolvedResource): string {
+  const { name, dir } = parse(path);
+  return name === "index" ? basename(dir) : name;
+}
+
+function packageName({ metadata: { packageRoot } }: ResolvedResource): string | undefined {
+  const manifest = packageRoot && join(packageRoot, "package.json");
+  if (!manifest || !existsSync(manifest)) return undefined;
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(manifest))).name;
+  } catch {
+    // Pi loads a package with a broken manifest by its folders.
+    return undefined;
+  }
+}

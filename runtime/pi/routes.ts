@@ -1,0 +1,100 @@
+import type { AgentSpec, ThinkingLevel } from "../../ir/plan.ts";
+import { nearest } from "../../ir/suggest.ts";
+import { TIERS } from "../../ir/vocabulary.ts";
+import type { Route } from "../children.ts";
+import { Refusal } from "../job.ts";
+import { type Model, nameOf } from "./host.ts";
+import type { Shared } from "./shared.ts";
+
+const PI_DEFAULT_LEVEL = "medium";
+const NAMES_SHOWN = 8;
+
+/** What a step gets when it names no model, or no level. */
+export interface Defaults {
+  /** Throws a `Refusal` when there is none. */
+  model(): Model;
+  /** The parent's level. Without one, Pi's settings decide. */
+  level?: ThinkingLevel;
+}
+
+interface Choice {
+  model: Model;
+  thinkingLevel?: ThinkingLevel;
+}
+
+export function noModel(): Refusal {
+  return new Refusal("No model is configured. Start `pi`, then use /login and /model, or set a provider's API key.");
+}
+
+function noCredentials(model: { provider: string; id: string }): Refusal {
+  const { provider } = model;
+  return new Refusal(`There are no credentials for ${nameOf(model)}. Use /login ${provider} in Pi, or set its API key.`);
+}
+
+/** Gives each step's route, or throws a `Refusal`. A pattern is looked up once. */
+export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) => Promise<Route> {
+  const { host, piSettings, settings } = shared;
+  const tiers = new Map(Object.entries(settings.models));
+  const choices = new Map<string | undefined, Promise<Choice>>();
+
+  async function choose(name: string | undefined): Promise<Choice> {
+    const pattern = name !== undefined && TIERS.includes(name) ? tiers.get(name) : name;
+    if (pattern !== undefined) return match(shared, pattern, pattern === name ? "" : ` (ultra.models.${name})`);
+    const model = defaults.model();
+    if (!(await hasCredentials(shared, model))) throw noCredentials(model);
+    return { model, thinkingLevel: defaults.level };
+  }
+
+  return async ({ model: name, thinkingLevel: asked }) => {
+    const choice = choices.get(name) ?? choose(name);
+    choices.set(name, choice);
+    const { model, thinkingLevel } = await choice;
+    const level =
+      (asked === "auto" ? undefined : asked) ??
+      thinkingLevel ??
+      piSettings.getModelThinkingLevel(model.provider, model.id) ??
+      defaults.level ??
+      piSettings.getDefaultThinkingLevel() ??
+      PI_DEFAULT_LEVEL;
+    return { model: nameOf(model), thinkingLevel: host.ai.clampThinkingLevel(model, level) };
+  };
+}
+
+async function hasCredentials({ runtime }: Shared, { provider }: Model): Promise<boolean> {
+  return runtime.hasConfiguredAuth(provider) || (await runtime.checkAuth(provider)) !== undefined;
+}
+
+async function match(shared: Shared, pattern: string, origin: string): Promise<Choice> {
+  const { host, runtime } = shared;
+  // Matching is loose, and would hand a model that lacks credentials to a gateway that lists the same name.
+  const exact = find(shared, pattern) ?? find(shared, pattern.replace(/:\w+$/, ""));
+  if (exact && !(await hasCredentials(shared, exact))) throw noCredentials(exact);
+
+  const { scopedModels, diagnostics } = await host.agent.resolveModelScopeWithDiagnostics([pattern], runtime);
+  const [first, second] = scopedModels;
+  const subject = `The model "${pattern}"${origin}`;
+  if (second) throw new Refusal(`${subject} could be ${some(scopedModels.map(({ model }) => model))}. Name one.`);
+  if (first && diagnostics.length === 0) return first;
+  if (first) throw new Refusal(`${subject} ends in something that is no thinking level.`);
+  const usable = runtime.getAvailableSnapshot();
+  if (usable.length === 0) throw noModel();
+  const near = nearest(pattern, [...TIERS, ...usable.flatMap((model) => [nameOf(model), model.id])]);
+  const help = near ? `Did you mean "${near}"?` : `Usable here: ${some(usable)}.`;
+  throw new Refusal(`${subject} matches no model that Pi has credentials for. ${help}`);
+}
+
+function some(models: readonly Model[]): string {
+  const shown = models.slice(0, NAMES_SHOWN).map(nameOf).join(", ");
+  return models.length > NAMES_SHOWN ? `${shown} and ${models.length - NAMES_SHOWN} more` : shown;
+}
+
+function find({ runtime }: Shared, name: string): Model | undefined {
+  const [provider = "", ...id] = name.split("/");
+  return runtime.getModel(provider, id.join("/"));
+}
+
+export function modelNamed(shared: Shared, name: string): Model {
+  const model = find(shared, name);
+  if (!model) throw new Error(`The model ${name} is no longer registered with Pi.`);
+  return model;
+}

@@ -1,0 +1,68 @@
+import { readFile } from "node:fs/promises";
+import type { AssistantMessage, UserMessage } from "@earendil-works/pi-ai";
+import type { FileEntry } from "@earendil-works/pi-coding-agent";
+import type { TranscriptEntry } from "../children.ts";
+import type { Message } from "./host.ts";
+
+const TAIL_LENGTH = 2000;
+
+/** Reads a saved child session, without Pi. */
+export async function readTranscript(sessionFile: string): Promise<TranscriptEntry[]> {
+  const lines = (await readFile(sessionFile, "utf8")).split("\n");
+  return messagesIn(lines.flatMap(parseLine)).flatMap(entriesOf);
+}
+
+function parseLine(line: string): FileEntry[] {
+  try {
+    return [JSON.parse(line)];
+  } catch {
+    // A process that was killed leaves a torn line, which Pi skips too.
+    return [];
+  }
+}
+
+/** Every message, also those that compaction or a retry took out of the model's view. */
+export function messagesIn(entries: FileEntry[]): Message[] {
+  return entries.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+}
+
+export function entriesOf(message: Message): TranscriptEntry[] {
+  if (message.role === "user") return [{ kind: "user", text: textOf(message.content) }];
+  if (message.role === "toolResult") return [{ kind: message.isError ? "error" : "result", text: textOf(message.content) }];
+  if (message.role !== "assistant") return [];
+  const entries = message.content.map((part): TranscriptEntry => {
+    if (part.type === "toolCall") return { kind: "call", text: `${part.name} ${JSON.stringify(part.arguments)}` };
+    if (part.type === "thinking") return { kind: "thinking", text: part.thinking };
+    return { kind: "assistant", text: textOf([part]) };
+  });
+  if (message.errorMessage) entries.push({ kind: "error", text: message.errorMessage });
+  return entries.filter(({ text }) => text !== "");
+}
+
+/** The end of the conversation, as evidence for a failure. */
+export function tailOf(messages: Message[]): string {
+  const lines: string[] = [];
+  let length = 0;
+  for (const message of messages.toReversed()) {
+    if (length >= TAIL_LENGTH) break;
+    // One long entry must not push out the others.
+    const own = entriesOf(message).map(({ kind, text }) => `${kind}: ${clip(text, TAIL_LENGTH / 2)}`);
+    lines.unshift(...own);
+    length += own.join("\n").length;
+  }
+  return detach(lines.join("\n").slice(-TAIL_LENGTH));
+}
+
+export function textOf(content: UserMessage["content"] | AssistantMessage["content"]): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+}
+
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${detach(text.slice(0, length - 1))}…`;
+}
+
+/** A slice keeps the whole of its source alive, and may end in half a character. */
+function detach(slice: string): string {
+  return Buffer.from(slice).toString();
+}
