@@ -1,0 +1,226 @@
+import { EmbeddedActionsParser, type IToken } from "chevrotain";
+import type { Literal } from "./json.ts";
+import type {
+  FilterName,
+  FilterSyntax,
+  Operator,
+  ReferenceSyntax,
+  SegmentSyntax,
+  SelectorSyntax,
+  TestSyntax,
+  Wanted,
+} from "./reference.ts";
+import { TOKENS as T, tokenize } from "./tokens.ts";
+import type { Locator, Span } from "./tree.ts";
+
+const wanted = (ERR_MSG: Wanted) => ({ ERR_MSG });
+
+/** Each rule adds to the node that it is given, so what was read before a fault is kept for the editor. */
+class ReferenceParser extends EmbeddedActionsParser {
+  locate: Locator = (index) => index;
+
+  constructor() {
+    super(Object.values(T), {
+      maxLookahead: 1,
+      skipValidations: true,
+      errorMessageProvider: {
+        buildMismatchTokenMessage: () => "end",
+        buildNotAllInputParsedMessage: () => "end",
+        buildNoViableAltMessage: ({ customUserDescription }) => customUserDescription ?? "end",
+        buildEarlyExitMessage: ({ customUserDescription }) => customUserDescription ?? "end",
+      },
+    });
+    this.performSelfAnalysis();
+  }
+
+  reference = this.RULE("reference", (node: ReferenceSyntax) => {
+    this.SUBRULE(this.selector, { ARGS: [node] });
+    this.OPTION(() => this.SUBRULE(this.test, { ARGS: [node] }));
+    this.MANY(() => {
+      this.CONSUME(T.Pipe);
+      this.SUBRULE(this.filter, { ARGS: [node] });
+    });
+    this.CONSUME(T.Close, wanted("end"));
+  });
+
+  private selector = this.RULE("selector", (owner: { selector?: SelectorSyntax }) => {
+    const root = this.CONSUME(T.Name, wanted("root"));
+    const segments: SegmentSyntax[] = [];
+    this.ACTION(() => {
+      owner.selector = { root: { name: root.image, start: this.startOf(root), end: this.endOf(root) }, segments };
+    });
+    this.SUBRULE(this.segments, { ARGS: [segments] });
+  });
+
+  private segments = this.RULE("segments", (segments: SegmentSyntax[]) => {
+    this.MANY(() => {
+      const segment = this.OR(this.segmentForms);
+      this.ACTION(() => segments.push(segment));
+    });
+  });
+
+  private segmentForms = [
+    {
+      ALT: (): SegmentSyntax => {
+        const field = this.CONSUME(T.Field);
+        return { key: field.image.slice(1), start: this.locate(field.startOffset + 1), end: this.endOf(field) };
+      },
+    },
+    {
+      ALT: (): SegmentSyntax => {
+        const open = this.CONSUME(T.OpenBracket);
+        const token = this.OPTION(() => this.CONSUME(T.Key));
+        const close = this.CONSUME(T.CloseBracket, wanted(token ? "]" : "index"));
+        const key = token ? this.ACTION(() => keyOf(token)) : null;
+        return { key, start: this.startOf(open), end: this.endOf(close) };
+      },
+    },
+  ];
+
+  private test = this.RULE("test", (owner: { test?: TestSyntax | undefined }) => {
+    const literals: TestSyntax["literals"] = [];
+    const begin = (token: IToken) =>
+      this.ACTION(() => {
+        owner.test = { operator: token.image as Operator, literals, ...this.spanOf(token) };
+      });
+    const add = (token: IToken) => this.ACTION(() => literals.push({ value: literalOf(token), ...this.spanOf(token) }));
+    const comparison = () => {
+      begin(this.CONSUME(T.Comparison));
+      add(this.CONSUME(T.Literal, wanted("literal")));
+    };
+    const membership = () => {
+      begin(this.CONSUME(T.In));
+      this.CONSUME(T.OpenBracket, wanted("["));
+      add(this.CONSUME1(T.Literal, wanted("literal")));
+      this.MANY(() => {
+        this.CONSUME(T.Comma);
+        add(this.CONSUME2(T.Literal, wanted("literal")));
+      });
+      this.CONSUME(T.CloseBracket, wanted("]"));
+    };
+    this.OR([{ ALT: comparison }, { ALT: membership }]);
+  });
+
+  private filter = this.RULE("filter", ({ filters }: Partial<ReferenceSyntax> = {}) => {
+    const named = (token: IToken) => {
+      const filter: FilterSyntax = { name: token.image as FilterName, path: [], ...this.spanOf(token) };
+      filters?.push(filter);
+      return filter;
+    };
+    const condition = () => {
+      const filter = named(this.CONSUME(T.Condition));
+      this.SUBRULE(this.path, { ARGS: [filter.path] });
+      this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
+    };
+    const unique = () => {
+      const { path } = named(this.CONSUME(T.Unique));
+      this.OPTION1(() => this.SUBRULE1(this.path, { ARGS: [path] }));
+    };
+    const sort = () => {
+      const filter = named(this.CONSUME(T.Sort));
+      this.SUBRULE2(this.path, { ARGS: [filter.path] });
+      filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
+    };
+    const chunk = () => {
+      named(this.CONSUME(T.Chunk)).size = Number(this.CONSUME(T.Positive, wanted("positive size")).image);
+    };
+    const take = () => {
+      named(this.CONSUME(T.Take)).size = Number(this.CONSUME(T.Integer, wanted("size")).image);
+    };
+    const projection = () => this.SUBRULE3(this.path, { ARGS: [named(this.CONSUME(T.Projection)).path] });
+    const concat = () => this.SUBRULE(this.selector, { ARGS: [named(this.CONSUME(T.Concat))] });
+    const plain = () => named(this.CONSUME(T.Plain));
+    const forms = [condition, projection, unique, sort, chunk, take, concat, plain];
+    this.OR({ DEF: forms.map((ALT) => ({ ALT })), ...wanted("filter") });
+  });
+
+  private path = this.RULE("path", (segments: SegmentSyntax[]) => {
+    const fields = () => {
+      const name = this.CONSUME(T.Name);
+      this.ACTION(() => segments.push({ key: name.image, ...this.spanOf(name) }));
+      this.SUBRULE(this.segments, { ARGS: [segments] });
+    };
+    this.OR({ DEF: [{ ALT: () => this.CONSUME(T.Dot) }, { ALT: fields }], ...wanted("path") });
+  });
+
+  private startOf(token: IToken): number {
+    return this.locate(token.startOffset);
+  }
+
+  endOf(token: IToken): number {
+    return this.locate(token.startOffset + token.image.length);
+  }
+
+  spanOf(token: IToken): Span {
+    return { start: this.startOf(token), end: this.endOf(token) };
+  }
+}
+
+function keyOf({ tokenType, image }: IToken): string | number {
+  return tokenType === T.Text ? image.slice(1, -1).replace(/\\(['"\\])/g, "$1") : Number(image) || 0;
+}
+
+function literalOf(token: IToken): Literal {
+  if (token.tokenType !== T.Constant) return keyOf(token);
+  return token.image === "null" ? null : token.image === "true";
+}
+
+let parser: ReferenceParser | undefined;
+
+export interface Parsed {
+  reference: ReferenceSyntax;
+  /** The index in the text at which to go on. */
+  next: number;
+}
+
+/**
+ * Parses the reference whose `{` is at `open`. Without `keepFaulty`, one that does not parse gives nothing.
+ * With `escaped`, it may end in `\}`.
+ */
+export function parseReference(
+  text: string,
+  open: number,
+  locate: Locator,
+  { keepFaulty = false, escaped = false } = {},
+): Parsed | undefined {
+  const tokens = tokenize(text, open + 1, escaped);
+  const last = tokens[tokens.length - 1];
+  if (!last || (last.tokenType !== T.Close && !keepFaulty)) return undefined;
+  parser ??= new ReferenceParser();
+  parser.locate = locate;
+  parser.input = tokens;
+  const start = locate(open);
+  const reference: ReferenceSyntax = {
+    start,
+    end: parser.endOf(last),
+    selector: { root: { name: "", start, end: start }, segments: [] },
+    test: undefined,
+    filters: [],
+    fault: undefined,
+  };
+  parser.reference(reference);
+  const [error] = parser.errors;
+  if (!error) return { reference, next: last.startOffset + last.image.length };
+  if (!keepFaulty) return undefined;
+  const before = tokens[tokens.indexOf(error.token) - 1];
+  const close = closingBrace(text, error.token.startOffset);
+  const next = close === undefined ? error.token.startOffset : close + 1;
+  reference.end = locate(next);
+  reference.fault = {
+    ...parser.spanOf(error.token),
+    wanted: error.message as Wanted,
+    found: error.token.image,
+    after: before ? parser.endOf(before) : locate(open + 1),
+    closed: close !== undefined,
+  };
+  return { reference, next };
+}
+
+const BRACE = /[{}]/g;
+
+/** The index of the next `}`, unless a `{` comes first. */
+export function closingBrace(text: string, from: number): number | undefined {
+  BRACE.lastIndex = from;
+  const match = BRACE.exec(text);
+  return match?.[0] === "}" ? match.index : undefined;
+}

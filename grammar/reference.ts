@@ -1,0 +1,106 @@
+import type { Literal } from "./json.ts";
+import type { Span } from "./tree.ts";
+import { type FILTERS, NAME_PATTERN } from "./vocabulary.ts";
+
+/** Its span includes the braces. With a `fault`, it holds what came before the fault. */
+export interface ReferenceSyntax extends Span {
+  selector: SelectorSyntax;
+  test: TestSyntax | undefined;
+  filters: FilterSyntax[];
+  fault: ReferenceFault | undefined;
+}
+
+export interface SelectorSyntax {
+  root: NameSyntax;
+  segments: SegmentSyntax[];
+}
+
+export interface NameSyntax extends Span {
+  name: string;
+}
+
+/** The span of `.name` is the name alone; that of the other forms includes the brackets. */
+export interface SegmentSyntax extends Span {
+  /** A field's name, an index, or null for `[]`. */
+  key: string | number | null;
+}
+
+export type Operator = "==" | "!=" | "<" | "<=" | ">" | ">=" | "in";
+
+export interface TestSyntax extends Span {
+  operator: Operator;
+  literals: LiteralSyntax[];
+}
+
+export interface LiteralSyntax extends Span {
+  value: Literal;
+}
+
+export type FilterName = keyof typeof FILTERS;
+
+/** Its span is the filter's name. */
+export interface FilterSyntax extends Span {
+  name: FilterName;
+  /** Empty for `.`, and for a filter that takes no path. */
+  path: SegmentSyntax[];
+  test?: TestSyntax;
+  descending?: boolean;
+  size?: number;
+  selector?: SelectorSyntax;
+}
+
+export type Wanted = "root" | "index" | "]" | "[" | "literal" | "filter" | "path" | "size" | "positive size" | "end";
+
+/** Its span is the token that did not fit. */
+export interface ReferenceFault extends Span {
+  wanted: Wanted;
+  /** Empty at the end of the string. */
+  found: string;
+  /** Where the token before it ends. */
+  after: number;
+  /** Whether a `}` follows before any other `{`. */
+  closed: boolean;
+}
+
+const NAME = new RegExp(`^${NAME_PATTERN}$`);
+
+export function isName(text: string): boolean {
+  return NAME.test(text);
+}
+
+/** The one spelling of a reference, which parses back to it. */
+export function printReference({ selector, test, filters }: ReferenceSyntax): string {
+  let text = printSelector(selector) + printTest(test);
+  for (const filter of filters) text += ` | ${filter.name}${printOperands(filter)}`;
+  return `{${text}}`;
+}
+
+export function printSelector({ root, segments }: SelectorSyntax): string {
+  return root.name + printSegments(segments);
+}
+
+export function printSegments(segments: readonly Pick<SegmentSyntax, "key">[]): string {
+  let text = "";
+  for (const { key } of segments) {
+    if (key === null) text += "[]";
+    else text += typeof key === "string" && isName(key) ? `.${key}` : `[${printLiteral(key)}]`;
+  }
+  return text;
+}
+
+export function printLiteral(value: Literal): string {
+  return typeof value === "string" ? `'${value.replace(/['\\]/g, "\\$&")}'` : String(value);
+}
+
+function printTest(test: TestSyntax | undefined): string {
+  if (!test) return "";
+  const literals = test.literals.map(({ value }) => printLiteral(value)).join(", ");
+  return test.operator === "in" ? ` in [${literals}]` : ` ${test.operator} ${literals}`;
+}
+
+function printOperands({ name, path, test, descending, size, selector }: FilterSyntax): string {
+  if (selector) return ` ${printSelector(selector)}`;
+  if (size !== undefined) return ` ${size}`;
+  if (path.length === 0 && ["unique", "first", "count", "not"].includes(name)) return "";
+  return ` ${printSegments(path).slice(1) || "."}${printTest(test)}${descending ? " desc" : ""}`;
+}

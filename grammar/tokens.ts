@@ -1,0 +1,95 @@
+import { createToken, type IToken, type TokenType } from "chevrotain";
+import { NAME_PATTERN } from "./vocabulary.ts";
+
+const kind = (name: string, ...categories: TokenType[]) => createToken({ name, categories });
+
+/** A keyword is also a name, so that a field or a phase may be called `count`. */
+const Name = kind("Name");
+const Literal = kind("Literal");
+const Key = kind("Key");
+const Integer = kind("Integer", Literal, Key);
+
+export const TOKENS = {
+  Name,
+  Literal,
+  Key,
+  Integer,
+  Positive: kind("Positive", Integer),
+  Text: kind("Text", Literal, Key),
+  Constant: kind("Constant", Name, Literal),
+  Condition: kind("Condition", Name),
+  Projection: kind("Projection", Name),
+  Plain: kind("Plain", Name),
+  Unique: kind("Unique", Name),
+  Sort: kind("Sort", Name),
+  Desc: kind("Desc", Name),
+  Chunk: kind("Chunk", Name),
+  Take: kind("Take", Name),
+  Concat: kind("Concat", Name),
+  In: kind("In", Name),
+  Field: kind("Field"),
+  Comparison: kind("Comparison"),
+  Dot: kind("Dot"),
+  Pipe: kind("Pipe"),
+  Comma: kind("Comma"),
+  OpenBracket: kind("OpenBracket"),
+  CloseBracket: kind("CloseBracket"),
+  Close: kind("Close"),
+  Stray: kind("Stray"),
+};
+
+const spelled = (type: TokenType, ...images: string[]) => images.map((image) => [image, type] as const);
+
+const FIXED = new Map([
+  ...spelled(TOKENS.Constant, "true", "false", "null"),
+  ...spelled(TOKENS.Condition, "where", "all", "any"),
+  ...spelled(TOKENS.Projection, "pick", "group"),
+  ...spelled(TOKENS.Plain, "first", "count", "not"),
+  ...spelled(TOKENS.Unique, "unique"),
+  ...spelled(TOKENS.Sort, "sort"),
+  ...spelled(TOKENS.Desc, "desc"),
+  ...spelled(TOKENS.Chunk, "chunk"),
+  ...spelled(TOKENS.Take, "take"),
+  ...spelled(TOKENS.Concat, "concat"),
+  ...spelled(TOKENS.In, "in"),
+  ...spelled(TOKENS.Comparison, "==", "!=", "<", "<=", ">", ">="),
+  ...spelled(TOKENS.Dot, "."),
+  ...spelled(TOKENS.Pipe, "|"),
+  ...spelled(TOKENS.Comma, ","),
+  ...spelled(TOKENS.OpenBracket, "["),
+  ...spelled(TOKENS.CloseBracket, "]"),
+  ...spelled(TOKENS.Close, "}"),
+]);
+
+const NUMBER = String.raw`-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?`;
+const STRING = String.raw`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"`;
+const TOKEN = new RegExp(
+  String.raw`\s*(?:(\.?${NAME_PATTERN})|(${NUMBER})|(${STRING})|([=!<>]+|&&|\|\||\\\}|[^]|$))`,
+  "yu",
+);
+
+/**
+ * The tokens from `start` up to the closing brace, or to the first stray one. A reference lies in free text
+ * and its end is not known beforehand, which a Chevrotain lexer would need.
+ */
+export function tokenize(text: string, start: number, escaped: boolean): IToken[] {
+  const tokens: IToken[] = [];
+  TOKEN.lastIndex = start;
+  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) {
+    const image = match[1] ?? match[2] ?? match[3] ?? match[4] ?? "";
+    const tokenType = escaped && image === "\\}" ? TOKENS.Close : (FIXED.get(image) ?? openType(match, image));
+    const startOffset = TOKEN.lastIndex - image.length;
+    tokens.push({ image, startOffset, tokenType, tokenTypeIdx: tokenType.tokenTypeIdx ?? 0 });
+    if (tokenType === TOKENS.Close || tokenType === TOKENS.Stray) break;
+  }
+  return tokens;
+}
+
+function openType(match: RegExpExecArray, image: string): TokenType {
+  if (match[1] !== undefined) return image[0] === "." ? TOKENS.Field : TOKENS.Name;
+  if (match[3] !== undefined) return TOKENS.Text;
+  const number = Number(match[2]);
+  if (!Number.isFinite(number)) return TOKENS.Stray;
+  if (!/^\d+$/.test(image) || !Number.isSafeInteger(number)) return TOKENS.Literal;
+  return number > 0 ? TOKENS.Positive : TOKENS.Integer;
+}

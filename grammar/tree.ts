@@ -1,0 +1,76 @@
+import type { Json, JsonObject } from "./json.ts";
+
+/** Offsets in UTF-16 code units into the text that was read. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export type Node = ObjectNode | ArrayNode | StringNode | ScalarNode;
+
+export interface ObjectNode extends Span {
+  kind: "object";
+  members: Member[];
+}
+
+export interface Member {
+  key: StringNode;
+  /** Absent in an unfinished document. */
+  value: Node | undefined;
+}
+
+export interface ArrayNode extends Span {
+  kind: "array";
+  elements: Node[];
+}
+
+/** Its span includes the quotes. */
+export interface StringNode extends Span {
+  kind: "string";
+  value: string;
+}
+
+export interface ScalarNode extends Span {
+  kind: "scalar";
+  value: number | boolean | null;
+}
+
+export function toJson(node: Node): Json {
+  if (node.kind === "array") return node.elements.map(toJson);
+  return node.kind === "object" ? toJsonObject(node) : node.value;
+}
+
+export function toJsonObject({ members }: ObjectNode): JsonObject {
+  return Object.fromEntries(members.map(({ key, value }) => [key.value, value ? toJson(value) : null]));
+}
+
+export function memberOf(node: Node | undefined, key: string): Node | undefined {
+  return node?.kind === "object" ? node.members.findLast((member) => member.key.value === key)?.value : undefined;
+}
+
+export function stringsOf(node: Node | undefined): StringNode[] {
+  return node?.kind === "array" ? node.elements.filter((element) => element.kind === "string") : [];
+}
+
+/** Turns an index into a string's value into an offset in the document. */
+export type Locator = (index: number) => number;
+
+/** The reader leaves a malformed escape, the first group, out of the value. */
+export const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})|(\\(?:u[0-9a-fA-F]{0,3}|.?))/gs;
+
+export function locator(text: string, node: StringNode): Locator {
+  const first = node.start + 1;
+  if (node.end - first <= node.value.length + 1 && text[node.end - 1] === '"' && text[node.end - 2] !== "\\") {
+    return (index) => first + index;
+  }
+  const offsets = new Uint32Array(node.end - node.start);
+  let length = 0;
+  let offset = first;
+  for (const match of text.slice(first, node.end).matchAll(ESCAPE)) {
+    while (offset < first + match.index) offsets[length++] = offset++;
+    if (match[1] === undefined) offsets[length++] = offset;
+    offset += match[0].length;
+  }
+  while (offset <= node.end) offsets[length++] = offset++;
+  return (index) => offsets[index] ?? node.end;
+}
