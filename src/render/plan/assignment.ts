@@ -1,0 +1,59 @@
+import { asText } from "../../../ir/evaluate.ts";
+import { fill, type Knowledge, knownValue } from "../../../ir/forecast/knowledge.ts";
+import type { Json } from "../../../ir/json.ts";
+import type { Step, Template, Value } from "../../../ir/plan.ts";
+import type { Assignment } from "./description.ts";
+
+/** Puts in what is known, leaves other references as they were written, and remembers those. */
+export class Filler {
+  readonly awaits = new Set<string>();
+  readonly #knowledge: Knowledge | undefined;
+
+  constructor(knowledge?: Knowledge) {
+    this.#knowledge = knowledge;
+  }
+
+  text(template: Template): string {
+    const parts = this.#knowledge ? fill(template, this.#knowledge) : template;
+    for (const part of parts) if (typeof part !== "string") this.awaits.add(part.text);
+    return parts.map((part) => (typeof part === "string" ? part : part.text)).join("");
+  }
+
+  entries(templates: Template[]): string[] {
+    return templates.flatMap((template) => {
+      const [only] = template;
+      if (template.length > 1 || typeof only !== "object") return [this.text(template)];
+      const value = this.value({ kind: "reference", reference: only });
+      return Array.isArray(value) ? value.map(asText) : [asText(value)];
+    });
+  }
+
+  value(value: Value): Json {
+    switch (value.kind) {
+      case "constant":
+        return value.value;
+      case "reference": {
+        const known = this.#knowledge && knownValue(value, this.#knowledge);
+        return known === undefined ? this.text([value.reference]) : known;
+      }
+      case "text":
+        return this.text(value.template);
+      case "list":
+        return value.elements.map((element) => this.value(element));
+      case "object":
+        return Object.fromEntries(value.members.map(([key, member]) => [key, this.value(member)]));
+    }
+  }
+}
+
+export function assignmentOf(step: Step, knowledge: Knowledge): Assignment {
+  const filler = new Filler(knowledge);
+  return {
+    summary: filler.text(step.summary),
+    ...(step.form === "prompt" && { prompt: filler.text(step.prompt) }),
+    ...(step.form === "command" && { command: filler.entries(step.command) }),
+    ...(step.form === "call" && { args: filler.value(step.args) }),
+    ...(step.writes.kind === "paths" && { writes: filler.entries(step.writes.entries) }),
+    awaits: [...filler.awaits],
+  };
+}

@@ -1,0 +1,164 @@
+import { TIERS } from "../../../grammar/vocabulary.ts";
+import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
+import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast.ts";
+import type { Json, JsonObject } from "../../../ir/json.ts";
+import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan.ts";
+import type { Settings } from "../../project.ts";
+import { assignmentOf, Filler } from "./assignment.ts";
+import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
+import { enforcementOf, needsSandbox, unconfinedTools } from "./enforcement.ts";
+import { type Slot, schedule } from "./schedule.ts";
+import { names } from "./words.ts";
+
+export type { PlanDescription } from "./description.ts";
+
+export interface PlanOptions {
+  /** With them, defaults apply. A missing argument stays unknown. */
+  args?: JsonObject;
+  /** Without them, tiers are not resolved and no limit is compared. */
+  settings?: Pick<Settings, "models" | "sandbox" | "maxAgents">;
+  sequential?: boolean;
+}
+
+/** Known items are written out up to these amounts, for each phase and in all. The rest are only counted. */
+const MOST_KNOWN_ITEMS = 1000;
+const MOST_KNOWN_CHARACTERS = 8_000_000;
+
+export function describePlan(plan: Plan, options: PlanOptions = {}): PlanDescription {
+  const describer = new Describer(plan, options);
+  const ahead = forecast(plan, options.args);
+  const top = describer.workflow(plan, ahead);
+  const calleesAhead = forecastCallees(plan);
+  const callees = plan.callees.flatMap((callee, index) => {
+    const calleeAhead = calleesAhead[index];
+    return calleeAhead ? [describer.workflow(callee, calleeAhead)] : [];
+  });
+  const notes = [...limitNotes(ahead, options), ...argumentNotes(top), ...stepNotes(plan, options)];
+  return { ...top, hash: plan.hash, knownAgents: ahead.knownAgents, notes, callees };
+}
+
+class Describer {
+  readonly #plan: Plan;
+  readonly #options: PlanOptions;
+  readonly #sandbox: boolean;
+  #room = MOST_KNOWN_CHARACTERS;
+
+  constructor(plan: Plan, options: PlanOptions) {
+    this.#plan = plan;
+    this.#options = options;
+    this.#sandbox = options.settings?.sandbox ?? true;
+  }
+
+  workflow(workflow: Workflow, { agents, phases, knowledge }: Forecast): WorkflowDescription {
+    const slots = schedule(workflow.phases, { sandbox: this.#sandbox, sequential: this.#options.sequential ?? false });
+    return {
+      name: workflow.name,
+      description: workflow.description,
+      params: workflow.params.map((param) => ({
+        name: param.name,
+        required: param.default === undefined,
+        value: Object.hasOwn(knowledge.args, param.name) ? knowledge.args[param.name] : undefined,
+      })),
+      agents,
+      phases: workflow.phases.flatMap((phase, index) => {
+        const [ahead, slot] = [phases[index], slots[index]];
+        return ahead && slot ? [this.#phase(phase, ahead, slot, knowledge)] : [];
+      }),
+      edges: slots.flatMap((slot) => slot.edges),
+      return: new Filler().value(workflow.return),
+      report: workflow.report && new Filler().value(workflow.report),
+    };
+  }
+
+  #phase(phase: Phase, ahead: PhaseForecast, { stage, starts }: Slot, knowledge: Knowledge): PhaseDescription {
+    const { id, kind, step, concurrency, writeIsolation, isolation } = phase;
+    const { runs, items, agents, knownItems } = ahead;
+    return {
+      id,
+      kind,
+      form: step.form,
+      runs,
+      over: phase.over && new Filler().value(phase.over),
+      when: phase.when?.text,
+      require: phase.require?.text,
+      concurrency,
+      items,
+      agents,
+      stage,
+      starts,
+      agent: step.form === "prompt" ? this.#agent(step) : undefined,
+      calls: step.form === "call" ? this.#plan.callees[step.callee]?.name : undefined,
+      writes: { kind: step.writes.kind, enforcement: enforcementOf(phase, this.#sandbox) },
+      writeIsolation,
+      isolation,
+      step: assignmentOf(step, knowledge),
+      known: kind === "fanout" && runs !== "no" && knownItems ? this.#known(step, knownItems, knowledge) : undefined,
+    };
+  }
+
+  #known(step: Step, items: Json[], knowledge: Knowledge): PhaseDescription["known"] {
+    const known = [];
+    for (const item of items.slice(0, MOST_KNOWN_ITEMS)) {
+      if (this.#room <= 0) break;
+      const entry = { item, ...assignmentOf(step, { ...knowledge, item }) };
+      this.#room -= JSON.stringify(entry).length;
+      known.push(entry);
+    }
+    return known;
+  }
+
+  #agent(step: PromptStep): AgentDescription {
+    const { model, thinkingLevel, role, tools, schema } = step.agent;
+    const unconfined = unconfinedTools(step);
+    return {
+      model: modelOf(model, this.#options),
+      thinkingLevel,
+      role: role?.name,
+      tools,
+      unconfined,
+      votes: step.votes,
+      schema,
+    };
+  }
+}
+
+function modelOf(requested: string | undefined, { settings }: PlanOptions): AgentDescription["model"] {
+  if (requested === undefined) return { text: "the default model" };
+  if (!TIERS.includes(requested)) return { requested, resolved: requested, text: requested };
+  if (!settings) return { requested, text: `the ${requested} tier` };
+  const resolved = Object.entries(settings.models).find(([tier]) => tier === requested)?.[1];
+  const text = resolved ? `${resolved} (${requested})` : `the default model (${requested} is not mapped)`;
+  return { requested, resolved, text };
+}
+
+function limitNotes({ agents, knownAgents }: Forecast, { settings }: PlanOptions): string[] {
+  if (!settings) return [];
+  const limit = `maxAgents (${settings.maxAgents})`;
+  if (knownAgents > settings.maxAgents)
+    return [`${knownAgents} agents are already known, which is more than ${limit} allows.`];
+  if (agents.max !== null && agents.max <= settings.maxAgents) return [];
+  return [`The run could reach ${limit}. It would then pause, and could be resumed with a higher limit.`];
+}
+
+function argumentNotes({ params }: WorkflowDescription): string[] {
+  const missing = params.filter(({ required, value }) => required && value === undefined).map(({ name }) => name);
+  return missing.length > 0 ? [`A run needs a value for ${names(missing)}. What depends on that is left open.`] : [];
+}
+
+function stepNotes(plan: Plan, options: PlanOptions): string[] {
+  const phases = [plan, ...plan.callees].flatMap((workflow) => workflow.phases);
+  const models = phases.flatMap(({ step }) => (step.form === "prompt" ? [modelOf(step.agent.model, options)] : []));
+  const unmapped = new Set(models.flatMap(({ requested, resolved }) => (requested && !resolved ? [requested] : [])));
+  const unconfined = new Set(phases.flatMap(({ step }) => unconfinedTools(step)));
+  const sandboxed = names(phases.filter(needsSandbox).map(({ id }) => id));
+  return [
+    options.settings &&
+      unmapped.size > 0 &&
+      `The setting ultra.models does not map ${names([...unmapped])}, so those steps use the default model.`,
+    unconfined.size > 0 && `An extension's tool cannot be confined, so no write set binds ${names([...unconfined])}.`,
+    sandboxed !== "" &&
+      (options.settings?.sandbox === false
+        ? `The sandbox is off, so programs in ${sandboxed} are not held to their write sets.`
+        : `A run needs the operating system's sandbox, for ${sandboxed}.`),
+  ].filter((note) => typeof note === "string");
+}

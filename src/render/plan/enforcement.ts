@@ -1,0 +1,50 @@
+import { BUILT_IN_TOOLS, EDIT_TOOLS, SHELL_TOOLS } from "../../../grammar/vocabulary.ts";
+import type { Phase, Step } from "../../../ir/plan.ts";
+import { names } from "./words.ts";
+
+export function unconfinedTools(step: Step): string[] {
+  return toolsOf(step).filter((tool) => !BUILT_IN_TOOLS.includes(tool));
+}
+
+/** It runs a program under a limited write set. */
+export function needsSandbox({ step }: Phase): boolean {
+  const runsPrograms = step.form === "command" || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
+  return runsPrograms && step.writes.kind !== "anything";
+}
+
+/** How the phase is held to its write set, and where it is not. */
+export function enforcementOf(phase: Phase, sandbox: boolean): string[] {
+  const { step } = phase;
+  const edits = toolsOf(step).filter((tool) => EDIT_TOOLS.includes(tool));
+  const unconfined = unconfinedTools(step);
+  const sentences = [
+    step.form === "call" && "Each phase of the called workflow is held to its own write set.",
+    edits.length > 0 && step.writes.kind === "paths" && `Any ${edits.join(" or ")} elsewhere is refused, by real path.`,
+    needsSandbox(phase) && sandboxSentence(step, sandbox),
+    unconfined.length > 0 && `Nothing confines ${names(unconfined)}: an extension's tool can write anywhere.`,
+    sharingSentence(phase),
+  ].filter((sentence) => typeof sentence === "string");
+  if (sentences.length > 0) return sentences;
+  return [step.writes.kind === "anything" ? "It is not confined." : "It has no tool that writes."];
+}
+
+function sandboxSentence({ form, writes }: Step, sandbox: boolean): string {
+  const program = form === "command" ? "the command" : "its shell";
+  if (!sandbox) return `The sandbox is off, so nothing holds ${program} to this.`;
+  const offline = writes.kind === "nothing" && writes.declared;
+  return `The operating system's sandbox holds ${program} to this${offline ? ", with no network" : ""}.`;
+}
+
+function sharingSentence({ kind, concurrency, isolation, step }: Phase): string | undefined {
+  if (isolation) return "Each item works in its own git worktree, and the patches are applied in item order.";
+  if (kind === "single" || concurrency === 1 || step.writes.kind === "nothing") return undefined;
+  if (step.writes.kind !== "anything") return "Items whose paths overlap run one after another.";
+  const unwatched = step.form !== "prompt" || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
+  const rule = "The first item to edit or write a file owns it, and a second is dropped as a conflict.";
+  if (step.form === "command") return "The commands share one tree, and only the author's word keeps them apart.";
+  return unwatched ? `${rule} What a shell or command writes is not held to that.` : rule;
+}
+
+function toolsOf(step: Step): string[] {
+  return step.form === "prompt" ? step.agent.tools : [];
+}

@@ -1,0 +1,78 @@
+import type { Json } from "../../../../ir/json.ts";
+import type { PhaseRecord } from "../../../../runtime/record.ts";
+import { plural } from "../../terminal.ts";
+import type { Assignment, Edge, PhaseDescription, WorkflowDescription } from "../description.ts";
+import { bodyOf, type Fact, factsOf, kindOf, sizeOf } from "../facts.ts";
+import { block, fold } from "./blocks.ts";
+import { EDGE_NAMES, keyOf } from "./graph.ts";
+import { html, type Markup } from "./markup.ts";
+import { phaseOutcome } from "./run.ts";
+
+/** What the panel shows while no phase is selected. */
+export function overview({ params, return: value, report }: WorkflowDescription): Markup {
+  const args = params.map(({ name, value, required }): Fact => {
+    if (value !== undefined) return { label: name, code: JSON.stringify(value) };
+    return { label: name, text: required ? "Required, and not given." : "Not given." };
+  });
+  return html`<h2>Overview</h2>
+    <p class="hint">Select a phase for its details. Arrow keys move between phases, and Escape comes back here.</p>
+    ${args.length > 0 && html`<h3>Arguments</h3>${facts(args)}`}
+    <h3>Returns</h3>${block(value)}
+    ${report !== undefined && html`<h3>Reports</h3>${block(report)}`}`;
+}
+
+/** One template for each phase, which the page's script copies into the panel. */
+export function details(workflow: WorkflowDescription, index: number, ran: Map<string, PhaseRecord>): Markup[] {
+  const incoming = Map.groupBy(workflow.edges, ({ to }) => to);
+  return workflow.phases.map((phase) => {
+    const record = ran.get(phase.id);
+    const { agent, known, step } = phase;
+    return html`<template id="${keyOf(index, phase.id)}">
+      <h2>${phase.id}</h2>
+      <p class="kind">${kindOf(phase)} · ${sizeOf(phase)}</p>
+      <p>${step.summary}</p>
+      ${record && phaseOutcome(record)}
+      ${facts(factsOf(phase))}
+      ${inputs(incoming.get(phase.id) ?? [], index)}
+      ${body(step)}
+      ${known !== undefined && known.length > 0 && knownItems(known, phase)}
+      ${agent?.schema !== undefined && fold(html`Schema of its result`, block(agent.schema))}
+    </template>`;
+  });
+}
+
+function facts(all: Fact[]): Markup {
+  const rows = all.map(
+    ({ label, code, text }) => html`<dt>${label}</dt><dd>${code && html`<code>${code}</code> `}${text}</dd>`,
+  );
+  return html`<dl>${rows}</dl>`;
+}
+
+function inputs(edges: Edge[], workflow: number): Markup | false {
+  const links = edges.map(
+    ({ from, kind }) =>
+      html`<li>${EDGE_NAMES[kind]}: <button class="link" data-go="${keyOf(workflow, from)}">${from}</button></li>`,
+  );
+  return edges.length > 0 && html`<h3>Depends on</h3><ul class="inputs">${links}</ul>`;
+}
+
+function body(assignment: Assignment): Markup {
+  const { label, text } = bodyOf(assignment);
+  return html`<h3>${label}</h3><pre>${highlighted(text, assignment.awaits)}</pre>`;
+}
+
+/** Marks the references that only a run fills in. */
+function highlighted(text: string, references: string[]): (Markup | string)[] {
+  if (references.length === 0) return [text];
+  const pattern = new RegExp(`(${references.map((reference) => reference.replace(/[^\w ]/g, "\\$&")).join("|")})`);
+  return text.split(pattern).map((part, index) => (index % 2 === 1 ? html`<mark>${part}</mark>` : part));
+}
+
+function knownItems(known: (Assignment & { item: Json })[], { items }: PhaseDescription): Markup {
+  const entries = known.map((assignment) => {
+    const writes = assignment.writes && facts([{ label: "writes", code: assignment.writes.join(", ") }]);
+    return fold(html`${assignment.summary}`, html`${writes}${body(assignment)}`);
+  });
+  const more = items.min - known.length;
+  return html`<h3>Known items</h3>${entries}${more > 0 && html`<p class="hint">And ${plural(more, "more item")}.</p>`}`;
+}
