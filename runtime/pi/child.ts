@@ -12,6 +12,7 @@ import { modelNamed } from "./routes.ts";
 import { closeSession, openChild, openSaved, toolsOf } from "./session.ts";
 import type { Shared } from "./shared.ts";
 import { Standing } from "./standing.ts";
+import { SUBMIT } from "./submit.ts";
 import { entriesOf, messagesIn, tailOf } from "./transcript.ts";
 
 const MAX_REJECTIONS = 5;
@@ -19,6 +20,7 @@ const MAX_REJECTIONS = 5;
 const GRACE_MS = 5000;
 /** Pi's own estimate. */
 const CHARACTERS_PER_TOKEN = 4;
+const INTERRUPTED: Verdict = { status: "interrupted" };
 
 /** One assignment on one Pi session, from its first prompt to its outcome. */
 export class Child {
@@ -48,7 +50,7 @@ export class Child {
     for (const signal of signals) signal.removeEventListener("abort", this.stop);
     clearTimeout(this.#grace);
     if (!verdict) this.#session?.dispose();
-    return this.#outcome(verdict ?? { status: "interrupted" });
+    return this.#outcome(verdict ?? INTERRUPTED);
   }
 
   readonly stop = (): void => {
@@ -113,8 +115,9 @@ export class Child {
         return { action: "end" };
       }
       const isDone = answer && decision?.action !== "continue" && !session.agent.hasQueuedMessages();
-      // A cut-off turn goes back to the reminders, which are counted.
-      return isDone || wasCutOff ? { action: "end" } : (decision ?? undefined);
+      // Pi would ask again without end for a submission that is always cut off. Reminders are counted.
+      const lostResult = wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
+      return isDone || lostResult ? { action: "end" } : (decision ?? undefined);
     };
   }
 
@@ -158,7 +161,11 @@ export class Child {
       return dropped("session", `The result is larger than the limit of ${LIMITS.resultBytes / 2 ** 20} MiB.`, false);
     }
     if (rejections >= MAX_REJECTIONS) {
-      return dropped("schema", `${rejections} submissions were rejected. The last: ${rejected?.errors.join("; ")}`, true);
+      return dropped(
+        "schema",
+        `${rejections} submissions were rejected. The last: ${rejected?.errors.join("; ")}`,
+        true,
+      );
     }
     if (!this.#limitReached()) return undefined;
     return dropped("session", `There was no result after ${turns} turns, the limit that ultra.maxTurns sets.`, true);
@@ -182,14 +189,16 @@ export class Child {
     const { signal, fence } = this.#control;
     const { route } = this.#request;
     const { rejected, turns } = this.#standing;
-    let verdict = reached;
-    if (fence.conflict.aborted) verdict = dropped("conflict", reasonOf(fence.conflict), true);
-    if (signal.aborted) verdict = { status: "interrupted" };
+    let verdict = this.#isStopped ? INTERRUPTED : reached;
+    if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", reasonOf(fence.conflict), true);
     const hasSpoken = this.#attempts > 0 || turns > 0;
     if (verdict.status === "dropped") {
       if (hasSpoken) verdict.problem.transcriptTail = tailOf(this.#messages());
       if (rejected) {
-        verdict.problem.rejected = { payload: fitsLimit(rejected.value) ? rejected.value : null, errors: rejected.errors };
+        verdict.problem.rejected = {
+          payload: fitsLimit(rejected.value) ? rejected.value : null,
+          errors: rejected.errors,
+        };
       }
     }
     const model = this.#session?.model;

@@ -66,7 +66,7 @@ async function resolveAll(
   const routes: Route[] = [];
 
   for (const { phase, agent } of needs) {
-    const note = (error: unknown) => {
+    const note = (error: unknown): undefined => {
       if (!(error instanceof Refusal || error instanceof ExtensionFailure)) throw error;
       faults.set(error.message, (faults.get(error.message) ?? new Set()).add(phase));
     };
@@ -90,7 +90,8 @@ function label(phases: string[]): string {
 /** Extensions may register and disable tools as they start, so only a started session can tell. */
 async function checkTools(shared: Shared, tools: string[], route: Route | undefined): Promise<void> {
   const barred = tools.find(orchestrates);
-  if (barred) throw new Refusal(`The tool "${barred}" starts agents, which a child may not do. Call a workflow instead.`);
+  if (barred)
+    throw new Refusal(`The tool "${barred}" starts agents, which a child may not do. Call a workflow instead.`);
   if (tools.includes(SUBMIT)) throw new Refusal(`Leave "${SUBMIT}" out of the tools: a step with a schema has it.`);
   if (tools.includes("powershell") && process.platform !== "win32") {
     throw new Refusal('Pi has the tool "powershell" only on Windows.');

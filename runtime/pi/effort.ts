@@ -27,7 +27,9 @@ export async function findDecisionModel({ runtime }: Shared, name: string): Prom
   const model = usable.find((one) => nameOf(one) === name) ?? (byId.length === 1 && !name.includes("/") && byId[0]);
   if (model) return model;
   const help = usable.length > 0 ? `Usable here: ${usable.map(nameOf).join(", ")}.` : "None is usable here.";
-  throw new Refusal(`The setting ultra.effortModel, "${name}", is no decision model that Pi has credentials for. ${help}`);
+  throw new Refusal(
+    `The setting ultra.effortModel, "${name}", is no decision model that Pi has credentials for. ${help}`,
+  );
 }
 
 /** Asks about the whole batch in one request. A step with one level to choose from is left out. */

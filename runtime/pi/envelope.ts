@@ -40,7 +40,9 @@ export const GO_ON = `You were interrupted, and may now go on with the same assi
 call that has no result, or was aborted, may have had its effect: look before you repeat it.`;
 
 export function reminderFor({ schema }: AgentSpec, wasCutOff: boolean): string {
-  const cause = wasCutOff ? "Your answer was cut off at the output limit, and is lost." : "You have given no result yet.";
+  const cause = wasCutOff
+    ? "Your answer was cut off at the output limit, and is lost."
+    : "You have given no result yet.";
   const whole = wasCutOff ? "the whole result, more briefly" : "your result";
   return `${cause} ${schema === undefined ? `Reply now with ${whole}.` : `Call ${SUBMIT} now with ${whole}.`}`;
 }

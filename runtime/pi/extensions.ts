@@ -47,7 +47,11 @@ export async function loaderFor(
   const builtIn = builtInExtensions(shared, tools);
   const hasExtensions = siblings.paths.length + builtIn.length > 0;
   const own = hasExtensions ? await loadExtensions({ ...shared, cwd }, siblings.paths, builtIn) : undefined;
-  const extensions = own?.getExtensions() ?? { extensions: [], errors: [], runtime: host.agent.createExtensionRuntime() };
+  const extensions = own?.getExtensions() ?? {
+    extensions: [],
+    errors: [],
+    runtime: host.agent.createExtensionRuntime(),
+  };
   const faults = loadFaults(extensions);
   if (faults) throw new ExtensionFailure(faults);
 
@@ -58,7 +62,10 @@ export async function loaderFor(
   runtime.pendingVirtualModelRegistrations = [];
   return {
     getExtensions: () => extensions,
-    getSkills: () => ({ skills: [...resources.getSkills().skills, ...(own?.getSkills().skills ?? [])], diagnostics: [] }),
+    getSkills: () => ({
+      skills: [...resources.getSkills().skills, ...(own?.getSkills().skills ?? [])],
+      diagnostics: [],
+    }),
     getPrompts: () => resources.getPrompts(),
     getThemes: () => resources.getThemes(),
     getAgentsFiles: () => resources.getAgentsFiles(),
@@ -97,7 +104,9 @@ export async function startExtensions(session: AgentSession, tools: string[]): P
 
   // Pi goes on after a failed start, and so does a child, unless that would leave it unguarded.
   const guards = extensions.filter(({ handlers }) => handlers.has("tool_call")).map(({ path }) => path);
-  const broken = errors.filter(({ event, extensionPath }) => event === "session_start" && guards.includes(extensionPath));
+  const broken = errors.filter(
+    ({ event, extensionPath }) => event === "session_start" && guards.includes(extensionPath),
+  );
   if (broken.length > 0) throw new ExtensionFailure(broken.map(describe).join("\n"));
 
   const pending = [...runtime.pendingNamespaces.values()];

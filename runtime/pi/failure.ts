@@ -11,7 +11,8 @@ export const CHUNK_HINT =
 
 // Pi gives only the provider's text, in which the status comes first or as a JSON field.
 const STATUS = /^(?:[\w -]+ \(|HTTP )?([45]\d\d)\b|"(?:code|status)"\s*:\s*"?([45]\d\d)\b/;
-const QUOTA = /quota|billing|budget|usage.?limit|spend(?:ing)?.limit|credits?\b|(?:available|insufficient).balance|allowance/i;
+const QUOTA =
+  /quota|billing|budget|usage.?limit|spend(?:ing)?.limit|credits?\b|(?:available|insufficient).balance|allowance/i;
 const RATE_LIMIT = /rate.?limit|too many requests|throttl|rate increased too quickly|resource.?exhausted/i;
 const CREDENTIALS = /api.?key|unauthori[sz]ed|authenticat|credentials|oauth|token.{0,20}expired|access.?denied/i;
 const FULL_DISK = /^(?:ENOSPC|EDQUOT)\b/;
@@ -38,7 +39,8 @@ export function providerFailure({ ai }: PiHost, response: AssistantMessage): Ver
   if (status === 402 || (!isTransient && (status === 429 || isAboutQuota(text)))) {
     return paused(`The quota at ${provider} is spent`, text);
   }
-  if (status === 429 || RATE_LIMIT.test(text)) return paused(`The rate limit at ${provider} outlasted Pi's retries`, text);
+  if (status === 429 || RATE_LIMIT.test(text))
+    return paused(`The rate limit at ${provider} outlasted Pi's retries`, text);
   if (status === 403 || (!isTransient && CREDENTIALS.test(text))) return dropped("auth", text, false);
   return dropped("transport", text, isTransient);
 }

@@ -28,7 +28,9 @@ export function noModel(): Refusal {
 
 function noCredentials(model: { provider: string; id: string }): Refusal {
   const { provider } = model;
-  return new Refusal(`There are no credentials for ${nameOf(model)}. Use /login ${provider} in Pi, or set its API key.`);
+  return new Refusal(
+    `There are no credentials for ${nameOf(model)}. Use /login ${provider} in Pi, or set its API key.`,
+  );
 }
 
 /** Gives each step's route, or throws a `Refusal`. A pattern is looked up once. */

@@ -80,6 +80,9 @@ export class Standing {
       return;
     }
     this.rejections++;
-    this.rejected = { value, errors: errors.length > 0 && !call.argumentsError ? errors : [clip(textOf(content), 2000)] };
+    this.rejected = {
+      value,
+      errors: errors.length > 0 && !call.argumentsError ? errors : [clip(textOf(content), 2000)],
+    };
   }
 }

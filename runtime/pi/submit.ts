@@ -15,7 +15,9 @@ export interface Submission {
 }
 
 /** Judges the arguments as the model sent them. Pi's own check coerces, and would turn a null into a 0. */
-export function judge(schema: JsonSchema, args: JsonObject): Submission {
+export function judge(schema: JsonSchema, sent: object): Submission {
+  // Pi parsed them from JSON.
+  const args = sent as JsonObject;
   if (isObjectSchema(schema)) return { value: args, errors: bounded(validate(schema, args)) };
   const { result } = args;
   if (result === undefined) return { value: args, errors: ["/result: missing"] };
@@ -58,7 +60,7 @@ function define(schema: JsonSchema): ToolDefinition {
   };
 }
 
-function isFilled(args: unknown): args is JsonObject {
+function isFilled(args: unknown): args is object {
   return typeof args === "object" && args !== null && Object.keys(args).length > 0;
 }
 
@@ -73,7 +75,12 @@ function wrap(schema: JsonSchema): JsonObject {
   // Under an `$id`, references are relative to that schema wherever it stands.
   if (!isJsonObject(moved) || "$id" in moved) return holding(moved);
   const { $schema, $defs, definitions, ...result } = moved;
-  return { ...($schema && { $schema }), ...holding(result), ...($defs && { $defs }), ...(definitions && { definitions }) };
+  return {
+    ...($schema && { $schema }),
+    ...holding(result),
+    ...($defs && { $defs }),
+    ...(definitions && { definitions }),
+  };
 }
 
 const DATA_KEYWORDS = ["const", "enum", "default", "examples"];

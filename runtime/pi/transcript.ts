@@ -28,7 +28,8 @@ export function messagesIn(entries: FileEntry[]): Message[] {
 
 export function entriesOf(message: Message): TranscriptEntry[] {
   if (message.role === "user") return [{ kind: "user", text: textOf(message.content) }];
-  if (message.role === "toolResult") return [{ kind: message.isError ? "error" : "result", text: textOf(message.content) }];
+  if (message.role === "toolResult")
+    return [{ kind: message.isError ? "error" : "result", text: textOf(message.content) }];
   if (message.role !== "assistant") return [];
   const entries = message.content.map((part): TranscriptEntry => {
     if (part.type === "toolCall") return { kind: "call", text: `${part.name} ${JSON.stringify(part.arguments)}` };

@@ -1,0 +1,92 @@
+import { join } from "node:path";
+import * as ai from "@earendil-works/pi-ai";
+import * as agent from "@earendil-works/pi-coding-agent";
+import { onTestFinished } from "vitest";
+import type { AgentSpec } from "../../ir/plan.ts";
+import type { Activity } from "../../runtime/children.ts";
+import type { AgentJob } from "../../runtime/job.ts";
+import { type ChildSettings, standaloneChildren } from "../../runtime/pi/index.ts";
+import type { Fence } from "../../runtime/workspace.ts";
+import { type Script, startModelServer } from "../support/model-server.ts";
+import { adoptEnvironment, createScratch } from "../support/pi.ts";
+
+export const host = { agent, ai };
+export const READ = ["read", "grep", "find", "ls"];
+export const COUNT = { type: "object", required: ["count"], properties: { count: { type: "integer" } } };
+
+export const DEFAULTS: ChildSettings = { models: {}, maxRetries: 2, maxTurns: 200, extensions: "all" };
+
+interface Setup {
+  settings?: Partial<ChildSettings>;
+  /** Pi's own settings. */
+  pi?: object;
+  /** Relative to the scratch root. */
+  files?: Record<string, string | object> | ((url: string) => Record<string, string | object>);
+  trusted?: boolean;
+}
+
+export interface Assignment extends Partial<AgentSpec> {
+  job?: Partial<AgentJob>;
+  resume?: boolean;
+  signal?: AbortSignal;
+  fence?: Fence;
+}
+
+export function jobFor({ job, resume, signal, fence, ...spec }: Assignment = {}): AgentJob {
+  return {
+    form: "prompt",
+    id: "work/0",
+    summary: "Count the things",
+    prompt: "How many are there?",
+    after: "",
+    writes: { kind: "nothing", declared: false },
+    trees: [],
+    shares: [],
+    agent: { tools: READ, ...spec },
+    ...job,
+  };
+}
+
+/** Real Pi children in this process, against a scripted model. Everything is cleaned up when the test ends. */
+export async function setUp(script?: Script, { settings, pi, files = {}, trusted = false }: Setup = {}) {
+  const server = await startModelServer(script);
+  const scratch = createScratch(server, pi);
+  const restore = adoptEnvironment(scratch);
+  onTestFinished(async () => {
+    restore();
+    await server.close();
+    scratch.remove();
+  });
+  for (const [path, content] of Object.entries(typeof files === "function" ? files(server.url) : files)) {
+    scratch.write(path, content);
+  }
+  const { cwd, agentDir } = scratch;
+  const children = await standaloneChildren(host, { cwd, agentDir, trusted, settings: { ...DEFAULTS, ...settings } });
+  onTestFinished(() => children.dispose());
+  const activity: Activity[] = [];
+  const sessions = join(scratch.root, "sessions");
+
+  async function resolve(spec: Partial<AgentSpec> = {}) {
+    const [route] = await children.resolve([{ phase: "work", agent: { tools: READ, ...spec } }]);
+    return route;
+  }
+
+  async function run(assignment: Assignment = {}) {
+    const job = jobFor(assignment);
+    const { resume = false, signal = new AbortController().signal, fence = closedFence(cwd) } = assignment;
+    const session = { dir: sessions, id: job.id.replace("/", "-"), name: job.summary, resume };
+    return children.run(
+      { job, route: await resolve(job.agent), cwd: fence.cwd, session },
+      { signal, fence, onActivity: (one) => activity.push(one) },
+    );
+  }
+
+  return { server, scratch, children, activity, sessions, resolve, run };
+}
+
+/** For children that only read. */
+export function closedFence(cwd: string): Fence {
+  const refuse = () => Promise.reject(new Error("This child only reads."));
+  const conflict = new AbortController().signal;
+  return { cwd, conflict, beforeWrite: refuse, beforeMkdir: refuse, exec: refuse, leave: async () => ({}) };
+}
