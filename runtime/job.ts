@@ -62,6 +62,19 @@ export type FailureCode =
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
 
+export function sumUsage(parts: Iterable<Usage | undefined>): Usage {
+  const sum = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
+  for (const part of parts) {
+    if (!part) continue;
+    sum.input += part.input;
+    sum.output += part.output;
+    sum.cacheRead += part.cacheRead;
+    sum.cacheWrite += part.cacheWrite;
+    sum.cost += part.cost;
+  }
+  return sum;
+}
+
 export interface Problem {
   code: FailureCode;
   message: string;

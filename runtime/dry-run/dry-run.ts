@@ -1,0 +1,68 @@
+import type { Json } from "../../ir/json.ts";
+import { boundArguments, checkKnownAgents } from "../driver/preflight.ts";
+import { initialState } from "../interpreter/interpret.ts";
+import { play } from "../interpreter/play.ts";
+import type { Effect, Event, State } from "../interpreter/state.ts";
+import { at } from "../interpreter/table.ts";
+import { type Job, type Outcome, sumUsage } from "../job.ts";
+import { recordOf } from "../report/aggregate.ts";
+import type { RunHandle, RunRequest } from "../requests.ts";
+import { type Fault, Faults } from "./faults.ts";
+import { invent } from "./invent.ts";
+
+const DROPPED: Outcome = {
+  status: "dropped",
+  problem: { code: "transport", message: "A made-up failure, as --fail asked.", retryable: true },
+  attempts: 1,
+};
+
+/** Runs the plan on made-up results, with no model, command or write. `fail` names work to drop. */
+export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fault[] = []): RunHandle {
+  const args = boundArguments(plan, given);
+  checkKnownAgents(plan, args, limits.maxAgents);
+  const faults = new Faults(plan, fail);
+  const startedAt = Date.now();
+  // One phase at a time means the same, and gives each item its index before it starts.
+  const start = initialState({ ...limits, sequential: true, sandbox: true, recall: false });
+  const state = play(plan, start, args, (effect, current) => answer(effect, current, faults));
+  faults.checkAllMet();
+  const heading = { runId: "dry-run", workflow: plan.name, dryRun: true, startedAt, endedAt: Date.now() };
+  const record = recordOf(state, { ...heading, usage: sumUsage([]), path: null }, () => undefined);
+  return {
+    runId: record.runId,
+    done: Promise.resolve(record),
+    view: () => record,
+    onChange: () => () => undefined,
+    cancel: () => undefined,
+    abort: () => false,
+    steer: async () => false,
+    transcript: () => undefined,
+    spending: () => new Map(),
+  };
+}
+
+function answer(effect: Effect, state: State, faults: Faults): Event | undefined {
+  if (effect.type === "deliver") {
+    return {
+      type: "delivered",
+      task: effect.task,
+      delivery: effect.apply ? { status: "applied", changed: [] } : { status: "kept" },
+    };
+  }
+  if (effect.type !== "start") return undefined;
+  const jobs = effect.jobs.map(({ task, job }) => {
+    const { parent: item = task } = at(state.tasks, task).facts;
+    const label = at(state.tasks, item).facts.id.replaceAll("/", "-");
+    const outcome: Outcome = faults.strike(state, item) ? DROPPED : { status: "completed", result: madeUp(job, label) };
+    return { task, outcome, stamp: "" };
+  });
+  return { type: "ended", jobs, cost: 0 };
+}
+
+/** The label names the item and not the voter, so voters agree. */
+function madeUp(job: Job, label: string): Json {
+  if (job.form === "prompt")
+    return job.agent.schema === undefined ? `made-up answer of ${label}` : invent(job.agent.schema, label);
+  const lines = [1, 2].map((line) => `made-up line ${line} of ${label}`);
+  return { ok: true, exitCode: 0, stdout: `${lines.join("\n")}\n`, stderr: "", lines };
+}

@@ -1,0 +1,45 @@
+import type { Plan } from "../../ir/plan.ts";
+import { itemsInOrder } from "../interpreter/scope.ts";
+import type { State } from "../interpreter/state.ts";
+import { at } from "../interpreter/table.ts";
+import { Refusal } from "../job.ts";
+import { checkPhasePath, phasePathOf } from "../resume/phase-path.ts";
+
+/** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items. */
+export type Fault = { phase: string; index?: number };
+
+/** The work that a dry run is asked to drop. */
+export class Faults {
+  readonly #faults: Fault[];
+  readonly #met = new Set<Fault>();
+  readonly #indices = new Map<number, number>();
+
+  constructor(plan: Plan, faults: Fault[]) {
+    for (const { phase } of faults) checkPhasePath(plan, phase, "--fail");
+    this.#faults = faults;
+  }
+
+  /** Whether this item, or a call that it is inside, is to be dropped. */
+  strike(state: State, item: number): boolean {
+    if (this.#faults.length === 0) return false;
+    const task = at(state.tasks, item);
+    const run = at(state.phases, task.facts.phase);
+    if (!this.#indices.has(item)) {
+      for (const [place, { index }] of itemsInOrder(state, run).entries()) this.#indices.set(index, place);
+    }
+    const path = phasePathOf(state, task);
+    const hits = this.#faults.filter(
+      ({ phase, index }) => phase === path && (index === undefined || index === this.#indices.get(item)),
+    );
+    for (const hit of hits) this.#met.add(hit);
+    const { caller } = at(state.frames, run.facts.frame).facts;
+    return (caller !== undefined && this.strike(state, caller)) || hits.length > 0;
+  }
+
+  checkAllMet(): void {
+    const missed = this.#faults.find((fault) => !this.#met.has(fault));
+    if (!missed) return;
+    const what = missed.index === undefined ? "no work" : `no item ${missed.index} (the first is 0)`;
+    throw new Refusal(`--fail names "${missed.phase}", which has ${what} in this dry run.`);
+  }
+}

@@ -1,0 +1,127 @@
+import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
+import type { JsonSchema } from "../../ir/plan.ts";
+
+/** Below this depth lists and objects hold only what they must, so that a recursive schema ends. */
+const FULL_DEPTH = 4;
+const MAX_DEPTH = 16;
+
+interface Place {
+  root: JsonSchema;
+  /** The field's name, and what tells this value from its like elsewhere. */
+  name: string;
+  label: string;
+  /** The index in the nearest list, which picks among an enum's values so that filters on it find something. */
+  turn: number;
+  depth: number;
+}
+
+/** A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. */
+export function invent(schema: JsonSchema, label: string): Json {
+  return instanceOf(schema, { root: schema, name: "text", label, turn: 0, depth: 0 });
+}
+
+function instanceOf(source: Json | undefined, place: Place): Json {
+  if (place.depth > MAX_DEPTH) return null;
+  const schema = flatten(source, place, new Set());
+  if (schema.const !== undefined) return schema.const;
+  if (Array.isArray(schema.enum)) return schema.enum[place.turn % schema.enum.length] ?? null;
+  switch (typeOf(schema)) {
+    case "object":
+      return objectOf(schema, place);
+    case "array":
+      return listOf(schema, place);
+    case "boolean":
+      return true;
+    case "integer":
+    case "number":
+      return numberOf(schema, place.turn + 1);
+    case "null":
+      return null;
+    default:
+      return `made-up ${place.name} of ${place.label}`
+        .padEnd(bound(schema.minLength) ?? 0, ".")
+        .slice(0, bound(schema.maxLength));
+  }
+}
+
+/** Merges in what `$ref` and `allOf` name, and one branch of a union: once deep, one that does not go deeper. */
+function flatten(schema: Json | undefined, place: Place, seen: Set<JsonObject>): JsonObject {
+  if (!isJsonObject(schema) || seen.has(schema)) return {};
+  seen.add(schema);
+  const { $ref, allOf, anyOf, oneOf, ...own } = schema;
+  const branches = listIn(anyOf ?? oneOf);
+  const suits = (one: Json): boolean =>
+    place.depth < FULL_DEPTH ? objectIn(one).type !== "null" : !JSON.stringify(one).includes('"$ref"');
+  const parts = [
+    typeof $ref === "string" ? resolve($ref, place.root) : undefined,
+    ...listIn(allOf),
+    branches.find(suits) ?? branches[0],
+  ];
+  return parts.map((part) => flatten(part, place, seen)).reduce(merge, own);
+}
+
+function merge(schema: JsonObject, part: JsonObject): JsonObject {
+  const properties = { ...objectIn(part.properties), ...objectIn(schema.properties) };
+  const required = [...listIn(part.required), ...listIn(schema.required)];
+  return { ...part, ...schema, ...(Object.keys(properties).length > 0 && { properties, required }) };
+}
+
+function resolve(reference: string, root: JsonSchema): Json | undefined {
+  const keys = decodeURIComponent(reference).split("/").slice(1);
+  return keys.reduce((at: Json | undefined, key) => {
+    const name = key.replaceAll("~1", "/").replaceAll("~0", "~");
+    return Array.isArray(at) ? at[Number(name)] : objectIn(at)[name];
+  }, root);
+}
+
+function typeOf({ type, properties, items, prefixItems }: JsonObject): Json | undefined {
+  if (Array.isArray(type)) return type.find((one) => one !== "null") ?? "null";
+  return type ?? (properties ? "object" : (items ?? prefixItems) && "array");
+}
+
+function objectOf(schema: JsonObject, place: Place): JsonObject {
+  const properties = new Map(Object.entries(objectIn(schema.properties)));
+  const names = new Set([
+    ...(place.depth < FULL_DEPTH ? properties.keys() : []),
+    ...listIn(schema.required).map(String),
+  ]);
+  return Object.fromEntries(
+    [...names].map((name) => [name, instanceOf(properties.get(name), { ...place, name, depth: place.depth + 1 })]),
+  );
+}
+
+function listOf(schema: JsonObject, place: Place): Json[] {
+  const fixed = listIn(schema.prefixItems ?? schema.items);
+  const usual = fixed.length || (place.depth < FULL_DEPTH ? 2 : 0);
+  const length = Math.min(
+    Math.max(usual, bound(schema.minItems) ?? 0),
+    bound(schema.maxItems) ?? Number.POSITIVE_INFINITY,
+  );
+  return Array.from({ length }, (_, turn) =>
+    instanceOf(fixed[turn] ?? schema.items, {
+      ...place,
+      turn,
+      label: `${place.label}.${turn}`,
+      depth: place.depth + 1,
+    }),
+  );
+}
+
+function numberOf(schema: JsonObject, usual: number): number {
+  const step = typeOf(schema) === "integer" ? 1 : 0.001;
+  const least = bound(schema.minimum) ?? (bound(schema.exclusiveMinimum) ?? Number.NEGATIVE_INFINITY) + step;
+  const most = bound(schema.maximum) ?? (bound(schema.exclusiveMaximum) ?? Number.POSITIVE_INFINITY) - step;
+  return Math.min(Math.max(usual, least), most);
+}
+
+function bound(value: Json | undefined): number | undefined {
+  return typeof value === "number" ? value : undefined;
+}
+
+function listIn(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+function objectIn(value: Json | undefined): JsonObject {
+  return isJsonObject(value) ? value : {};
+}

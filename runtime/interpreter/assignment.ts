@@ -1,0 +1,120 @@
+import { bindArguments } from "../../ir/arguments.ts";
+import {
+  asText,
+  type Entry,
+  EvaluationError,
+  evaluateValue,
+  expandEntries,
+  render,
+  type Scope,
+} from "../../ir/evaluate.ts";
+import { digest, isJsonObject, type JsonObject } from "../../ir/json.ts";
+import type { CallStep, Plan, Reference, Step, Template, Workflow } from "../../ir/plan.ts";
+import { toPattern, type WritePattern, type WriteSet } from "../../ir/write-set.ts";
+import type { Job, Placement } from "../job.ts";
+import { attempt, scopeOf } from "./scope.ts";
+import type { State, Task } from "./state.ts";
+import { at } from "./table.ts";
+
+/** Jobs are built when needed and not kept: a hundred thousand prompts may not fit in memory. */
+export function jobOf(state: State, task: Task): Job | EvaluationError {
+  const { facts, begun } = at(state.phases, task.facts.phase);
+  const step = begun?.step;
+  if (!begun || !step || step.form === "call") throw new Error(`${task.facts.id} is not a job.`);
+  const scope = scopeOf(state, at(state.frames, facts.frame), task.facts.item.value);
+  const { id, writes, trees, shares } = placementOf(state, task);
+  const { after } = begun;
+  const { writeIsolation } = facts.spec;
+  return attempt((): Job => {
+    const summary = render(step.summary, scope);
+    if (step.form === "command")
+      return { form: "command", id, writes, trees, shares, summary, after, argv: argvOf(step.command, scope) };
+    const prompt = render(step.prompt, scope);
+    return { form: "prompt", id, writes, trees, shares, summary, after, prompt, agent: step.agent, writeIsolation };
+  });
+}
+
+export function placementOf(state: State, { facts: task }: Task): Placement {
+  const { facts, begun } = at(state.phases, task.phase);
+  const { spec } = facts;
+  const frame = at(state.frames, facts.frame).facts;
+  const declared = spec.step.writes;
+  const writes = task.writes ?? (declared.kind === "nothing" ? declared : { kind: "anything" });
+  if (spec.isolation) {
+    const item = task.parent === undefined ? task : at(state.tasks, task.parent).facts;
+    const tree = { id: item.identity ?? "", group: digest(`${frame.identity}${begun?.after}`) };
+    return { id: task.id, writes, trees: [...frame.trees, tree], shares: [] };
+  }
+  const alone = writes.kind === "nothing" || spec.kind === "single" || spec.concurrency === 1;
+  const rule = writes.kind === "anything" ? "first-writer" : "declared";
+  const shares = alone
+    ? frame.shares
+    : [...frame.shares, { group: frame.prefix + spec.id, owner: task.id, rule } as const];
+  return { id: task.id, writes, trees: frame.trees, shares };
+}
+
+/** Renders once what does not depend on the item. A part that cannot be evaluated is left to drop each item. */
+export function specialise(step: Step, scope: Scope): Step {
+  const fill = (template: Template): Template =>
+    template.map((part) => {
+      const text = typeof part === "string" || readsItem(part) ? part : attempt(() => render([part], scope));
+      return text instanceof EvaluationError ? part : text;
+    });
+  const summary = fill(step.summary);
+  return step.form === "prompt" ? { ...step, summary, prompt: fill(step.prompt) } : { ...step, summary };
+}
+
+export function readsItem({ root, filters }: Reference): boolean {
+  return root === "item" || filters.some((filter) => filter.name === "concat" && filter.selector.root === "item");
+}
+
+export function callOf(plan: Plan, step: CallStep, scope: Scope): { workflow: Workflow; args: JsonObject } {
+  const workflow = plan.callees[step.callee];
+  const given = evaluateValue(step.args, scope);
+  if (!workflow || !isJsonObject(given)) throw new EvaluationError("A call's arguments must be an object.");
+  const { args, errors } = bindArguments(workflow.params, given);
+  if (errors.length > 0) throw new EvaluationError(`The arguments do not fit "${workflow.name}": ${errors.join(" ")}`);
+  return { workflow, args };
+}
+
+/** Undefined for a step whose set is the same for every item. */
+export function writesOf(plan: Plan, step: Step, scope: Scope, cwd?: string): WriteSet | undefined {
+  if (step.writes.kind !== "paths" && step.writes.kind !== "callee") return undefined;
+  return { kind: "paths", patterns: patternsOf(plan, step, scope, cwd) };
+}
+
+function patternsOf(plan: Plan, step: Step, scope: Scope, cwd?: string): WritePattern[] {
+  if (step.writes.kind === "paths") {
+    return expandEntries(step.writes.entries, scope).map((entry) => {
+      const pattern = toPattern(entry, cwd);
+      if ("refused" in pattern) throw new EvaluationError(`An entry of \`writes\` was refused: ${pattern.refused}`);
+      return pattern;
+    });
+  }
+  if (step.form !== "call" || step.writes.kind !== "callee") return [];
+  const { workflow, args } = callOf(plan, step, scope);
+  return workflow.phases.flatMap((phase) => {
+    // A refused entry drops the callee's own item, if its phase runs at all.
+    const patterns = attempt(() => patternsOf(plan, phase.step, () => args, cwd));
+    return patterns instanceof EvaluationError ? [] : patterns;
+  });
+}
+
+function argvOf(command: Template[], scope: Scope): string[] {
+  let operandsOnly = false;
+  return expandEntries(command, scope).map((entry) => {
+    const text = entry.map(argumentText).join("");
+    const first = entry.find((part) => argumentText(part) !== "");
+    if (!operandsOnly && typeof first === "object" && text.startsWith("-")) {
+      throw new EvaluationError(
+        `The inserted value ${JSON.stringify(text)} would be read as an option. Put "--" before it in the command.`,
+      );
+    }
+    operandsOnly ||= text === "--";
+    return text;
+  });
+}
+
+function argumentText(part: Entry[number]): string {
+  return typeof part === "string" ? part : asText(part.inserted);
+}

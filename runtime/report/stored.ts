@@ -1,0 +1,60 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Plan } from "../../ir/plan.ts";
+import { Refusal, sumUsage } from "../job.ts";
+import { journalPath, readJournal } from "../journal/journal.ts";
+import { isLocked } from "../journal/lock.ts";
+import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
+import type { RunRecord, RunSummary } from "../record.ts";
+import { replay } from "../resume/replay.ts";
+import { headingOf, noteAttempt, recordOf } from "./aggregate.ts";
+import { countsOf } from "./view.ts";
+
+/** Replays the journal, so that a run which is going on or was killed reads like any other. */
+export async function readRun(store: string, run: string): Promise<{ record: RunRecord; plan: Plan }> {
+  const dir = findRunDir(store, run);
+  const live = await isLocked(dir);
+  const { history } = readJournal(dir);
+  const { state, matches } = replay(history);
+  const status = history.end?.status ?? (live ? "running" : "interrupted");
+  const path = existsSync(recordPath(dir)) ? recordPath(dir) : journalPath(dir);
+  const record = recordOf(
+    state,
+    { ...headingOf(history), status, reason: history.end?.reason, path },
+    (task, agent) => {
+      const attempt = matches.get(task)?.attempt;
+      if (status === "running" && attempt?.session === history.sessions && !attempt.outcome) agent.status = "running";
+      noteAttempt(agent, attempt, history);
+    },
+  );
+  return { record, plan: history.session.plan };
+}
+
+/** Newest first. A run whose journal cannot be read is listed with the reason. */
+export async function listRuns(store: string): Promise<RunSummary[]> {
+  const summaries: RunSummary[] = [];
+  for (const runId of runIds(store)) {
+    const dir = join(store, runId);
+    try {
+      summaries.push(summaryOf(dir, savedSummary(dir) ?? (await readRun(store, runId)).record));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      summaries.push(unreadable(dir, runId, error.message));
+    }
+  }
+  return summaries;
+}
+
+function unreadable(dir: string, runId: string, reason: string): RunSummary {
+  const startedAt = statSync(journalPath(dir)).mtimeMs;
+  return {
+    runId,
+    dir,
+    workflow: "(unreadable)",
+    status: "interrupted",
+    reason,
+    startedAt,
+    counts: countsOf([]),
+    usage: sumUsage([]),
+  };
+}

@@ -1,0 +1,62 @@
+import type { JsonObject } from "../ir/json.ts";
+import type { Plan } from "../ir/plan.ts";
+import type { Children, TranscriptEntry } from "./children.ts";
+import type { Usage } from "./job.ts";
+import type { RunRecord, RunView } from "./record.ts";
+
+export interface Limits {
+  concurrency: number;
+  maxAgents: number;
+  maxCost?: number;
+}
+
+export interface Environment {
+  cwd: string;
+  /** The folder that holds this project's runs. */
+  store: string;
+  /** Completed runs to keep. */
+  retention: number;
+  sandbox: boolean;
+  /** Called once, and only if the plan has a prompt step. The run disposes what it gets. */
+  connect(): Promise<Children>;
+  /** Asked before each command starts. A returned reason drops it as `session`. */
+  vetCommand?(argv: string[], cwd: string): Promise<string | undefined>;
+}
+
+export interface RunRequest {
+  plan: Plan;
+  /** Checked against the parameters and given their defaults before anything starts. */
+  args: JsonObject;
+  limits: Limits;
+  sequential?: boolean;
+}
+
+export interface ResumeRequest {
+  /** A run's id, a unique beginning of one, or `last`. */
+  run: string;
+  /** An edited workflow. */
+  plan?: Plan;
+  /** Those not given stay as they were. */
+  limits?: Partial<Limits>;
+  sequential?: boolean;
+  redo?: string[];
+  force?: boolean;
+}
+
+export interface RunHandle {
+  runId: string;
+  /** Takes time in proportion to the agents, so call it when drawing and not on each change. */
+  view(): RunView;
+  /** Called, cheaply and often, when the view may have changed. Returns the way to stop listening. */
+  onChange(listener: () => void): () => void;
+  /** Resolves for every status, once children have stopped and the lock is free. */
+  done: Promise<RunRecord>;
+  cancel(): void;
+  /** Drops one running agent as `aborted`. */
+  abort(agentId: string): boolean;
+  steer(agentId: string, text: string): Promise<boolean>;
+  /** A running agent's. An ended one's is in its `sessionFile`. */
+  transcript(agentId: string): TranscriptEntry[] | undefined;
+  /** What this process spent, by `provider/id`. */
+  spending(): Map<string, Usage>;
+}

@@ -1,0 +1,83 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { compile } from "../../../ir/compile.ts";
+import { resumeRun, startRun } from "../../../runtime/run.ts";
+
+export const USAGE = { input: 10, output: 5, cacheRead: 0, cacheWrite: 0, cost: 0.01 };
+export const done = (result) => ({ status: "completed", result, attempts: 1, usage: { ...USAGE } });
+export const dropped = (code = "transport") => ({
+  status: "dropped",
+  problem: { code, message: "scripted failure", retryable: true },
+  attempts: 1,
+});
+
+export const single = (id, prompt, more = {}, step = {}) => ({ id, kind: "single", ...more, step: { summary: id, prompt, ...step } });
+export const fanout = (id, over, prompt, more = {}, step = {}) => ({ ...single(id, prompt, more, step), kind: "fanout", over });
+export const WRITER = { tools: ["read", "edit"] };
+
+export function planOf(workflow, callees = {}) {
+  const { plan, diagnostics } = compile(JSON.stringify({ name: "sample", ...workflow }), {
+    workflow: (name) => callees[name] && { file: `${name}.json`, text: JSON.stringify({ name, ...callees[name] }) },
+    workflowNames: () => Object.keys(callees),
+    role: () => undefined,
+    roleNames: () => [],
+  });
+  if (plan) return plan;
+  const errors = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
+  throw new Error(`${errors.join("\n")}\n${JSON.stringify({ workflow, callees })}`);
+}
+
+/** A project and its store, whose children are a function from a job to its outcome. */
+export function openBench(answer = (job) => done(`answer to ${job.prompt}`)) {
+  const root = mkdtempSync(join(tmpdir(), "ultra-run-"));
+  const bench = {
+    answer,
+    root,
+    model: "stub/one",
+    requests: [],
+    effortBatches: [],
+    started: () => bench.requests.map(({ job }) => job.id),
+    environment: {
+      cwd: mkdtempSync(join(root, "project-")),
+      store: join(root, "runs"),
+      retention: 50,
+      sandbox: true,
+      connect: async () => ({
+        resolve: async (needs) =>
+          needs.map(({ agent: { model, thinkingLevel = "off" } }) => ({
+            model: model ?? bench.model,
+            thinkingLevel: thinkingLevel === "auto" ? "off" : thinkingLevel,
+          })),
+        run: async (request, control) => {
+          bench.requests.push(request);
+          return bench.answer(request.job, control, request);
+        },
+        chooseEffort: async (batch) => {
+          bench.effortBatches.push(batch.map(({ job }) => job.id));
+          return batch.map(({ job }) => (job.prompt.includes("hard") ? "high" : undefined));
+        },
+        steer: async () => false,
+        transcript: () => undefined,
+        dispose: async () => {},
+      }),
+    },
+    start: (plan, { args = {}, sequential = false, ...limits } = {}) =>
+      startRun({ plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, ...limits } }, bench.environment),
+    run: async (plan, options) => (await bench.start(plan, options)).done,
+    resume: async (request = {}) => {
+      bench.requests = [];
+      return (await resumeRun({ run: "last", ...request }, bench.environment)).done;
+    },
+    remove: () => rmSync(root, { recursive: true, force: true }),
+  };
+  return bench;
+}
+
+export const journalOf = (record) => join(dirname(record.path), "journal.jsonl");
+export const entriesIn = (text) => text.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+export const entriesOf = (record) => entriesIn(readFileSync(journalOf(record), "utf8"));
+
+/** Ends as a child does when its signal aborts. */
+export const untilAborted = ({ signal }) =>
+  new Promise((resolve) => signal.addEventListener("abort", () => resolve({ status: "interrupted" })));
