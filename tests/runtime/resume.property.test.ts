@@ -8,7 +8,11 @@ import { oracle, referenceRun } from "./support/reference.ts";
 
 const numRuns = Number(process.env.ULTRA_PROPERTY_RUNS ?? 150);
 const work = ({ id, prompt }) => `${prompt} ${id.split("#")[1]}`;
-const meaning = ({ status, value, phases }) => ({ status, value, phases: phases.map(({ results, failures }) => ({ results, failures })) });
+const meaning = ({ status, value, phases }) => ({
+  status,
+  value,
+  phases: phases.map(({ results, failures }) => ({ results, failures })),
+});
 
 function benchFor(answer) {
   const bench = openBench(async (job) => {
@@ -52,7 +56,8 @@ it("gives the same result after a crash at any byte of the journal, and repeats 
         const asked = bench.requests.map(({ job }) => job);
         expect(without(asked.map(work), expected.agents.map(work))).toEqual([]);
         const completes = ({ id, prompt }) => answer(id, prompt);
-        if (nothingRepeats) expect(finished + asked.filter(completes).length).toBe(expected.agents.filter(completes).length);
+        if (nothingRepeats)
+          expect(finished + asked.filter(completes).length).toBe(expected.agents.filter(completes).length);
       }
     } finally {
       bench.remove();

@@ -74,14 +74,19 @@ async function agreesWithReference(drawn, sabotage = () => {}) {
     });
     const ended = entriesOf(record).flatMap(({ type, stamp }) => (type === "ended" ? [stamp] : []));
     expect(ended.sort((a, b) => a - b)).toEqual(expected.agents.map((_, stamp) => stamp));
-    expect(record.phases.flatMap(({ agents }) => agents.map(({ id }) => id))).toEqual(expected.agents.map(({ id }) => id));
+    expect(record.phases.flatMap(({ agents }) => agents.map(({ id }) => id))).toEqual(
+      expected.agents.map(({ id }) => id),
+    );
   } finally {
     bench.remove();
   }
 }
 
 it("means what the sequential reference means, within every limit, whatever the timing", async () => {
-  await fc.assert(fc.asyncProperty(cases, (drawn) => agreesWithReference(drawn)), { seed: 41, numRuns: Number(process.env.ULTRA_PROPERTY_RUNS ?? 300) });
+  await fc.assert(
+    fc.asyncProperty(cases, (drawn) => agreesWithReference(drawn)),
+    { seed: 41, numRuns: Number(process.env.ULTRA_PROPERTY_RUNS ?? 300) },
+  );
 });
 
 describe("the property fails when the scheduler is misled", () => {

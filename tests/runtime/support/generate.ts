@@ -8,7 +8,8 @@ const SCHEMA = {
   properties: { ok: { type: "boolean" }, xs: { type: "array", items: { type: "string" } } },
 };
 
-const sometimes = (arbitrary, oneIn) => fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary, weight: 1 });
+const sometimes = (arbitrary, oneIn) =>
+  fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary, weight: 1 });
 
 const phase = (forms) =>
   fc.record({
@@ -27,7 +28,8 @@ const FORMS = ["read", "read", "read", "read", "vote", "write", "own"];
 /** Points each reference at an earlier phase, mostly the nearest. */
 function settle(phases, name) {
   return phases.map((drawn, index) => {
-    const earlier = (draw) => (draw === undefined || index === 0 ? undefined : Math.max(0, index - 1 - (draw % 3 === 2 ? draw : 0)));
+    const earlier = (draw) =>
+      draw === undefined || index === 0 ? undefined : Math.max(0, index - 1 - (draw % 3 === 2 ? draw : 0));
     const via = index === 0 && drawn.via !== "single" ? "literal" : drawn.via;
     const inserted = via === "xs" || via === "where" || via === "sorted";
     const form = drawn.form === "own" && !inserted ? "write" : drawn.form;
@@ -87,7 +89,8 @@ function phaseOf(sketch, inCallee) {
     when: when && (when.on === "ok" ? `{p${when.from}.results | any ok}` : `{p${when.from}.failures}`),
     require: require && `{${id}.results | any ok}`,
     concurrency,
-    writeIsolation: via !== "single" && (form === "write" || form === "call") ? "Each item has its own files." : undefined,
+    writeIsolation:
+      via !== "single" && (form === "write" || form === "call") ? "Each item has its own files." : undefined,
     step: stepOf(sketch, inCallee),
   };
 }

@@ -12,8 +12,17 @@ export const dropped = (code = "transport") => ({
   attempts: 1,
 });
 
-export const single = (id, prompt, more = {}, step = {}) => ({ id, kind: "single", ...more, step: { summary: id, prompt, ...step } });
-export const fanout = (id, over, prompt, more = {}, step = {}) => ({ ...single(id, prompt, more, step), kind: "fanout", over });
+export const single = (id, prompt, more = {}, step = {}) => ({
+  id,
+  kind: "single",
+  ...more,
+  step: { summary: id, prompt, ...step },
+});
+export const fanout = (id, over, prompt, more = {}, step = {}) => ({
+  ...single(id, prompt, more, step),
+  kind: "fanout",
+  over,
+});
 export const WRITER = { tools: ["read", "edit"] };
 
 export function planOf(workflow, callees = {}) {
@@ -75,7 +84,11 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`)) {
 }
 
 export const journalOf = (record) => join(dirname(record.path), "journal.jsonl");
-export const entriesIn = (text) => text.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+export const entriesIn = (text) =>
+  text
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
 export const entriesOf = (record) => entriesIn(readFileSync(journalOf(record), "utf8"));
 
 /** Ends as a child does when its signal aborts. */

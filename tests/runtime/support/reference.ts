@@ -30,7 +30,8 @@ function runWorkflow(run, sketches, prefix, input) {
     const phase = { items, tainted, results: items.map(({ result }) => result ?? null) };
     phase.failures = items.flatMap(({ id, result, code }, at) => (result ? [] : [{ agentId: id, index: at, code }]));
     const failuresRead = sketches.some(
-      ({ via, from, when }) => (via === "failures" && from === index) || (when?.on === "failures" && when.from === index),
+      ({ via, from, when }) =>
+        (via === "failures" && from === index) || (when?.on === "failures" && when.from === index),
     );
     if (items.length > 0 && phase.failures.length === items.length && sketch.via !== "failures" && !failuresRead) {
       failed = lost = phase.tainted = true;
@@ -42,7 +43,9 @@ function runWorkflow(run, sketches, prefix, input) {
 }
 
 function mayWrite(run, { form }) {
-  return form === "write" || form === "own" || (form === "call" && run.sketch.callee.some((inner) => mayWrite(run, inner)));
+  return (
+    form === "write" || form === "own" || (form === "call" && run.sketch.callee.some((inner) => mayWrite(run, inner)))
+  );
 }
 
 function isWanted(when, phases) {
@@ -56,15 +59,24 @@ function itemsOf({ via, literal, from }, phases) {
   if (via === "literal") return literal.flatMap((text, at) => (text === null ? [] : [{ position: `${at}`, text }]));
   const source = phases[from].items;
   if (via === "failures") {
-    return source.flatMap(({ id, position, result, code }, at) => (result ? [] : [{ position, text: `${code} ${at}`, origin: id }]));
+    return source.flatMap(({ id, position, result, code }, at) =>
+      result ? [] : [{ position, text: `${code} ${at}`, origin: id }],
+    );
   }
   if (via === "completed") {
-    return source.filter(({ result }) => result?.ok).map(({ position, result }) => ({ position, text: JSON.stringify(result.xs) }));
+    return source
+      .filter(({ result }) => result?.ok)
+      .map(({ position, result }) => ({ position, text: JSON.stringify(result.xs) }));
   }
-  const all = source.flatMap(({ position, result }) => (result?.xs ?? []).map((text, at) => ({ position: `${position}.${at}`, text })));
+  const all = source.flatMap(({ position, result }) =>
+    (result?.xs ?? []).map((text, at) => ({ position: `${position}.${at}`, text })),
+  );
   if (via === "xs") return all;
   if (via === "where") return all.filter(({ text }) => text !== "b");
-  const sorted = all.map(({ text }) => text).sort().reverse();
+  const sorted = all
+    .map(({ text }) => text)
+    .sort()
+    .reverse();
   return sorted.slice(0, 3).map((text, at) => ({ position: `${at}`, text }));
 }
 
@@ -76,7 +88,8 @@ function runPhase(run, sketch, phases, prefix, input) {
     const context = sketch.context === undefined ? "" : JSON.stringify(phases[sketch.context].results);
     const prompt = `${sketch.tag} ${input}/${item.text}/${context}`;
     run.writers = before;
-    const outcome = sketch.form === "call" ? call(run, id, `${sketch.tag} ${item.text}`) : work(run, sketch, id, prompt);
+    const outcome =
+      sketch.form === "call" ? call(run, id, `${sketch.tag} ${item.text}`) : work(run, sketch, id, prompt);
     writers.push(...run.writers.slice(before.length));
     return { ...item, id, ...outcome };
   });
@@ -88,7 +101,10 @@ function call(run, id, input) {
   const { phases, status } = runWorkflow(run, run.sketch.callee, `${id}/`, input);
   if (status === "failed") return { code: "session" };
   const results = phases.at(-1).results.filter(Boolean);
-  return { result: { ok: results.some(({ ok }) => ok), xs: results.flatMap(({ xs }) => xs).slice(0, 2) }, partial: status === "partial" };
+  return {
+    result: { ok: results.some(({ ok }) => ok), xs: results.flatMap(({ xs }) => xs).slice(0, 2) },
+    partial: status === "partial",
+  };
 }
 
 function work(run, sketch, id, prompt) {
