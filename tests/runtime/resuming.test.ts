@@ -1,0 +1,198 @@
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { explainResume } from "../../runtime/run.ts";
+import { done, dropped, fanout, openBench, planOf, single, USAGE, untilAborted, WRITER } from "./support/harness.ts";
+
+const LIST = { schema: { type: "array", items: { type: "string" } } };
+const command = (id, argv, more = {}) => ({ id, kind: "single", ...more, step: { summary: id, command: argv } });
+
+let bench: ReturnType<typeof openBench>;
+beforeEach(() => {
+  bench = openBench();
+});
+afterEach(() => bench.remove());
+
+const explain = (request = {}) => explainResume({ run: "last", ...request }, bench.environment);
+const actions = ({ work }) => work.map(({ id, action, why }) => `${id} ${action}: ${why}`);
+
+describe("limits", () => {
+  const growing = () =>
+    planOf({ phases: [single("list", "List", {}, LIST), fanout("each", "{list.result}", "See {item}")] });
+  beforeEach(() => {
+    bench.answer = ({ id }) => done(id === "list" ? ["a", "b", "c", "d"] : id);
+  });
+
+  it("refuses a run whose known agents are more than maxAgents", async () => {
+    const plan = planOf({ phases: [fanout("each", ["a", "b", "c"], "See {item}")] });
+    await expect(bench.start(plan, { maxAgents: 2 })).rejects.toThrow("at least 3 agents, and maxAgents is 2");
+    expect(bench.requests).toEqual([]);
+  });
+
+  it("pauses at maxAgents, counted over the run's life, until it is raised", async () => {
+    expect(await bench.run(growing(), { maxAgents: 3 })).toMatchObject({
+      status: "paused",
+      counts: { completed: 3, queued: 2 },
+    });
+    expect([(await bench.resume()).status, bench.started()]).toEqual(["paused", []]);
+    const record = await bench.resume({ limits: { maxAgents: 5 } });
+    expect(record).toMatchObject({ status: "completed", counts: { completed: 5, reused: 3 }, usage: { input: 50 } });
+    expect(bench.started()).toEqual(["each/2", "each/3"]);
+  });
+
+  it("pauses at maxCost", async () => {
+    const record = await bench.run(growing(), { maxCost: 0.025, concurrency: 1 });
+    expect(record).toMatchObject({ status: "paused", reason: "The run has spent $0.0300, and maxCost is $0.025." });
+    expect((await bench.resume({ limits: { maxCost: 1 } })).status).toBe("completed");
+  });
+
+  it("starts nothing more against a spent quota, and goes on with the child that met it", async () => {
+    const usual = bench.answer;
+    bench.answer = (job) =>
+      job.id === "each/0" ? { status: "interrupted", pause: "No quota.", usage: USAGE } : usual(job);
+    const record = await bench.run(growing(), { concurrency: 2 });
+    expect(record).toMatchObject({ status: "paused", reason: "No quota.", dropped: [], counts: { completed: 2 } });
+    const { session } = bench.requests[1];
+
+    bench.answer = usual;
+    const resumed = await bench.resume({ limits: { maxAgents: 5 } });
+    expect(bench.requests[0].session).toEqual({ ...session, resume: true });
+    expect([resumed.status, resumed.phases[1].agents[0].usage.input]).toEqual(["completed", 20]);
+  });
+});
+
+describe("dropped work", () => {
+  const failing = (...ids) => {
+    bench.answer = ({ id }) => (ids.includes(id) ? dropped() : done(id));
+  };
+
+  it("is tried again, with what was built on it", async () => {
+    failing("see/1");
+    await bench.run(planOf({ phases: [fanout("see", ["a", "b"], "See {item}"), single("sum", "Sum {see.results}")] }));
+    expect(await explain()).toMatchObject({ undecided: ["sum"], needsRedo: [] });
+    expect(actions(await explain())).toEqual(["see/0 reuse: nothing about it changed", "see/1 run: it was dropped"]);
+    failing();
+    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["see/1", "sum"]]);
+  });
+
+  it("stands once a recovery has redone it", async () => {
+    failing("see/0", "see/1", "again/1");
+    await bench.run(
+      planOf({
+        phases: [fanout("see", ["a", "b"], "See {item}"), fanout("again", "{see.failures}", "See {item.item}")],
+      }),
+    );
+    failing();
+    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["see/1"]]);
+  });
+
+  it("stands once a later writer has started", async () => {
+    failing("see/1");
+    await bench.run(
+      planOf({ phases: [fanout("see", ["a", "b"], "See {item}"), single("fix", "Fix {see.results}", {}, WRITER)] }),
+    );
+    failing();
+    expect((await explain()).work[1].action).toBe("keep-dropped");
+    expect([(await bench.resume()).status, bench.started()]).toEqual(["partial", []]);
+  });
+});
+
+describe("writes", () => {
+  it("runs a phase again whose require failed, but not the writer before it", async () => {
+    const plan = planOf({
+      phases: [
+        single("fix", "Fix", {}, WRITER),
+        command("test", ["test", "-e", "ready"], { require: "{test.result.ok}" }),
+      ],
+    });
+    expect((await bench.run(plan)).status).toBe("failed");
+    writeFileSync(join(bench.environment.cwd, "ready"), "");
+    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", []]);
+  });
+
+  it("repeats an edited writer only with --redo, and then what read after it", async () => {
+    const version = (prompt) =>
+      planOf({ phases: [single("before", "Before"), single("fix", prompt, {}, WRITER), single("after", "After")] });
+    await bench.run(version("Fix"));
+    await expect(bench.resume({ plan: version("Fix well") })).rejects.toThrow(
+      "fix may have written already, and its assignment changed. To run it again, resume with --redo fix.",
+    );
+    await bench.resume({ plan: version("Fix well"), redo: ["fix"] });
+    expect(bench.started()).toEqual(["fix", "after"]);
+  });
+
+  it("repeats an interrupted command only with --redo, and leaves its finished siblings alone", async () => {
+    const script = 'echo "$0" >> log; [ "$0" = a ] || [ -e go ] || exec sleep 600';
+    const step = { summary: "s", command: ["sh", "-c", script, "{item}"] };
+    const run = await bench.start(
+      planOf({ phases: [{ id: "each", kind: "fanout", over: ["a", "b"], concurrency: 1, step }] }),
+    );
+    const log = () => execFileSync("cat", ["log"], { cwd: bench.environment.cwd, encoding: "utf8", stdio: "pipe" });
+    await vi.waitFor(() => expect(log()).toBe("a\nb\n"), 60_000);
+    run.cancel();
+    await run.done;
+    writeFileSync(join(bench.environment.cwd, "go"), "");
+    await expect(bench.resume()).rejects.toThrow("each/1 may have written already, and it was interrupted");
+    expect([(await bench.resume({ redo: ["each"] })).status, log()]).toEqual(["completed", "a\nb\nb\n"]);
+  });
+
+  it("names files that changed since the run stopped, other than by its own steps", async () => {
+    const { cwd } = bench.environment;
+    execFileSync("git", ["init", "-q"], { cwd });
+    bench.answer = ({ id }) => (id === "see/1" ? dropped() : done(id));
+    await bench.run(
+      planOf({ phases: [command("own", ["touch", "own.txt"]), fanout("see", ["a", "b"], "See {item}")] }),
+    );
+    writeFileSync(join(cwd, "foreign é.txt"), "changed");
+    await expect(bench.resume()).rejects.toThrow(
+      "stopped:\n  foreign é.txt\nTo reuse what was read before that, resume with --force.",
+    );
+    await bench.resume({ force: true });
+    expect(bench.started()).toEqual(["see/1"]);
+  });
+});
+
+describe("identity", () => {
+  it("leaves out position, phase id and summary", async () => {
+    await bench.run(planOf({ phases: [fanout("see", ["a", "b", "b"], "See {item}")] }));
+    const record = await bench.resume({
+      plan: planOf({ phases: [fanout("look", ["new", "b", "a", "b", "b"], "See {item}")] }),
+    });
+    expect(bench.requests.map(({ job }) => job.prompt)).toEqual(["See new", "See b"]);
+    expect(record.value).toEqual(["new", "b", "a", "b", "b"].map((item) => `answer to See ${item}`));
+  });
+
+  it.each([
+    [{ tools: ["read"] }, "schema, role or tools"],
+    [{ schema: { type: "string" } }, "schema, role or tools"],
+    [{ model: "stub/two" }, "model or thinking level"],
+    [{ thinkingLevel: "high" }, "model or thinking level"],
+  ])("takes in %o", async (change, part) => {
+    await bench.run(planOf({ phases: [single("see", "See")] }));
+    const plan = planOf({ phases: [single("see", "See", {}, change)] });
+    expect(actions(await explain({ plan }))).toEqual([`see run: its ${part} changed`]);
+  });
+
+  it("reruns all of a phase that --redo names, and refuses a completed run otherwise", async () => {
+    await bench.run(
+      planOf({ phases: [single("one", "Same"), single("two", "Same")], return: ["{one.result}", "{two.result}"] }),
+    );
+    await expect(bench.resume()).rejects.toThrow("has completed");
+    await expect(bench.resume({ redo: ["onee"] })).rejects.toThrow('Did you mean "one"?');
+    await bench.resume({ redo: ["one"] });
+    expect(bench.started()).toEqual(["one"]);
+  });
+});
+
+it("lets one process at a time have a run", async () => {
+  bench.answer = (_job, control) => untilAborted(control);
+  const run = await bench.start(planOf({ phases: [single("see", "See")] }));
+  await expect(bench.resume()).rejects.toThrow("still going on in another process");
+  run.cancel();
+  await run.done;
+
+  bench.answer = () => new Promise((resolve) => setImmediate(resolve, done("ok")));
+  const attempts = await Promise.allSettled([bench.resume(), bench.resume(), bench.resume()]);
+  expect(attempts.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected", "rejected"]);
+});
