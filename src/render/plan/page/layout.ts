@@ -30,7 +30,7 @@ export class Layouts {
     const stageOf = new Map(workflow.phases.map(({ id, stage }) => [id, stage]));
     const span = ({ from, to }: Edge) => (stageOf.get(to) ?? 0) - (stageOf.get(from) ?? 0);
     const nodes = workflow.edges.reduce((sum, edge) => sum + span(edge), workflow.phases.length);
-    if (nodes > this.#nodesLeft || stages.values().some(({ length }) => length > WIDEST_GRAPH)) {
+    if (nodes > this.#nodesLeft || [...stages.values()].some(({ length }) => length > WIDEST_GRAPH)) {
       return asStages(stages, workflow.edges);
     }
     this.#nodesLeft -= nodes;
