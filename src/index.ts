@@ -1,0 +1,65 @@
+import type { WorkflowDocument } from "../grammar/schema.ts";
+import { compile as compileText } from "../ir/compile.ts";
+import type { Plan } from "../ir/plan.ts";
+import { Refusal } from "../runtime/job.ts";
+import type { RunRecord } from "../runtime/record.ts";
+import type { LaunchOptions } from "./project/launch.ts";
+import { openProject, type Project, type ProjectOptions, type Source } from "./project.ts";
+import { type Checked, prettyDiagnostics } from "./render/diagnostics.ts";
+import { type Finding, findingsOf } from "./render/diagnostics-formats.ts";
+
+export type { Json, JsonObject } from "../ir/json.ts";
+export type { RunView } from "../runtime/record.ts";
+export type { RunHandle } from "../runtime/run.ts";
+export type { Finding, Plan, ProjectOptions, RunRecord, WorkflowDocument };
+export { Refusal };
+
+/** A saved name or a path, a workflow's text, or the workflow itself. */
+export type Workflow = string | { text: string; file?: string } | WorkflowDocument;
+
+export interface RunOptions extends ProjectOptions, LaunchOptions {}
+
+/** The workflow has errors. The message shows them as `ultra check` does. */
+export class InvalidWorkflow extends Refusal {
+  readonly findings: Finding[];
+
+  constructor(checked: Checked) {
+    super(prettyDiagnostics(checked));
+    this.findings = findingsOf(checked);
+  }
+}
+
+/** Every error and warning, in source order. */
+export function check(workflow: Workflow, options: ProjectOptions = {}): Finding[] {
+  return findingsOf(analyse(workflow, openProject({ ...options, trusted: options.trusted ?? true })));
+}
+
+/** The typed plan. Throws `InvalidWorkflow` if there is an error. */
+export function compile(workflow: Workflow, options: ProjectOptions = {}): Plan {
+  return planOf(workflow, openProject(options));
+}
+
+/** Resolves with the record of the run, whatever its status. Rejects with a `Refusal` if it cannot begin. */
+export async function run(workflow: Workflow, options: RunOptions = {}): Promise<RunRecord> {
+  const project = openProject(options);
+  const plan = planOf(workflow, project);
+  const { launch } = await import("./project/launch.ts");
+  return launch(project, plan, options);
+}
+
+function planOf(workflow: Workflow, project: Project): Plan {
+  const analysis = analyse(workflow, project);
+  if (!analysis.plan) throw new InvalidWorkflow(analysis);
+  return analysis.plan;
+}
+
+function analyse(workflow: Workflow, project: Project) {
+  const source = sourceOf(workflow, project);
+  return { ...source, ...compileText(source.text, project.library) };
+}
+
+function sourceOf(workflow: Workflow, project: Project): Source {
+  if (typeof workflow === "string") return project.source(workflow);
+  if ("text" in workflow && !("phases" in workflow)) return { file: workflow.file ?? "<inline>", text: workflow.text };
+  return { file: "<inline>", text: JSON.stringify(workflow, null, 2) };
+}
