@@ -1,0 +1,22 @@
+import { nearest } from "../../../ir/suggest.ts";
+import { Refusal } from "../../../runtime/job.ts";
+import { table } from "../../render/terminal.ts";
+import { allCodes, describeCode } from "../codes.ts";
+import { EXIT, type Exit, print } from "../output.ts";
+
+export default function explain(code: string | undefined): Exit {
+  const codes = allCodes();
+  const text =
+    code === undefined
+      ? table(codes.map((entry) => [entry.code, entry.severity, entry.title])).join("\n")
+      : describeCode(code)?.markdown;
+  if (text === undefined) {
+    const near = nearest(
+      code ?? "",
+      codes.map((entry) => entry.code),
+    );
+    throw new Refusal(`There is no code "${code}". ${near ? `Did you mean ${near}?` : "`ultra explain` lists them."}`);
+  }
+  print(text);
+  return EXIT.ok;
+}

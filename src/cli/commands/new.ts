@@ -1,0 +1,94 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
+import type { WorkflowDocument } from "../../../grammar/schema.ts";
+import { Refusal } from "../../../runtime/job.ts";
+import { discover, stemOf } from "../../project/discovery.ts";
+import { kindOf, reasonOf } from "../../project/files.ts";
+import { openProject, type Project } from "../../project.ts";
+import { oneLine } from "../../render/terminal.ts";
+import { EXIT, type Exit, notify, print, shownPath, tell } from "../output.ts";
+
+const STARTER = {
+  description: "Split a task into parts, look into each, and sum up.",
+  args: { params: { task: { type: "string", description: "What to look into." } } },
+  schemas: {
+    Parts: {
+      type: "object",
+      required: ["parts"],
+      properties: { parts: { type: "array", maxItems: 5, items: { type: "string" } } },
+    },
+  },
+  phases: [
+    {
+      id: "split",
+      kind: "single",
+      step: {
+        summary: "Split the task",
+        prompt: "Split this task into independent parts: {args.task}",
+        schema: "Parts",
+      },
+    },
+    {
+      id: "study",
+      kind: "fanout",
+      over: "{split.result.parts}",
+      step: { summary: "Study {item}", prompt: ["The task is: {args.task}", "Look into this part only: {item}"] },
+    },
+    {
+      id: "summary",
+      kind: "single",
+      step: {
+        summary: "Sum up",
+        prompt: [
+          "Sum up these notes on {args.task}: {study.completed}",
+          "Say that these parts were not covered: {study.failures | pick item}",
+        ],
+      },
+    },
+  ],
+  return: "{summary.result}",
+} satisfies Omit<WorkflowDocument, "name">;
+
+export default function create(target: string, flags: { global?: boolean; from?: string }): Exit {
+  const project = openProject();
+  const isPath = /\.json$/i.test(target);
+  if (isPath && flags.global) throw new Refusal("--global takes a name, not a path.");
+  const name = isPath ? stemOf(target) : target;
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u.test(name)) {
+    throw new Refusal(`"${name}" cannot name a workflow. Use letters, digits, - and _.`);
+  }
+  const file = isPath ? resolve(target) : placeFor(name, project, flags.global ? "global" : "project");
+  write(file, flags.from === undefined ? `${JSON.stringify({ name, ...STARTER }, null, 2)}\n` : copy(flags.from, name));
+
+  print(oneLine(shownPath(file)));
+  const saved = isPath ? undefined : discover(project.folders, ["bundled", "global", "project"]).get(name);
+  if (saved?.file === file)
+    for (const replaced of saved.replaces) notify("note", `It replaces ${shownPath(replaced)}.`);
+  const approve = isPath || flags.global || project.trusted ? "" : " --approve";
+  tell(oneLine(`Edit it, then see what it would do: ultra plan ${target}${approve}`));
+  return EXIT.ok;
+}
+
+function placeFor(name: string, { folders }: Project, origin: "global" | "project"): string {
+  const taken = discover(folders, [origin]).get(name);
+  if (taken) throw new Refusal(`There is already a workflow named ${name}: ${shownPath(taken.file)}.`);
+  return join(folders[origin], `${name}.json`);
+}
+
+function copy(from: string, name: string): string {
+  const text = openProject({ trusted: true })
+    .source(from)
+    .text.replace(/^\uFEFF/, "");
+  return applyEdits(text, modify(text, ["name"], name, {}));
+}
+
+function write(file: string, text: string): void {
+  if (kindOf(file)) throw new Refusal(`${shownPath(file)} already exists.`);
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text, { flag: "wx" });
+  } catch (error) {
+    throw new Refusal(`Cannot write ${shownPath(file)}: ${reasonOf(error)}.`);
+  }
+}

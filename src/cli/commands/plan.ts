@@ -1,0 +1,34 @@
+import { describePlan } from "../../render/plan/describe.ts";
+import { planMermaid } from "../../render/plan/mermaid.ts";
+import { planTree } from "../../render/plan/tree.ts";
+import { paintFor } from "../../render/terminal.ts";
+import { type ArgumentFlags, argumentsFor } from "../arguments.ts";
+import { EXIT, type Exit, print, printJson, printVerbatim } from "../output.ts";
+import { currentProject, loadPlan, type TrustFlags } from "../workflow.ts";
+
+interface Flags extends TrustFlags, ArgumentFlags {
+  format: "tree" | "json" | "mermaid" | "html";
+  sequential?: boolean;
+}
+
+export default async function plan(workflow: string, words: string[], flags: Flags): Promise<Exit> {
+  const project = currentProject(flags);
+  const plan = loadPlan(project, workflow);
+  if (!plan) return EXIT.faults;
+  const args = argumentsFor(plan, words, flags, "allowed");
+  const description = describePlan(plan, { args, settings: project.settings(), sequential: flags.sequential });
+  switch (flags.format) {
+    case "tree":
+      print(planTree(description, { paint: paintFor(process.stdout), width: process.stdout.columns }));
+      break;
+    case "json":
+      printJson(description);
+      break;
+    case "mermaid":
+      printVerbatim(planMermaid(description));
+      break;
+    case "html":
+      printVerbatim((await import("../../render/plan/html.ts")).planHtml(description));
+  }
+  return EXIT.ok;
+}

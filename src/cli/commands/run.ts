@@ -1,0 +1,27 @@
+import { Refusal } from "../../../runtime/job.ts";
+import { launch } from "../../project/launch.ts";
+import { type ArgumentFlags, argumentsFor } from "../arguments.ts";
+import { attend, type RunFlags } from "../attend.ts";
+import { EXIT, type Exit } from "../output.ts";
+import { currentProject, loadPlan } from "../workflow.ts";
+
+interface Flags extends RunFlags, ArgumentFlags {
+  dryRun?: boolean;
+  fail?: string[];
+}
+
+export default async function run(workflow: string, words: string[], flags: Flags): Promise<Exit> {
+  if (flags.fail && !flags.dryRun) throw new Refusal("--fail needs --dry-run.");
+  const fail = flags.fail?.map(readFailure);
+  const project = currentProject(flags);
+  const plan = loadPlan(project, workflow);
+  if (!plan) return EXIT.refused;
+  const args = argumentsFor(plan, words, flags, "refused");
+  return attend(flags, (control) => launch(project, plan, { ...flags, ...control, args, fail }));
+}
+
+function readFailure(text: string): { phase: string; index?: number } {
+  const [, phase, index] = /^([^:]+)(?::(\d+))?$/.exec(text) ?? [];
+  if (phase === undefined) throw new Refusal(`--fail takes PHASE or PHASE:INDEX, counted from 0, not "${text}".`);
+  return { phase, ...(index && { index: Number(index) }) };
+}

@@ -1,0 +1,7 @@
+import { workflowSchema } from "../../../grammar/schema.ts";
+import { EXIT, type Exit, printJson } from "../output.ts";
+
+export default function schema(): Exit {
+  printJson(workflowSchema());
+  return EXIT.ok;
+}

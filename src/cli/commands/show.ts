@@ -1,0 +1,73 @@
+import { compileReference } from "../../../ir/compile.ts";
+import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluate.ts";
+import { isJsonObject } from "../../../ir/json.ts";
+import type { Plan } from "../../../ir/plan.ts";
+import { Refusal } from "../../../runtime/job.ts";
+import type { RunRecord } from "../../../runtime/record.ts";
+import { readRun } from "../../../runtime/run.ts";
+import { openProject } from "../../project.ts";
+import { renderAnswer } from "../../render/answer.ts";
+import { prettyDiagnostics } from "../../render/diagnostics.ts";
+import { renderProgress } from "../../render/progress.ts";
+import { paintFor } from "../../render/terminal.ts";
+import { EXIT, type Exit, notify, print, printJson, printVerbatim, tell } from "../output.ts";
+
+const WIDTH_OFF_TERMINAL = 120;
+/** The record has the rest, and `--json` prints it. */
+const MOST_LINES = 2000;
+
+export default async function show(
+  run: string,
+  reference: string | undefined,
+  { format }: { format: "text" | "json" | "html" },
+): Promise<Exit> {
+  if (reference !== undefined && format === "html") throw new Refusal("A page shows a whole run, not one reference.");
+  const project = openProject();
+  const { record, plan } = await readRun(project.store, run);
+  if (reference !== undefined) return showReference(reference, record, plan, format === "json");
+  if (format === "json") {
+    printJson(record);
+  } else if (format === "html") {
+    const [{ describePlan }, { planHtml }] = await Promise.all([
+      import("../../render/plan/describe.ts"),
+      import("../../render/plan/html.ts"),
+    ]);
+    const args = isJsonObject(record.args) ? record.args : {};
+    printVerbatim(planHtml(describePlan(plan, { args, settings: project.settings() }), record));
+  } else {
+    const width = process.stdout.columns || WIDTH_OFF_TERMINAL;
+    const phases = renderProgress(record, {
+      width,
+      height: MOST_LINES,
+      expanded: true,
+      paint: paintFor(process.stdout),
+    });
+    print(`${phases.join("\n")}\n\n${renderAnswer(record)}`);
+  }
+  return EXIT.ok;
+}
+
+function showReference(text: string, record: RunRecord, plan: Plan, asJson: boolean): Exit {
+  const { reference, diagnostics } = compileReference(text, plan);
+  tell(prettyDiagnostics({ file: "<reference>", text, diagnostics }, paintFor(process.stderr)));
+  if (!reference) return EXIT.refused;
+  if (record.status !== "completed") notify("note", `This run is ${record.status}, so the value may lack work.`);
+  try {
+    const value = evaluate(reference, scopeOf(record));
+    if (typeof value === "string" && !asJson) printVerbatim(value);
+    else printJson(value);
+    return EXIT.ok;
+  } catch (error) {
+    throw error instanceof EvaluationError ? new Refusal(error.message) : error;
+  }
+}
+
+function scopeOf({ args, phases }: RunRecord): Scope {
+  return (root) => {
+    if (root === "args") return args;
+    const phase = root === "item" ? undefined : phases[root];
+    if (!phase) return null;
+    const { results, completed, failures } = phase;
+    return { results, result: results[0] ?? null, completed, failures };
+  };
+}

@@ -1,0 +1,59 @@
+import { accessSync, chmodSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { compile, type Library } from "../../ir/compile.ts";
+import type { Diagnostic, Edit } from "../../ir/diagnostic.ts";
+import { Refusal } from "../../runtime/job.ts";
+import { reasonOf } from "../project/files.ts";
+
+/** One fix may uncover the next mistake, but two that undo each other must not go on for ever. */
+const MOST_PASSES = 10;
+
+export function fixText(original: string, library: Library): { text: string; fixed: number } {
+  let text = original;
+  let fixed = 0;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const fixes = compatibleFixes(compile(text, library).diagnostics);
+    if (fixes.length === 0) break;
+    text = applyEdits(text, fixes.flat());
+    fixed += fixes.length;
+  }
+  return { text, fixed };
+}
+
+/** Each fix that is its diagnostic's only one, less those that reach into an earlier one; they wait for the next pass. */
+function compatibleFixes(diagnostics: Diagnostic[]): Edit[][] {
+  const candidates = diagnostics
+    .flatMap(({ fixes }) => (fixes?.length === 1 ? fixes : []))
+    .map(({ edits }) => edits.toSorted((a, b) => a.start - b.start))
+    .sort((a, b) => (a[0]?.start ?? 0) - (b[0]?.start ?? 0));
+  let reached = -1;
+  return candidates.filter((edits) => {
+    if ((edits[0]?.start ?? -1) <= reached) return false;
+    reached = edits.at(-1)?.end ?? reached;
+    return true;
+  });
+}
+
+function applyEdits(text: string, edits: Edit[]): string {
+  let result = "";
+  let position = 0;
+  for (const edit of edits) {
+    result += text.slice(position, edit.start) + edit.text;
+    position = edit.end;
+  }
+  return result + text.slice(position);
+}
+
+/** Through a second file, so that a full disk leaves the first whole. A link stays a link, and the mode stays. */
+export function replaceFile(file: string, text: string): void {
+  const real = realpathSync(file);
+  const draft = `${real}.${process.pid}.tmp`;
+  try {
+    accessSync(real, constants.W_OK);
+    writeFileSync(draft, text, { mode: 0o600 });
+    chmodSync(draft, statSync(real).mode);
+    renameSync(draft, real);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw new Refusal(`Cannot write ${file}: ${reasonOf(error)}.`);
+  }
+}

@@ -1,0 +1,150 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { SETTING_RULES } from "../project/settings.ts";
+import type { Exit } from "./output.ts";
+
+/** Makes a command's action. Its module is loaded only if it is the command asked for. */
+type Lazy = <Args extends unknown[]>(
+  load: () => Promise<{ default: (...args: Args) => Exit | Promise<Exit> }>,
+) => (...args: Args) => Promise<void>;
+
+const WORKFLOW = "a saved workflow's name, or a file";
+const RUN = "a run's id, the beginning of one, or last";
+const APPROVE = "trust this project's workflows, roles, settings and extensions, this once";
+
+export function createProgram(name: "ultra" | "ultra-lint", finish: (status: Exit) => void): Command {
+  const lazy: Lazy =
+    (load) =>
+    async (...args) =>
+      finish(await (await load()).default(...args));
+  const program = new Command(name).version(manifest.version).exitOverride();
+  if (name === "ultra-lint") return defineCheck(program, lazy);
+  program.description("Check, plan and run multi-agent workflows on Pi.");
+  defineCheck(program.command("check"), lazy);
+  defineCompiling(program, lazy);
+  defineRunning(program, lazy);
+  defineHistory(program, lazy);
+  defineAuthoring(program, lazy);
+  return program;
+}
+
+function defineCheck(command: Command, lazy: Lazy): Command {
+  return command
+    .description("find the mistakes in workflows, without spending anything")
+    .argument("[targets...]", "files, folders, saved names, or - for standard input (default: all saved workflows)")
+    .addOption(format("pretty", "json", "sarif", "github"))
+    .option("--fix", "apply each fix that is the only one for its mistake")
+    .option("--strict", "fail on warnings too")
+    .option("--resolve", "also ask Pi whether the models, credentials and tools exist")
+    .option("--approve", `with --resolve, ${APPROVE}`)
+    .option("--stdin-filename <name>", "what to call standard input in the output")
+    .action(lazy(() => import("./commands/check.ts")));
+}
+
+function defineCompiling(program: Command, lazy: Lazy): void {
+  program
+    .command("compile")
+    .description("print a workflow's typed plan as JSON")
+    .argument("<workflow>", WORKFLOW)
+    .option("--approve", APPROVE)
+    .action(lazy(() => import("./commands/compile.ts")));
+  withArguments(program.command("plan"))
+    .description("show what a workflow would run")
+    .addOption(format("tree", "json", "mermaid", "html"))
+    .option("--sequential", "show it with no overlap between phases")
+    .option("--approve", APPROVE)
+    .action(lazy(() => import("./commands/plan.ts")));
+}
+
+function defineRunning(program: Command, lazy: Lazy): void {
+  withLimits(withArguments(program.command("run")))
+    .description("run a workflow")
+    .option("--dry-run", "use no model, run no command and write nothing: make the results up from the schemas")
+    .option("--fail <phase[:index]>", "in a dry run, drop that phase's work, or one item of it (repeatable)", repeated)
+    .action(lazy(() => import("./commands/run.ts")));
+  withLimits(program.command("resume"))
+    .description("go on with a run that did not complete, reusing its finished work")
+    .argument("<run>", RUN)
+    .option("--workflow <file>", "go on with an edited workflow")
+    .option("--explain", "only say what would be reused or run, and why")
+    .option("--redo <phase>", "let a phase that may write run again (repeatable)", repeated)
+    .option("--force", "reuse earlier work although files have changed since")
+    .action(lazy(() => import("./commands/resume.ts")));
+}
+
+function defineHistory(program: Command, lazy: Lazy): void {
+  program
+    .command("runs")
+    .description("list this project's runs, newest first")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./commands/runs.ts")));
+  program
+    .command("show")
+    .description("print a run, or the value of one reference in it")
+    .argument("<run>", RUN)
+    .argument("[reference]", "such as 'review.results[].findings[] | count'")
+    .addOption(format("text", "json", "html"))
+    .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
+    .action(lazy(() => import("./commands/show.ts")));
+}
+
+function defineAuthoring(program: Command, lazy: Lazy): void {
+  program
+    .command("list")
+    .description("list the saved workflows, broken ones too")
+    .option("--json", "print JSON")
+    .option("--approve", APPROVE)
+    .action(lazy(() => import("./commands/list.ts")));
+  program
+    .command("new")
+    .description("start a workflow")
+    .argument("<name>", "its name, to save it in this project, or a path that ends in .json")
+    .option("--global", "save it for all projects")
+    .option("--from <workflow>", "begin with a copy of this workflow")
+    .action(lazy(() => import("./commands/new.ts")));
+  program
+    .command("explain")
+    .description("explain a diagnostic, or list them all")
+    .argument("[code]", "such as unknown-field")
+    .action(lazy(() => import("./commands/explain.ts")));
+  program
+    .command("schema")
+    .description("print the JSON Schema of a workflow")
+    .action(lazy(() => import("./commands/schema.ts")));
+}
+
+function withArguments(command: Command): Command {
+  return command
+    .argument("<workflow>", WORKFLOW)
+    .argument("[words...]", "the first parameter's value, or NAME=VALUE")
+    .option("--arg <name=value>", "one argument; repeat a name for a list", repeated)
+    .option("--args <json>", "all arguments as a JSON object, or @FILE to read one");
+}
+
+function withLimits(command: Command): Command {
+  return command
+    .option("--json", "print the outcome as JSON")
+    .option("--concurrency <n>", "the most agents and commands at once", limit("concurrency"))
+    .option("--max-agents <n>", "pause after this many agents", limit("maxAgents"))
+    .option("--max-cost <usd>", "pause once this much is spent", limit("maxCost"))
+    .option("--sequential", "let no phases overlap")
+    .option("--unsandboxed", "run shells and commands without the sandbox that holds them to their write sets")
+    .option("--approve", APPROVE);
+}
+
+function format(...names: string[]): Option {
+  return new Option("--format <format>", "what to print").choices(names).default(names[0]);
+}
+
+function repeated(value: string, earlier: string[] = []): string[] {
+  earlier.push(value);
+  return earlier;
+}
+
+function limit(name: keyof typeof SETTING_RULES): (text: string) => number {
+  const { accepts, takes } = SETTING_RULES[name];
+  return (text) => {
+    if (!accepts(Number(text))) throw new InvalidArgumentError(`It must be ${takes}.`);
+    return Number(text);
+  };
+}

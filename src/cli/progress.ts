@@ -1,0 +1,77 @@
+import type { PhaseView, RunView } from "../../runtime/record.ts";
+import type { RunHandle } from "../../runtime/run.ts";
+import { FRAME_MS, renderProgress } from "../render/progress.ts";
+import { label } from "../render/progress-text.ts";
+import { paintFor } from "../render/terminal.ts";
+import { tell } from "./output.ts";
+
+const LIVE_HEIGHT = 30;
+/** In a log, a phase whose counts are all that changed gets a line no more often than this. */
+const COUNT_INTERVAL_MS = 5000;
+/** A view takes time in proportion to the agents, so a large run is drawn less often. */
+const REST_PER_DRAW = 20;
+
+/** On standard error: a live picture on a terminal, and otherwise plain lines. Returns the way to end it. */
+export function showProgress(run: RunHandle): () => void {
+  const draw = process.stderr.isTTY && process.env.TERM !== "dumb" ? livePicture() : plainLines();
+  let timer: NodeJS.Timeout;
+  const tick = () => {
+    const began = performance.now();
+    draw(run.view());
+    timer = setTimeout(tick, Math.max(FRAME_MS, (performance.now() - began) * REST_PER_DRAW));
+  };
+  tick();
+  return () => {
+    clearTimeout(timer);
+    draw(run.view());
+    if (process.stderr.isTTY) process.stderr.write("\n");
+  };
+}
+
+function livePicture(): (view: RunView) => void {
+  const paint = paintFor(process.stderr);
+  let drawn = 0;
+  return (view) => {
+    const { columns, rows } = process.stderr;
+    // What scrolls off the screen cannot be redrawn.
+    const height = Math.max(4, Math.min(LIVE_HEIGHT, (rows || 24) - 2));
+    const lines = renderProgress(view, { width: (columns || 80) - 1, height, paint });
+    const up = drawn > 0 ? `\x1b[${drawn}A` : "";
+    process.stderr.write(`\r${up}${lines.map((line) => `${line}\x1b[K\n`).join("")}\x1b[J`);
+    drawn = lines.length;
+  };
+}
+
+function plainLines(): (view: RunView) => void {
+  const phases = new Map<string, { status: string; line: string; at: number }>();
+  const said = new Set<string>();
+  const isNew = (line: string) => !said.has(line) && Boolean(said.add(line));
+  const phaseNews = (phase: PhaseView): string[] => {
+    if (phase.status === "planned" || phase.status === "conditional") return [];
+    const now = { status: phase.status, line: phaseLine(phase), at: performance.now() };
+    const last = phases.get(phase.id);
+    if (last?.line === now.line || (last?.status === now.status && now.at - last.at < COUNT_INTERVAL_MS)) return [];
+    phases.set(phase.id, now);
+    return [now.line];
+  };
+  return (view) => {
+    const lines = [
+      ...[`${view.workflow}: run ${view.runId}`].filter(isNew),
+      ...view.phases.flatMap((phase) => [...dropLines(phase).filter(isNew), ...phaseNews(phase)]),
+      ...(view.reason ? [view.reason].filter(isNew) : []),
+    ];
+    tell(lines.map(label).join("\n"));
+  };
+}
+
+function phaseLine({ id, kind, status, reason, items }: PhaseView): string {
+  const counted = kind === "fanout" && items.total > 0;
+  const done = counted ? `, ${items.completed}/${items.total}${items.known ? "" : "+"} done` : "";
+  const dropped = counted && items.dropped > 0 ? `, ${items.dropped} dropped` : "";
+  return `${id}: ${status}${done}${dropped}${reason ? ` (${reason})` : ""}`;
+}
+
+function dropLines({ agents, counts }: PhaseView): string[] {
+  if (counts.dropped === 0) return [];
+  return agents.flatMap(({ id, problem }) => (problem ? [`${id}: dropped, ${problem.code}: ${problem.message}`] : []));
+}

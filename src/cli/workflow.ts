@@ -1,0 +1,34 @@
+import { compile } from "../../ir/compile.ts";
+import type { Plan } from "../../ir/plan.ts";
+import { HOW_TO_TRUST, openProject, type Project } from "../project.ts";
+import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
+import { paintFor } from "../render/terminal.ts";
+import { notify, shownPath, tell } from "./output.ts";
+
+export interface TrustFlags {
+  approve?: boolean;
+}
+
+/** The project in the working directory. Whatever of its own goes unused for want of trust is never passed over in silence. */
+export function currentProject({ approve }: TrustFlags): Project {
+  const project = openProject({ trusted: approve });
+  if (project.awaitsTrust) {
+    notify(
+      "note",
+      `This project is not trusted, so its own workflows, roles and settings are not used. ${HOW_TO_TRUST}`,
+    );
+  }
+  return project;
+}
+
+/** Shows the diagnostics on standard error. There is no plan when one of them is an error. */
+export function loadPlan(project: Project, nameOrPath: string): Plan | undefined {
+  const source = project.source(nameOrPath);
+  const file = shownPath(source.file);
+  const { diagnostics, plan } = compile(source.text, project.library);
+  if (diagnostics.length > 0) {
+    tell(`${prettyDiagnostics({ file, text: source.text, diagnostics }, paintFor(process.stderr))}\n`);
+  }
+  if (!plan) notify("error", `${file} has ${countDiagnostics(diagnostics)}.`);
+  return plan;
+}
