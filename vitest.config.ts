@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
-  test: { include: ["tests/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
-});
+// The install tests fetch packages and take minutes, so they have a command of their own.
+export default defineConfig(({ mode }) => ({
+  test: {
+    include: [mode === "install" ? "tests/install/*.test.ts" : "tests/!(install)/**/*.test.ts"],
+    globalSetup: "tests/support/build.ts",
+    testTimeout: mode === "install" ? 900_000 : 120_000,
+    hookTimeout: mode === "install" ? 900_000 : 120_000,
+  },
+}));
