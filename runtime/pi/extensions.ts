@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import type {
   AgentSession,
   ExtensionError,
@@ -7,6 +8,9 @@ import type {
   ResourceLoader,
 } from "@earendil-works/pi-coding-agent";
 import type { Place, Shared } from "./shared.ts";
+
+const CONNECT_MS = 20_000;
+const POLL_MS = 20;
 
 /** An extension failed while a session's tools were being built. */
 export class ExtensionFailure extends Error {}
@@ -109,14 +113,18 @@ export async function startExtensions(session: AgentSession, tools: string[]): P
   );
   if (broken.length > 0) throw new ExtensionFailure(broken.map(describe).join("\n"));
 
-  const pending = [...runtime.pendingNamespaces.values()];
-  const awaited = pending.filter(({ namespace }) => tools.some((tool) => tool.startsWith(`${namespace.name}__`)));
-  await Promise.allSettled(awaited.map(({ ready }) => ready));
+  await serverTools(session, tools);
   // A direct tool that is inactive was turned off by an extension, and that stands.
   const onRequest = tools.filter((tool) => (session.getToolDefinition(tool)?.exposure ?? "direct") !== "direct");
   const active = session.getActiveToolNames();
   if (onRequest.some((tool) => !active.includes(tool))) session.setActiveToolsByName([...active, ...onRequest]);
   requireTools(session, tools, errors);
+}
+
+/** Tools named `server__tool` appear when their server has connected, and Pi announces that to nobody. */
+async function serverTools(session: AgentSession, tools: string[]): Promise<void> {
+  const isConnecting = () => tools.some((tool) => tool.includes("__") && !session.getToolDefinition(tool));
+  for (let waited = 0; waited < CONNECT_MS && isConnecting(); waited += POLL_MS) await setTimeout(POLL_MS);
 }
 
 export async function stopExtensions(session: AgentSession): Promise<void> {

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { toPattern } from "../../ir/write-set.ts";
 import { COUNT, setUp } from "./harness.ts";
+import { extension, tool } from "./sources.ts";
 
 const skill = (name) => `---\nname: ${name}\ndescription: About ${name}\n---\nSteps`;
 
@@ -46,19 +47,17 @@ describe("what a child is told", () => {
   });
 
   it("has no skill of Ultra's, or of another package that starts agents", async () => {
-    const tool = (name) =>
-      `export default (pi) => pi.registerTool({ name: "${name}", label: "", description: "", parameters: {}, execute() {} });`;
-    const packaged = (name, extension) => ({
+    const packaged = (name, source) => ({
       [`${name}/package.json`]: { name },
-      [`${name}/extensions/main.js`]: extension,
+      [`${name}/extensions/main.js`]: source,
       [`${name}/skills/${name}/SKILL.md`]: skill(name),
     });
     const { run, server } = await setUp(undefined, {
       pi: { packages: ["../pi-ultra", "../crew", "../notes"] },
       files: {
         ...packaged("pi-ultra", `throw new Error("Ultra was loaded");`),
-        ...packaged("crew", tool("subagent")),
-        ...packaged("notes", tool("note")),
+        ...packaged("crew", extension(tool("subagent"))),
+        ...packaged("notes", extension(tool("note"))),
       },
     });
     await run();

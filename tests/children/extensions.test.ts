@@ -3,18 +3,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, it } from "vitest";
 import { call, turns } from "../support/model-server.ts";
 import { COUNT, setUp } from "./harness.ts";
-
-const extension = (body) => `export default function (pi) { ${body} }`;
-const tool = (name, text = '"ran"') =>
-  `pi.registerTool({ name: "${name}", label: "", description: "", parameters: { type: "object" },
-    execute: async (id, args, signal, update, ctx) => ({ content: [{ type: "text", text: ${text} }] }) });`;
-const GUARD = extension(
-  `pi.on("tool_call", ({ input }) => input.path === ".env" ? { block: true, reason: "Not that file" } : undefined);`,
-);
-const provider = (url) =>
-  `pi.registerProvider("lab", { baseUrl: "${url}", api: "openai-completions", apiKey: "lab-key", models: [
-    { id: "own", name: "Own", reasoning: false, input: ["text"], contextWindow: 99999, maxTokens: 999,
-      cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }] });`;
+import { extension, GUARD, provider, tool } from "./sources.ts";
 
 beforeEach(() => {
   globalThis.seen = [];
@@ -118,6 +107,28 @@ describe("sibling extensions", () => {
     const { run, server } = await setUp(script, { files: { "project/a.txt": "inside" } });
     await run({ tools: ["read", "codemode"] });
     expect(server.requests[1].last).toContain("inside");
+  });
+});
+
+describe("an MCP server", () => {
+  const SERVER = `require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const result = {
+      initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "wiki", version: "1" } },
+      "tools/list": { tools: ["search", "erase"].map((name) => ({ name, inputSchema: { type: "object" } })) },
+      "tools/call": { content: [{ type: "text", text: "One page" }] },
+    }[method];
+    const reply = result ? { result } : { error: { code: -32601, message: "No such method" } };
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+  });`;
+
+  it.each(["direct", "codemode"])("gives a child the one tool that its step names (exposure %s)", async (exposure) => {
+    const wiki = { command: process.execPath, args: ["-e", SERVER], exposure };
+    const { run, server } = await setUp(turns(call("mcp__wiki__search", {}), "Done."), {
+      files: { "agent/mcp.json": { mcpServers: { wiki } } },
+    });
+    await run({ tools: ["mcp__wiki__search"] });
+    expect(server.requests[1]).toMatchObject({ tools: ["mcp__wiki__search"], last: "One page" });
   });
 });
 

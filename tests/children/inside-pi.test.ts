@@ -1,0 +1,77 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { call, startModelServer, turns } from "../support/model-server.ts";
+import { createScratch, PI_CLI } from "../support/pi.ts";
+import { extension, GUARD, provider } from "./sources.ts";
+
+async function setUp() {
+  const server = await startModelServer(turns(call("read", { path: ".env" }), "Done."));
+  const scratch = createScratch(server);
+  onTestFinished(() => server.close().then(scratch.remove));
+  scratch.write("project/.env", "SECRET=1");
+
+  async function pi(request, ...flags) {
+    const own = join(import.meta.dirname, "parent-extension.ts");
+    const args = [PI_CLI, "-e", own, ...flags, "-p", `/ultra ${JSON.stringify(request)}`];
+    const running = promisify(execFile)(process.execPath, args, { cwd: scratch.cwd, env: scratch.env });
+    running.child.stdin.end();
+    const { stdout, stderr } = await running;
+    expect(stderr).toBe("");
+    return JSON.parse(stdout);
+  }
+  return { server, scratch, pi };
+}
+
+describe("children of a real Pi", () => {
+  it("use its current model, level and key", async () => {
+    const { pi, server } = await setUp();
+    const flags = ["--model", "scripted/plain", "--api-key", "for-this-run"];
+    expect(await pi({ switchTo: { model: "deep", level: "xhigh" } }, ...flags)).toMatchObject({ result: "Done." });
+    expect(server.requests[0]).toMatchObject({
+      model: "deep",
+      effort: "xhigh",
+      headers: { authorization: "Bearer for-this-run" },
+    });
+  });
+
+  it.each([false, true])("reach a provider that another extension registered (public way: %s)", async (hideRuntime) => {
+    const { pi, scratch, server } = await setUp();
+    scratch.write("agent/extensions/lab.js", extension(provider(server.url)));
+    expect(await pi({ model: "lab/own", hideRuntime })).toMatchObject({ result: "Done.", model: "lab/own" });
+  });
+
+  it("are bound by a guard given with -e, under the flags that it was given", async () => {
+    const { pi, scratch, server } = await setUp();
+    const body = `pi.registerFlag("deny", { type: "string" });
+      pi.on("tool_call", ({ input }) => ({ block: input.path === pi.getFlag("deny"), reason: "Denied" }));`;
+    scratch.write("deny.js", extension(body));
+    await pi({}, "-e", "../deny.js", "--deny", ".env");
+    expect(server.requests[1].last).toBe("Denied");
+  });
+
+  it("load nothing that it was told not to load", async () => {
+    const { pi, scratch, server } = await setUp();
+    scratch.write("agent/extensions/broken.js", `throw new Error("Loaded");`);
+    scratch.write("project/AGENTS.md", "Indent with tabs.");
+    expect(await pi({}, "--no-extensions", "--no-context-files")).toMatchObject({ result: "Done." });
+    expect(server.requests[0].system).not.toContain("Indent with tabs.");
+  });
+
+  it("have their commands shown to its guards as shell calls", async () => {
+    const { pi, scratch } = await setUp();
+    scratch.write("agent/extensions/guard.js", GUARD);
+    const echo = `pi.on("tool_call", ({ input }) => { if (input.command.startsWith("echo")) throw new Error(input.command); });`;
+    scratch.write("agent/extensions/thrower.js", extension(echo));
+    expect(
+      await pi({
+        commands: [
+          ["git", "status"],
+          ["cat", ".env"],
+          ["echo", "it's $HOME"],
+        ],
+      }),
+    ).toEqual([null, "Not that file", expect.stringContaining(`blocked: echo 'it'\\''s $HOME'`)]);
+  });
+});
