@@ -60,7 +60,7 @@ export async function loaderFor(
   if (faults) throw new ExtensionFailure(faults);
 
   const { runtime } = extensions;
-  for (const [flag, value] of siblings.launch.unknownFlags ?? []) runtime.flagValues.set(flag, value);
+  for (const [flag, value] of siblings.flags ?? []) runtime.flagValues.set(flag, value);
   runtime.pendingProviderRegistrations = [];
   runtime.pendingNativeProviderRegistrations = [];
   runtime.pendingVirtualModelRegistrations = [];
@@ -87,13 +87,15 @@ export async function loaderFor(
 
 /** Pi's own optional extensions, only for a step that names their tools: MCP starts its servers for each session. */
 function builtInExtensions({ host: { agent }, siblings }: Shared, tools: string[]): InlineExtension[] {
-  const usesMcp = !siblings.launch.noMcp && tools.some((tool) => tool.startsWith("mcp__"));
+  const usesMcp = tools.some((tool) => tool.startsWith("mcp__"));
   const factories = [
     tools.includes("codemode") && { name: "codemode", factory: agent.createCodemodeExtension({ models: false }) },
     tools.includes("tool_search") && { name: "tool-search", factory: agent.createToolSearchExtension() },
     usesMcp && { name: "mcp", factory: agent.createMcpExtension() },
   ];
-  return factories.flatMap((extension) => (extension ? [{ ...extension, replaceable: true }] : []));
+  return factories.flatMap((extension) =>
+    extension && siblings.builtIn.includes(extension.name) ? [{ ...extension, replaceable: true }] : [],
+  );
 }
 
 /** Starts the session's extensions, and waits until they have registered the named tools. */

@@ -1,4 +1,3 @@
-export { guardCommands } from "./command-guard.ts";
 export { checkPiVersion, type PiHost } from "./host.ts";
 export { childrenOfParent, type ParentOptions } from "./parent.ts";
 export type { ChildSettings } from "./shared.ts";

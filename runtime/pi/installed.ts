@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { basename, dirname, join, parse } from "node:path";
+import { basename, dirname, isAbsolute, join, parse } from "node:path";
 import type { Args, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { Refusal } from "../job.ts";
 import type { PiHost } from "./host.ts";
@@ -13,13 +13,13 @@ export function orchestrates(tool: string): boolean {
 }
 
 /** The options on the parent's command line that bear on what is loaded. */
-export type Launch = Partial<
-  Pick<Args, "extensions" | "noExtensions" | "noMcp" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">
->;
+export type Launch = Partial<Pick<Args, "extensions" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">>;
 
 /** What Pi would load in this folder, without Ultra's own package. */
 export interface Installed {
   extensions: ResolvedResource[];
+  /** Which of Pi's own optional extensions are on. */
+  builtIn: string[];
   skills: ResolvedResource[];
   /** Packages that the settings name, and that Pi has yet to install. */
   missing: string[];
@@ -35,31 +35,43 @@ export interface Provided {
 /** The extensions that each child loads. */
 export interface Siblings {
   paths: string[];
+  builtIn: string[];
   /** The folders of those that orchestrate, whose skills stay out. */
   orchestrators: Set<string>;
-  launch: Launch;
+  flags: Launch["unknownFlags"];
 }
 
+/** `loaded` is what a parent really has. The packages on disk then only say where each extension comes from. */
 export async function findInstalled(
   { host, cwd, agentDir }: { host: PiHost; cwd: string; agentDir: string },
   settingsManager: SettingsManager,
   launch: Launch = {},
+  loaded?: string[],
 ): Promise<Installed> {
-  const packages = new host.agent.DefaultPackageManager({ cwd, agentDir, settingsManager });
+  const builtinExtensions = ["codemode", "tool-search", "mcp"];
+  const packages = new host.agent.DefaultPackageManager({ cwd, agentDir, settingsManager, builtinExtensions });
   const missing: string[] = [];
   const configured = await packages.resolve(async (source) => {
     missing.push(source);
     return "skip";
   });
   const given = await packages.resolveExtensionSources(launch.extensions ?? [], { temporary: true });
-  const usable = (resource: ResolvedResource) =>
-    resource.enabled && !resource.path.startsWith("builtin:") && packageName(resource) !== OWN_PACKAGE;
+  const found = [...given.extensions, ...configured.extensions];
+  const extensions = loaded?.map((path) => located(path, found)) ?? found.filter(({ enabled }) => enabled);
+  const skills = [...given.skills, ...(launch.noSkills ? [] : configured.skills)];
   return {
-    extensions: [...given.extensions, ...(launch.noExtensions ? [] : configured.extensions)].filter(usable),
-    skills: [...given.skills, ...(launch.noSkills ? [] : configured.skills)].filter(usable),
+    // Built-in extensions, and those that a host program passes to Pi as functions, have no file.
+    extensions: extensions.filter((one) => isAbsolute(one.path) && packageName(one) !== OWN_PACKAGE),
+    builtIn: builtinExtensions.filter((name) => extensions.some(({ path }) => path === `builtin:${name}`)),
+    skills: skills.filter((one) => one.enabled && packageName(one) !== OWN_PACKAGE),
     missing,
     launch,
   };
+}
+
+function located(path: string, found: ResolvedResource[]): ResolvedResource {
+  const metadata = found.find((one) => one.path === path)?.metadata;
+  return { path, enabled: true, metadata: metadata ?? { source: "cli", scope: "temporary", origin: "top-level" } };
 }
 
 export function siblingsAmong(installed: Installed, provided: Provided[], wanted: "all" | "none" | string[]): Siblings {
@@ -69,7 +81,8 @@ export function siblingsAmong(installed: Installed, provided: Provided[], wanted
   return {
     paths: chosen.map(({ path }) => path),
     orchestrators: new Set([...orchestrating(provided)].map((path) => dirname(path))),
-    launch: installed.launch,
+    builtIn: installed.builtIn,
+    flags: installed.launch.unknownFlags,
   };
 }
 

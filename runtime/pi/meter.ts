@@ -1,7 +1,7 @@
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import type { Activity } from "../children.ts";
-import type { Usage } from "../job.ts";
+import { sumUsage } from "../job.ts";
 import { clip } from "./transcript.ts";
 
 const DETAIL_LENGTH = 200;
@@ -9,7 +9,7 @@ const OUTPUT: Activity = { type: "output" };
 
 /** Turns a session's events into activity, and adds up what they cost. */
 export class Meter {
-  readonly usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
+  usage = sumUsage([]);
   readonly #report: (activity: Activity) => void;
   readonly #running = new Map<string, Activity>();
 
@@ -55,7 +55,7 @@ export class Meter {
     if (!spent || !(wasAnswered || spent.totalTokens > 0 || spent.cost.total > 0)) return;
     const { input, output, cacheRead, cacheWrite } = spent;
     const usage = { input, output, cacheRead, cacheWrite, cost: spent.cost.total };
-    for (const key of ["input", "output", "cacheRead", "cacheWrite", "cost"] as const) this.usage[key] += usage[key];
+    this.usage = sumUsage([this.usage, usage]);
     this.#report({ type: "turn", usage });
   }
 }

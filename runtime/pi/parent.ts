@@ -3,55 +3,51 @@ import type { ExtensionAPI, ExtensionContext, ModelRegistry, ModelRuntime } from
 import type { Children } from "../children.ts";
 import { createChildren } from "./children.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
-import { findInstalled, type Launch, OWN_TOOL } from "./installed.ts";
+import { findInstalled, type Launch, OWN_TOOL, type Provided } from "./installed.ts";
 import { noModel } from "./routes.ts";
-import { type ChildSettings, type Shared, share } from "./shared.ts";
+import { type ChildSettings, share } from "./shared.ts";
 
 export interface ParentOptions {
   pi: ExtensionAPI;
   /** Of the tool call or command that starts the run. It is read at once and not kept. */
   ctx: ExtensionContext;
   settings: ChildSettings;
+  /** The extensions that the parent has loaded. Children load no other, whatever has appeared on disk since. */
+  extensionPaths: string[];
 }
 
 /** Inside Pi: children on the parent's model runtime, whose default is the parent's current model and level. */
 export async function childrenOfParent(host: PiHost, options: ParentOptions): Promise<Children> {
   checkPiVersion(host);
-  const { model } = options.ctx;
-  const level = options.pi.getThinkingLevel();
-  const { shared, release } = await borrowFromParent(host, options);
-  const current = () => {
-    if (!model || !shared.runtime.getModel(model.provider, model.id)) throw noModel();
-    return model;
-  };
-  return createChildren(shared, { model: current, level }, release);
-}
-
-export async function borrowFromParent(
-  host: PiHost,
-  { pi, ctx, settings }: ParentOptions,
-): Promise<{ shared: Shared; release(): Promise<void> }> {
-  const { cwd, modelRegistry } = ctx;
+  const { pi, ctx, settings, extensionPaths } = options;
+  const { cwd, model, modelRegistry } = ctx;
   const place = { host, cwd, agentDir: host.agent.getAgentDir(), trusted: ctx.isProjectTrusted() };
+  const level = pi.getThinkingLevel();
   const piSettings = pi.getSettings();
-  const provided = [
-    ...pi.getAllTools().map(({ name, sourceInfo }) => ({ tool: name, path: sourceInfo.path })),
-    // `--tools` can hide Ultra's tool, but not its command.
-    ...pi
-      .getCommands()
-      .filter(({ name, source }) => name === "ultra" && source === "extension")
-      .map(({ sourceInfo }) => ({ tool: OWN_TOOL, path: sourceInfo.path })),
-  ];
+  const provided = providedTo(pi);
   const onDisk = host.agent.SettingsManager.create(cwd, place.agentDir, { projectTrusted: place.trusted });
-  const installed = await findInstalled(place, onDisk, launchOf(host));
+  const installed = await findInstalled(place, onDisk, launchOf(host), extensionPaths);
 
   const lent: unknown = Reflect.get(modelRegistry, "runtime");
   const runtime = lent instanceof host.agent.ModelRuntime ? lent : await copyRuntime(host, modelRegistry);
   const shared = await share(place, { settings, runtime, piSettings, installed, provided });
-  return { shared, release: async () => (runtime === lent ? undefined : runtime.dispose()) };
+  const current = () => {
+    if (!model || !runtime.getModel(model.provider, model.id)) throw noModel();
+    return model;
+  };
+  return createChildren(shared, { model: current, level }, runtime === lent ? undefined : () => runtime.dispose());
 }
 
-/** Pi tells an extension nothing about `-e`, but its command line does. */
+function providedTo(pi: ExtensionAPI): Provided[] {
+  // `--tools` can hide Ultra's tool, but not its command.
+  const own = pi.getCommands().filter(({ name, source }) => name === "ultra" && source === "extension");
+  return [
+    ...pi.getAllTools().map(({ name, sourceInfo }) => ({ tool: name, path: sourceInfo.path })),
+    ...own.map(({ sourceInfo }) => ({ tool: OWN_TOOL, path: sourceInfo.path })),
+  ];
+}
+
+/** Pi does not tell an extension how it was started, but its command line does. */
 function launchOf(host: PiHost): Launch {
   if (process.env.PI_CODING_AGENT !== "true") return {};
   const launch = host.agent.parseArgs(process.argv.slice(2));

@@ -3,7 +3,11 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, it } from "vitest";
 import { call, turns } from "../support/model-server.ts";
 import { COUNT, setUp } from "./harness.ts";
-import { extension, GUARD, provider, tool } from "./sources.ts";
+import { extension, provider, tool } from "./sources.ts";
+
+const GUARD = extension(`pi.on("tool_call", ({ input }) => {
+  if (input.path === ".env") return { block: true, reason: "Not that file" };
+});`);
 
 beforeEach(() => {
   globalThis.seen = [];

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { call, startModelServer, turns } from "../support/model-server.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
-import { extension, GUARD, provider } from "./sources.ts";
+import { extension, provider } from "./sources.ts";
 
 async function setUp() {
   const server = await startModelServer(turns(call("read", { path: ".env" }), "Done."));
@@ -46,32 +46,15 @@ describe("children of a real Pi", () => {
     const { pi, scratch, server } = await setUp();
     const body = `pi.registerFlag("deny", { type: "string" });
       pi.on("tool_call", ({ input }) => ({ block: input.path === pi.getFlag("deny"), reason: "Denied" }));`;
-    scratch.write("deny.js", extension(body));
-    await pi({}, "-e", "../deny.js", "--deny", ".env");
+    await pi({ loaded: [scratch.write("deny.js", extension(body))] }, "-e", "../deny.js", "--deny", ".env");
     expect(server.requests[1].last).toBe("Denied");
   });
 
-  it("load nothing that it was told not to load", async () => {
+  it("load nothing that it has not loaded", async () => {
     const { pi, scratch, server } = await setUp();
     scratch.write("agent/extensions/broken.js", `throw new Error("Loaded");`);
     scratch.write("project/AGENTS.md", "Indent with tabs.");
     expect(await pi({}, "--no-extensions", "--no-context-files")).toMatchObject({ result: "Done." });
     expect(server.requests[0].system).not.toContain("Indent with tabs.");
-  });
-
-  it("have their commands shown to its guards as shell calls", async () => {
-    const { pi, scratch } = await setUp();
-    scratch.write("agent/extensions/guard.js", GUARD);
-    const echo = `pi.on("tool_call", ({ input }) => { if (input.command.startsWith("echo")) throw new Error(input.command); });`;
-    scratch.write("agent/extensions/thrower.js", extension(echo));
-    expect(
-      await pi({
-        commands: [
-          ["git", "status"],
-          ["cat", ".env"],
-          ["echo", "it's $HOME"],
-        ],
-      }),
-    ).toEqual([null, "Not that file", expect.stringContaining(`blocked: echo 'it'\\''s $HOME'`)]);
   });
 });

@@ -2,34 +2,33 @@ import { writeSync } from "node:fs";
 import { join } from "node:path";
 import * as ai from "@earendil-works/pi-ai";
 import * as agent from "@earendil-works/pi-coding-agent";
-import { childrenOfParent, guardCommands } from "../../runtime/pi/index.ts";
+import { childrenOfParent } from "../../runtime/pi/index.ts";
 
 const host = { agent, ai };
 const settings = { models: {}, maxRetries: 2, maxTurns: 9, extensions: "all" };
 
-/** `/ultra JSON` runs one child, or vets commands, inside a real Pi, and prints the outcome. */
+/** `/ultra JSON` runs one child inside a real Pi, and prints the outcome. */
 export default function (pi) {
   pi.on("before_agent_start", () => void writeSync(1, "This extension was loaded in a child.\n"));
   pi.registerCommand("ultra", {
     async handler(text, ctx) {
-      const { commands, ...request } = JSON.parse(text);
-      writeSync(1, JSON.stringify(await (commands ? vet(commands, pi, ctx) : runChild(request, pi, ctx))));
+      writeSync(1, JSON.stringify(await runChild(JSON.parse(text), pi, ctx)));
     },
   });
 }
 
-async function vet(commands, pi, ctx) {
-  const guard = guardCommands(host, { pi, ctx, settings });
-  return Promise.all(commands.map((argv) => guard.vet(argv, ctx.cwd))).finally(guard.dispose);
-}
-
-async function runChild({ switchTo, hideRuntime, ...spec }, pi, ctx) {
+async function runChild({ switchTo, hideRuntime, loaded = [], ...spec }, pi, ctx) {
   if (switchTo) await pi.setModel(ctx.modelRegistry.find("scripted", switchTo.model));
   if (switchTo) pi.setThinkingLevel(switchTo.level);
   const modelRegistry = new Proxy(ctx.modelRegistry, {
     get: (registry, key) => (key === "runtime" ? undefined : registry[key].bind(registry)),
   });
-  const children = await childrenOfParent(host, { pi, ctx: hideRuntime ? { ...ctx, modelRegistry } : ctx, settings });
+  const children = await childrenOfParent(host, {
+    pi,
+    ctx: hideRuntime ? { ...ctx, modelRegistry } : ctx,
+    settings,
+    extensionPaths: [...loaded, import.meta.filename],
+  });
   const step = { tools: ["read"], ...spec };
   const job = { id: "work/0", prompt: "Look.", agent: step, writes: { kind: "nothing" }, trees: [], shares: [] };
   const [route] = await children.resolve([{ phase: "work", agent: step }]);

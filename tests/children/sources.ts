@@ -10,7 +10,3 @@ export const provider = (url: string) =>
   `pi.registerProvider("lab", { baseUrl: "${url}", api: "openai-completions", apiKey: "lab-key", models: [
     { id: "own", name: "Own", reasoning: false, input: ["text"], contextWindow: 99999, maxTokens: 999,
       cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }] });`;
-
-export const GUARD = extension(`pi.on("tool_call", ({ input }) => {
-  if (/\\.env/.test(input.path ?? input.command)) return { block: true, reason: "Not that file" };
-});`);
