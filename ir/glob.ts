@@ -1,7 +1,7 @@
 // The syntax of `writes`: `*` and `?` within a name, `**` as a whole name, `{a,b}`, and `\` before a literal
 // character. Brackets are ordinary, so that `app/[id]/page.tsx` means itself.
 
-const ANY = 0;
+export const ANY = 0;
 const ONE = 1;
 export const ANY_DEPTH = null;
 

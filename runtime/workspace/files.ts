@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import { createReadStream, constants as flags, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { chmod, copyFile, lchown, lstat, mkdir, readlink, rename, rm, symlink } from "node:fs/promises";
+import { dirname } from "node:path";
+import { digest } from "../../ir/json.ts";
+import { foldersAbove, statOf } from "./paths.ts";
+import { capture } from "./process.ts";
+
+/** A name as its bytes, one character each, because a file's name need not be UTF-8. */
+export type Bytes = string;
+
+export const toBytes = (text: string): Bytes => Buffer.from(text).toString("latin1");
+export const toText = (bytes: Bytes): string => Buffer.from(bytes, "latin1").toString();
+
+export function pathIn(folder: string, path: Bytes): Buffer {
+  return Buffer.concat([Buffer.from(folder), Buffer.from(`/${path}`, "latin1")]);
+}
+
+export function namesIn(folder: string, path: Bytes): Bytes[] {
+  return readdirSync(pathIn(folder, path), "latin1").map((name) => (path ? `${path}/${name}` : name));
+}
+
+/** The path and all below it, each folder after what it holds. */
+export function everythingAt(folder: string, path: Bytes): Bytes[] {
+  const stats = statOf(pathIn(folder, path));
+  if (!stats?.isDirectory()) return stats ? [path] : [];
+  return [...namesIn(folder, path).flatMap((name) => everythingAt(folder, name)), path];
+}
+
+/** A file or link that stands where the path needs a folder. Writing past a link would land somewhere else. */
+export function obstacleTo(folder: string, path: Bytes): Bytes | undefined {
+  return foldersAbove(path).find((above) => statOf(pathIn(folder, above))?.isDirectory() === false);
+}
+
+export const MODES = { file: "100644", executable: "100755", link: "120000", folder: "040000" } as const;
+const READ_AT_ONCE = 1024 * 1024;
+
+/** Git's mode and object id for what is at the path, from its bytes as they are. Null when nothing is. */
+export async function contentId(path: string | Buffer, algorithm = "sha1"): Promise<string | null> {
+  const stats = statOf(path);
+  if (!stats) return null;
+  if (!stats.isFile() && !stats.isSymbolicLink()) return MODES.folder;
+  const hash = createHash(algorithm);
+  if (stats.size > READ_AT_ONCE) {
+    hash.update(`blob ${stats.size}\0`);
+    for await (const chunk of createReadStream(path)) hash.update(chunk);
+  } else {
+    const content = stats.isFile() ? readFileSync(path) : readlinkSync(path, "buffer");
+    hash.update(`blob ${content.length}\0`).update(content);
+  }
+  const mode = stats.isSymbolicLink() ? MODES.link : stats.mode & 0o100 ? MODES.executable : MODES.file;
+  return `${mode} ${hash.digest("hex")}`;
+}
+
+/** Puts a copy of a file or link in place in one step, so that a reader or a crash never meets half of it. */
+export async function install(source: string | Buffer, folder: string, path: Bytes, mode?: number): Promise<void> {
+  const target = pathIn(folder, path);
+  // The same name each time, so that doing it again after a crash leaves nothing behind.
+  const temporary = pathIn(folder, `${dirname(path)}/.ultra-${digest(path)}`);
+  await mkdir(pathIn(folder, dirname(path)), { recursive: true });
+  await rm(temporary, { force: true });
+  try {
+    const isLink = (await lstat(source)).isSymbolicLink();
+    if (isLink) await symlink(await readlink(source, "buffer"), temporary);
+    else await copyFile(source, temporary, flags.COPYFILE_FICLONE);
+    const old = statOf(target);
+    if (old && process.getuid?.() === 0) await lchown(temporary, old.uid, old.gid);
+    if (!isLink && mode !== undefined) await chmod(temporary, mode);
+    await rename(temporary, target);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** Also removes folders that a tool made read-only. `rm` is several times as fast as Node on a large tree. */
+export async function removeFolder(folder: string): Promise<void> {
+  if (!statOf(folder) || (await capture(["rm", "-rf", folder])).exitCode === 0) return;
+  await capture(["chmod", "-R", "u+rwX", folder]);
+  await rm(folder, { recursive: true, force: true });
+}

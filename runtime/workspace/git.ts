@@ -1,0 +1,48 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Bytes } from "./files.ts";
+import { capture } from "./process.ts";
+
+export interface Repository {
+  /** The real path of the working tree's top folder. */
+  root: string;
+  /** The `.git` folder that its linked worktrees share. */
+  common: string;
+  algorithm: string;
+}
+
+export interface GitOptions {
+  cwd: string;
+  env?: NodeJS.ProcessEnv;
+  input?: Bytes;
+}
+
+/** Git sets these for its hooks, and they would point a run started from one at the wrong repository or index. */
+const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)$/;
+
+export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
+}
+
+/** Never refreshes the index, and runs no hook. Rejects with git's own message. */
+export async function git(args: string[], { cwd, env, input }: GitOptions): Promise<Bytes> {
+  const { exitCode, stdout, stderr } = await capture(
+    ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", ...args],
+    { cwd, env: env ?? withoutGitLocation(process.env), input: Buffer.from(input ?? "", "latin1") },
+  );
+  if (exitCode !== 0) throw new Error(`git ${args[0]} failed: ${stderr.trim()}`);
+  return stdout.toString("latin1");
+}
+
+export const splitRecords = (output: Bytes): Bytes[] => output.split("\0").slice(0, -1);
+export const joinRecords = (records: Bytes[]): Bytes => records.map((record) => `${record}\0`).join("");
+
+export async function findRepository(cwd: string): Promise<Repository> {
+  const output = await git(["rev-parse", "--show-toplevel", "--show-object-format", "--git-common-dir"], { cwd });
+  const [root = "", algorithm = "", common = ""] = Buffer.from(output, "latin1").toString().split("\n");
+  return { root, common: resolve(realpathSync.native(cwd), common), algorithm };
+}
+
+export async function headOf(cwd: string): Promise<string> {
+  return (await git(["rev-parse", "--verify", "HEAD^{commit}"], { cwd })).trim();
+}

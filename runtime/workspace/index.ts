@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import type { Placement, Tree } from "../job.ts";
+import type { Workspace } from "../workspace.ts";
+import { runCommand } from "./command.ts";
+import { claimKeys, JobFence } from "./fence.ts";
+import { realPath } from "./paths.ts";
+import { findSandbox } from "./sandbox/index.ts";
+import { Site } from "./site.ts";
+import { Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
+
+export { checkWorkspace } from "./check.ts";
+export { changedSince, fingerprint } from "./fingerprint.ts";
+
+/** `dir` is the run's private folder. Nothing is looked at or made until a job needs it. */
+export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string; sandbox: boolean }): Workspace {
+  const project = new Site(cwd);
+  /** Claims in worktrees that this process has not entered yet. */
+  const restored = new Map<string, [Placement, string[]][]>();
+  let realDir: string | undefined;
+  let opened: Promise<Worktrees> | undefined;
+  const runFolder = () => (realDir ??= realPath(resolve(dir)));
+  const worktrees = () => (opened ??= Worktrees.open(project, runFolder()));
+  const claim = (site: Site, { shares }: Placement, names: string[]) => {
+    for (const name of names) site.claim(shares, claimKeys(site, name));
+  };
+
+  return {
+    async enter(job, { signal, onWrite }) {
+      const id = job.trees.at(-1)?.id;
+      const trees = id === undefined ? undefined : await worktrees();
+      const site = trees ? (await trees.enter(job.trees)).site : project;
+      for (const [earlier, names] of restored.get(id ?? "")?.splice(0) ?? []) claim(site, earlier, names);
+      const fence = new JobFence(job, {
+        site,
+        project,
+        runFolder,
+        openCell: sandbox ? async () => (await findSandbox(job.writes.kind === "paths"))() : undefined,
+        onWrite(path) {
+          trees?.noteWrite(lastOf(job.trees), path);
+          onWrite(relative(site.real, path));
+        },
+      });
+      await fence.admit(signal);
+      return fence;
+    },
+    restore(job, changed) {
+      if (!job.shares.some(({ rule }) => rule === "first-writer")) return;
+      if (job.trees.length === 0) return claim(project, job, changed);
+      const id = lastOf(job.trees);
+      restored.set(id, restored.get(id) ?? []);
+      restored.get(id)?.push([job, changed]);
+    },
+    runCommand,
+    seal: async (trees) => (await worktrees()).seal(lastOf(trees)),
+    deliver: async (trees, onIntent) => (await worktrees()).deliver(lastOf(trees), trees.slice(0, -1), onIntent),
+    reset: async (tree) => (await worktrees()).reset(tree),
+    async close() {
+      if (opened || existsSync(worktreesFolder(dir))) await (await worktrees()).close();
+    },
+  };
+}
+
+function lastOf(trees: Tree[]): string {
+  const tree = trees.at(-1);
+  if (!tree) throw new Error("The job is in no worktree");
+  return tree.id;
+}

@@ -1,0 +1,61 @@
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { basename, dirname, join } from "node:path";
+
+/** Where a write to this absolute path would land: through links, dangling ones too, and folders yet to be made. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!isMissing(error)) throw error;
+  }
+  const parent = realPath(dirname(path));
+  const target = join(parent, basename(path));
+  if (!statOf(target)?.isSymbolicLink()) return target;
+  const link = readlinkSync(target);
+  // Not `resolve`, which would cancel a `..` against a name that may be a link.
+  return realpathOfLink(link.startsWith("/") ? link : `${parent}/${link}`);
+}
+
+let followed = 0;
+
+/** The system reports a loop itself, unless the loop passes through a folder that does not exist yet. */
+function realpathOfLink(path: string): string {
+  try {
+    if (followed++ > 40) throw new Error(`${path} is a loop of links`);
+    return realPath(path);
+  } finally {
+    followed--;
+  }
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+export function isMissing(error: unknown): boolean {
+  return error instanceof Error && "code" in error && (error.code === "ENOENT" || error.code === "ENOTDIR");
+}
+
+/** Does not follow a link. */
+export function statOf(path: string | Buffer): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+/** The folders above a relative path, outermost first. */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** Asks the file system by spelling an existing name differently, so nothing is written. */
+export function ignoresCase(folder: string): boolean {
+  const swapped = (name: string) => name.replace(/[a-z]/gi, (letter) => String.fromCharCode(letter.charCodeAt(0) ^ 32));
+  const names = readdirSync(folder);
+  const name = names.find((each) => swapped(each) !== each);
+  if (name) return !names.includes(swapped(name)) && statOf(join(folder, swapped(name))) !== undefined;
+  return folder !== dirname(folder) && ignoresCase(dirname(folder));
+}

@@ -1,0 +1,85 @@
+import { mkdir, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { type Bytes, pathIn } from "../files.ts";
+import { splitRecords } from "../git.ts";
+import { isWithin, statOf } from "../paths.ts";
+import { capture } from "../process.ts";
+import type { Confinement } from "./confinement.ts";
+
+/** An overlay on one folder of the project. */
+export interface Layer {
+  lower: string;
+  /** Holds `upper`, which receives the changes, and what the kernel needs beside it. */
+  home: string;
+  upper: string;
+  /** By the file system's clock, which is coarser than the process's. */
+  madeAt: number;
+}
+
+/** What goes before `bwrap` and among its arguments, for each layer to lie over its folder. */
+export type Mounter = (layers: Layer[]) => { prefix: string[]; args: string[] };
+
+export const mountNatively: Mounter = (layers) => ({
+  prefix: [],
+  args: layers.flatMap(({ lower, upper, home }) => ["--overlay-src", lower, "--overlay", upper, `${home}/work`, lower]),
+});
+
+// Relative names, because `mount` would split a path at a comma or a colon.
+const MOUNT_EACH = `while [ "$1" != -- ]; do
+  cd "$1" && mount -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay merged || exit; shift
+done; shift; exec "$@"`;
+
+/** Bubblewrap before 0.11 has no overlays, so one of it makes a namespace in which to mount them for a second. */
+export const mountByItself: Mounter = (layers) => {
+  if (layers.length === 0) return { prefix: [], args: [] };
+  const asUser = (uid = 0, gid = 0) => ["--unshare-user", "--uid", String(uid), "--gid", String(gid)];
+  const outer = ["bwrap", ...asUser(), "--cap-add", "ALL", "--die-with-parent", "--dev-bind", "/", "/"];
+  const lowers = layers.flatMap(({ lower, home }) => ["--bind", lower, `${home}/lower`]);
+  return {
+    prefix: [...outer, ...lowers, "sh", "-c", MOUNT_EACH, "sh", ...layers.map(({ home }) => home), "--"],
+    args: [
+      ...asUser(process.getuid?.(), process.getgid?.()),
+      ...layers.flatMap(({ lower, home }) => ["--bind", `${home}/merged`, lower]),
+    ],
+  };
+};
+
+const MAX_LAYERS = 16;
+
+/** The nearest existing folders in which the set's paths can be made, replaced or removed. */
+export function layerFolders({ cwd, bounds }: Confinement): string[] {
+  const folders = new Set<string>();
+  for (const { base, literal } of bounds.patterns) {
+    let folder = join(cwd, literal ? dirname(base) : base);
+    while (!statOf(folder)?.isDirectory()) folder = dirname(folder);
+    folders.add(folder);
+  }
+  if (folders.size > MAX_LAYERS) return [cwd];
+  return [...folders].filter((folder) => ![...folders].some((other) => other !== folder && isWithin(other, folder)));
+}
+
+export async function makeLayer(lower: string, home: string): Promise<Layer> {
+  await Promise.all(["upper", "work", "lower", "merged"].map((name) => mkdir(join(home, name), { recursive: true })));
+  return { lower, home, upper: join(home, "upper"), madeAt: (await stat(home)).ctimeMs };
+}
+
+const MARK = ".ultra-shows-through";
+
+/**
+ * Which of these folders were removed and made anew, so that they hide what the project has in them. The kernel
+ * notes it in an attribute that Node cannot read, so lay the changes over a mark in each and see which marks show.
+ */
+export async function replacedFolders(layer: Layer, folders: Bytes[], mount: Mounter): Promise<Set<Bytes>> {
+  if (folders.length === 0) return new Set();
+  const marks = join(layer.home, "marks");
+  for (const folder of folders) {
+    await mkdir(pathIn(marks, folder), { recursive: true });
+    await writeFile(pathIn(marks, `${folder}/${MARK}`), "");
+  }
+  const { prefix, args } = mount([{ ...layer, lower: marks }]);
+  const find = ["--chdir", marks, "find", ".", "-name", MARK, "-print0"];
+  const found = await capture([...prefix, "bwrap", "--unshare-user-try", "--dev-bind", "/", "/", ...args, ...find]);
+  if (found.exitCode !== 0) throw new Error(`The sandbox's changes could not be read: ${found.stderr.trim()}`);
+  const showing = new Set(splitRecords(found.stdout.toString("latin1")));
+  return new Set(folders.filter((folder) => !showing.has(`./${folder}/${MARK}`)));
+}

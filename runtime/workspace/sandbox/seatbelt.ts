@@ -1,0 +1,71 @@
+import { mkdtemp, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/glob.ts";
+import type { WritePattern } from "../../../ir/write-set.ts";
+import { removeFolder } from "../files.ts";
+import { cannotStart, capture } from "../process.ts";
+import type { Cell, Sandbox } from "./confinement.ts";
+
+const PROGRAM = "/usr/bin/sandbox-exec";
+const COULD_NOT_START = 71;
+
+/** The sandbox of macOS. It matches paths itself, so programs write straight to the project. */
+export async function seatbelt(): Promise<Sandbox> {
+  const trial = profile({ cwd: "/var/empty", patterns: [], temporary: "/var/empty", network: false });
+  const { exitCode, stderr } = await capture([PROGRAM, "-p", trial, "/usr/bin/true"]);
+  if (exitCode !== 0) throw new Error(stderr.trim());
+  return async () => cellIn(await realpath(await mkdtemp(join(tmpdir(), "ultra-sandbox-"))));
+}
+
+function cellIn(temporary: string): Cell {
+  return {
+    async run(argv, launch, processes, { cwd, bounds, network, witness }) {
+      let complaint: string | undefined;
+      const run = () =>
+        processes.run([PROGRAM, "-p", profile({ cwd, patterns: bounds.patterns, temporary, network }), ...argv], {
+          ...launch,
+          env: { ...launch.env, TMPDIR: temporary },
+          onOutput(stream, data) {
+            complaint ??= data.subarray(0, 999).toString();
+            launch.onOutput(stream, data);
+          },
+        });
+      const exitCode = await (bounds.patterns.length > 0 ? witness(run) : run());
+      if (exitCode !== COULD_NOT_START || !complaint?.startsWith("sandbox-exec:")) return exitCode;
+      throw cannotStart(argv[0] ?? "", complaint.trim().replace(/^.*: /s, ""));
+    },
+    close: () => removeFolder(temporary),
+  };
+}
+
+/** Of the rules that match, the last one counts. */
+export function profile(of: { cwd: string; patterns: WritePattern[]; temporary: string; network: boolean }): string {
+  const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+  const root = escapeRegex(of.cwd);
+  const rules = of.patterns.flatMap(({ glob }) => {
+    const names = parseNames(glob);
+    const [whole, folder] = [root + toRegex(names), root + toRegex(names.slice(0, -1))];
+    const onTheWay = names.slice(1).map((_, at) => `(regex ${quoted(`^${root}${toRegex(names.slice(0, at + 1))}$`)})`);
+    return [
+      // The second is the neighbour that `sed -i` writes and then renames.
+      `(allow file-write* (regex ${quoted(`^${whole}(/.*)?$`)}) (regex ${quoted(`^${folder}/\\.![0-9]+![^/]+$`)}))`,
+      ...onTheWay.map((path) => `(allow file-write-create (require-all (vnode-type DIRECTORY) ${path}))`),
+    ];
+  });
+  return [
+    "(version 1) (allow default) (deny file-write*)",
+    ...rules,
+    `(deny file-write* (regex ${quoted(`^${root}(/.*)?/\\.([Gg][Ii][Tt]|[Pp][Ii])(/.*)?$`)}))`,
+    `(allow file-write* (subpath ${quoted(of.temporary)}) (regex "^/dev/(null|zero|stdout|stderr|fd/[0-9]+)$"))`,
+    ...(of.network ? [] : ["(deny network*)"]),
+  ].join("\n");
+}
+
+const escapeRegex = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+function toRegex(names: Name[]): string {
+  const ofToken = (token: string | number) =>
+    typeof token === "string" ? escapeRegex(token) : token === ANY ? "[^/]*" : "[^/]";
+  return names.map((name) => (name === ANY_DEPTH ? "(/[^/]+)*" : `/${[...name].map(ofToken).join("")}`)).join("");
+}

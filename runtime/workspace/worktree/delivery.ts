@@ -1,0 +1,139 @@
+import { accessSync, constants } from "node:fs";
+import { chmod, copyFile, rename, rmdir, unlink } from "node:fs/promises";
+import { join } from "node:path";
+import { foldCase } from "../../../ir/write-set.ts";
+import { type Bytes, contentId, everythingAt, install, MODES, obstacleTo, pathIn, toText } from "../files.ts";
+import { foldersAbove, isWithin, statOf } from "../paths.ts";
+import type { Difference, Store } from "./store.ts";
+
+/** All that is needed to carry out a delivery, or to finish one that a crash cut short. */
+export interface Intent {
+  root: string;
+  /** The run's working directory in `root`, which stays even if it is emptied. */
+  cwd: string;
+  /** Holds each new file under its step's `staged` name. */
+  staging: string;
+  algorithm: string;
+  steps: Step[];
+}
+
+interface Step extends Difference {
+  staged: string;
+}
+
+export type Clash = { path: Bytes; reason: string };
+
+/** Works out every file's final bytes, or all that stands in the way, and changes nothing in `root`. */
+export async function prepare(
+  store: Store,
+  differences: Difference[],
+  place: Omit<Intent, "steps">,
+): Promise<{ intent: Intent; clashes: Clash[] }> {
+  const removed = new Set(differences.filter(({ to }) => to === null).map(({ path }) => path));
+  const removedAs = new Map([...removed].map((path) => [foldCase(toText(path)), path]));
+  const clashes: Clash[] = [];
+  const steps: (Step & { base: string | null })[] = [];
+  for (const [at, { path, from: base, to }] of differences.entries()) {
+    const from = isRespelling(place.root, path, removedAs) ? null : await currentId(place, path);
+    if (from === to) continue;
+    const reason = (to && obstruction(place.root, path, removed)) || disagreement(base, from, to) || lock(place.root, path);
+    if (reason) clashes.push({ path, reason });
+    else steps.push({ path, from, to, base, staged: String(at) });
+  }
+  const merges = steps.filter(({ from, base }) => from !== base);
+  await store.extract(place.staging, [
+    ...steps.flatMap(({ staged, to }): [string, string][] => (to ? [[staged, to]] : [])),
+    ...merges.map(({ staged, base }): [string, string] => [`${staged}.base`, base ?? ""]),
+  ]);
+  for (const step of merges) {
+    if (await merge(store, place, step)) step.to = await contentId(join(place.staging, step.staged), place.algorithm);
+    else clashes.push({ path: step.path, reason: "was changed in the same place" });
+  }
+  return { intent: { ...place, steps: steps.map(({ base, ...step }) => step) }, clashes };
+}
+
+/** A folder is no content: either its files are among the differences, or it is an obstruction. */
+async function currentId({ root, algorithm }: Omit<Intent, "steps">, path: Bytes): Promise<string | null> {
+  const id = obstacleTo(root, path) ? null : await contentId(pathIn(root, path), algorithm);
+  return id === MODES.folder ? null : id;
+}
+
+/** Where case is ignored, the new name of a file that only changes its case seems to exist already. */
+function isRespelling(root: string, path: Bytes, removedAs: Map<string, Bytes>): boolean {
+  const old = removedAs.get(foldCase(toText(path)));
+  return old !== undefined && old !== path && statOf(pathIn(root, old))?.ino === statOf(pathIn(root, path))?.ino;
+}
+
+function obstruction(root: string, path: Bytes, removed: Set<Bytes>): string | undefined {
+  const obstacle = obstacleTo(root, path);
+  if (obstacle) return removed.has(obstacle) ? undefined : `is below ${toText(obstacle)}, which is no folder`;
+  const stays = (each: Bytes) => each !== path && !removed.has(each) && !statOf(pathIn(root, each))?.isDirectory();
+  return everythingAt(root, path).some(stays) ? "is a folder that holds other files" : undefined;
+}
+
+function disagreement(base: string | null, ours: string | null, theirs: string | null): string | undefined {
+  if (ours === base || [base, ours, theirs].every((id) => id?.startsWith("100"))) return undefined;
+  if (base === null) return "exists with other content";
+  return ours === null ? "was removed" : "was changed";
+}
+
+function lock(root: string, path: Bytes): string | undefined {
+  const folder = foldersAbove(path).findLast((each) => statOf(pathIn(root, each))?.isDirectory()) ?? "";
+  try {
+    accessSync(pathIn(root, folder), constants.W_OK);
+    return undefined;
+  } catch {
+    return "is in a folder that cannot be written";
+  }
+}
+
+/** Leaves the merged file in place of the staged one. */
+async function merge(store: Store, place: Omit<Intent, "steps">, step: Step & { base: string | null }): Promise<boolean> {
+  const staged = join(place.staging, step.staged);
+  const [base = [], ours = [], theirs = []] = [step.base, step.from, step.to].map((id) => id?.split(" "));
+  if (ours[1] !== base[1] && ours[1] !== theirs[1]) {
+    await copyFile(pathIn(place.root, step.path), `${staged}.ours`);
+    await chmod(`${staged}.ours`, 0o600);
+    if (theirs[1] !== base[1] && !(await store.merge(`${staged}.ours`, `${staged}.base`, staged))) return false;
+    await rename(`${staged}.ours`, staged);
+  }
+  await chmod(staged, (theirs[0] === base[0] ? ours[0] : theirs[0]) === MODES.executable ? 0o700 : 0o600);
+  return true;
+}
+
+/** Each step looks before it acts, so carrying out an intent again does only what is left. */
+export async function carryOut(intent: Intent): Promise<Clash[]> {
+  const clashes: Clash[] = [];
+  for (const step of intent.steps.toSorted((a, b) => Number(a.to !== null) - Number(b.to !== null))) {
+    try {
+      const current = await currentId(intent, step.path);
+      if (current === step.to) continue;
+      if (current !== step.from) throw new Error("someone else changed it meanwhile");
+      await (step.to === null ? remove(intent, step.path) : write(intent, step));
+    } catch (error) {
+      clashes.push({ path: step.path, reason: `was left as it is (${error instanceof Error ? error.message : error})` });
+    }
+  }
+  return clashes;
+}
+
+async function remove({ root, cwd }: Intent, path: Bytes): Promise<void> {
+  await unlink(pathIn(root, path));
+  for (const folder of foldersAbove(path).reverse()) {
+    if (isWithin(join(root, toText(folder)), cwd)) return;
+    if (await rmdir(pathIn(root, folder)).catch(() => "not empty")) return;
+  }
+}
+
+async function write({ root, staging }: Intent, { path, staged, from, to }: Step): Promise<void> {
+  if (obstacleTo(root, path)) throw new Error("a file stands where its folder should be");
+  const old = statOf(pathIn(root, path));
+  if (old?.isDirectory()) for (const folder of everythingAt(root, path)) await rmdir(pathIn(root, folder));
+  // Git knows only whether a file is executable, so the other permissions stay as they are.
+  let mode = old?.isFile() ? old.mode & 0o777 : undefined;
+  const executable = to?.startsWith(MODES.executable);
+  if (mode !== undefined && executable !== from?.startsWith(MODES.executable)) {
+    mode = executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111;
+  }
+  await install(join(staging, staged), root, path, mode);
+}

@@ -1,0 +1,224 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { type Bytes, pathIn, removeFolder, toBytes, toText } from "../files.ts";
+import { git, headOf, joinRecords, type Repository, splitRecords } from "../git.ts";
+import { foldersAbove, isWithin, statOf } from "../paths.ts";
+
+export interface Snapshot {
+  tree: string;
+  /** Has that tree, so that `git diff` in a worktree shows the item's changes and not the user's. */
+  commit: string;
+}
+
+/** A file's `<mode> <id>` in two trees, null where it is absent. */
+export interface Difference {
+  path: Bytes;
+  from: string | null;
+  to: string | null;
+}
+
+/** A folder, and the index that remembers what was put in it. */
+export interface Checkout {
+  folder: string;
+  index: string;
+}
+
+/** Outranks every other source of attributes, so no byte is converted. */
+const ATTRIBUTES = "* -text -eol -crlf -filter -ident -working-tree-encoding\n";
+const SETTINGS = {
+  "core.looseCompression": "1",
+  "core.protectNTFS": "false",
+  "checkout.workers": "0",
+  "user.name": "Ultra",
+  "user.email": "ultra@localhost",
+};
+
+/** A repository of the run's own. It borrows the project's objects and history, and none of its settings. */
+export class Store {
+  readonly project: Repository;
+  readonly #run: string;
+  readonly #folder: string;
+  readonly #env: NodeJS.ProcessEnv;
+  #worktreeFiles: Promise<Record<string, Bytes>> | undefined;
+
+  private constructor(project: Repository, run: string, excludes: string) {
+    this.project = project;
+    this.#run = run;
+    this.#folder = join(run, "git");
+    const settings = Object.entries({ ...SETTINGS, ...(excludes && { "core.excludesFile": excludes }) });
+    this.#env = {
+      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH)/.test(name))),
+      ...Object.fromEntries(settings.map(([key], at) => [`GIT_CONFIG_KEY_${at}`, key])),
+      ...Object.fromEntries(settings.map(([, value], at) => [`GIT_CONFIG_VALUE_${at}`, value])),
+      GIT_CONFIG_COUNT: String(settings.length),
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_DIR: this.#folder,
+    };
+  }
+
+  static async open(project: Repository, run: string): Promise<Store> {
+    const excludes = await git(["config", "--path", "core.excludesFile"], { cwd: project.root }).catch(() => "");
+    const store = new Store(project, run, toText(excludes).trim());
+    const folder = store.#folder;
+    if (existsSync(join(folder, "ready"))) return store;
+    await removeFolder(folder);
+    await mkdir(run, { recursive: true });
+    await store.#git(["init", "--bare", "--template=", `--object-format=${project.algorithm}`]);
+    await writeAll(folder, { ...(await borrowing(project.common, project)), "info/attributes": `${ATTRIBUTES}* !diff\n` });
+    await writeFile(join(folder, "ready"), "");
+    return store;
+  }
+
+  /** The project's working tree as it is, without ignored files. */
+  async snapshot(): Promise<Snapshot> {
+    const { root } = this.project;
+    const [head, files] = await Promise.all([headOf(root), filesIn(root)]);
+    const run = isWithin(root, this.#run) ? toBytes(this.#run.slice(root.length + 1)) : undefined;
+    const wanted = run ? files.filter((path) => !isWithin(run, path)) : files;
+    const tree = await this.#withIndex(root, (checkout) => this.#writeTree(checkout, wanted));
+    return this.commit(tree, head);
+  }
+
+  async commit(tree: string, parent: string): Promise<Snapshot> {
+    if ((await this.#git(["rev-parse", `${parent}^{tree}`])).trim() === tree) return { tree, commit: parent };
+    const message = "Uncommitted work, as it was when this worktree was made";
+    return { tree, commit: (await this.#git(["commit-tree", tree, "-p", parent, "-m", message])).trim() };
+  }
+
+  /**
+   * Fills the folder and gives it a repository of its own. A linked worktree would share the user's branches and
+   * stash with whatever runs in it, and stay registered after a crash.
+   */
+  async checkOut(checkout: Checkout, base: Snapshot, tree: string): Promise<void> {
+    const own = join(checkout.folder, ".git");
+    this.#worktreeFiles ??= worktreeFiles(this.#folder, this.project);
+    await Promise.all([checkout.index, `${checkout.index}.lock`].map((path) => rm(path, { force: true })));
+    await mkdir(join(own, "refs"), { recursive: true });
+    const [files] = await Promise.all([
+      this.#worktreeFiles,
+      this.#git(["read-tree", "--reset", "-u", tree], checkout),
+    ]);
+    await writeAll(own, { ...files, HEAD: `${base.commit}\n` });
+    if (tree === base.tree) await copyFile(checkout.index, join(own, "index"));
+    else await this.#git(["read-tree", base.tree], { ...checkout, index: join(own, "index") });
+  }
+
+  /** The tree of what is in a worktree now. The files in `also` count even if git ignores them. */
+  async capture(checkout: Checkout, also: Bytes[]): Promise<string> {
+    await rm(`${checkout.index}.lock`, { force: true });
+    await this.#git(["add", "--update"], checkout);
+    const untracked = splitRecords(await this.#git(["ls-files", "-z", "--others", "--exclude-standard"], checkout));
+    return this.#writeTree(checkout, await filesAmong(checkout.folder, [...untracked, ...also]));
+  }
+
+  async differences(from: string, to: string): Promise<Difference[]> {
+    const output = await this.#git(["diff-tree", "-r", "-z", "--no-renames", from, to]);
+    const side = (mode = "", id = "") => (Number(mode) === 0 ? null : `${mode} ${id}`);
+    return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g)].map((match) => ({
+      path: match[5] ?? "",
+      from: side(match[1], match[3]),
+      to: side(match[2], match[4]),
+    }));
+  }
+
+  async savePatch(from: string, to: string, file: string): Promise<void> {
+    await mkdir(dirname(file), { recursive: true });
+    await this.#git(["diff-tree", "-r", "--patch", "--binary", "--full-index", `--output=${file}`, from, to]);
+  }
+
+  /** Writes each `<mode> <id>` into the folder under its name. */
+  async extract(folder: string, entries: [name: string, id: string][]): Promise<void> {
+    await mkdir(folder, { recursive: true });
+    await this.#withIndex(folder, async (checkout) => {
+      const input = joinRecords(entries.map(([name, id]) => `${id}\t${name}`));
+      await this.#git(["update-index", "-z", "--index-info"], checkout, input);
+      await this.#git(["checkout-index", "--all", "--force"], checkout);
+    });
+  }
+
+  /** Merges into `ours`. False if the changes touch, or a file is not text. */
+  merge(ours: string, base: string, theirs: string): Promise<boolean> {
+    return this.#git(["merge-file", "--quiet", ours, base, theirs]).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async #writeTree(checkout: Checkout, added: Bytes[]): Promise<string> {
+    const add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+    if (added.length > 0) await this.#git(add, checkout, joinRecords(added));
+    return (await this.#git(["write-tree", "--missing-ok"], checkout)).trim();
+  }
+
+  async #withIndex<T>(folder: string, use: (checkout: Checkout) => Promise<T>): Promise<T> {
+    const index = join(this.#folder, `index-${randomUUID()}`);
+    return use({ folder, index }).finally(() => rm(index, { force: true }));
+  }
+
+  #git(args: string[], checkout?: Checkout, input?: Bytes): Promise<Bytes> {
+    const env = { ...this.#env, ...(checkout && { GIT_WORK_TREE: checkout.folder, GIT_INDEX_FILE: checkout.index }) };
+    return git(args, { cwd: checkout?.folder ?? this.#run, env, input });
+  }
+}
+
+/** Tracked and untracked files. */
+async function filesIn(root: string): Promise<Bytes[]> {
+  const listed = await git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: root });
+  return filesAmong(root, splitRecords(listed));
+}
+
+/** Leaves out what is gone, and puts the files of a submodule or other inner repository in place of its name. */
+async function filesAmong(root: string, paths: Bytes[]): Promise<Bytes[]> {
+  const folders = new Map<Bytes, boolean>();
+  const isFolder = (path: Bytes) => {
+    if (!folders.has(path)) folders.set(path, statOf(pathIn(root, path))?.isDirectory() === true);
+    return folders.get(path);
+  };
+  const files: Bytes[] = [];
+  for (const path of new Set(paths.map((each) => each.replace(/\/$/, "")))) {
+    const stats = foldersAbove(path).every(isFolder) ? statOf(pathIn(root, path)) : undefined;
+    if (stats?.isFile() || stats?.isSymbolicLink()) files.push(path);
+    if (!stats?.isDirectory() || !statOf(pathIn(root, `${path}/.git`))) continue;
+    for (const inner of await filesIn(join(root, toText(path)))) files.push(`${path}/${inner}`);
+  }
+  return files;
+}
+
+const quoted = (path: string): Bytes => toBytes(`"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`);
+
+/** The files by which a repository reads the objects of `lender` and ignores what the project ignores. */
+async function borrowing(lender: string, { common }: Repository): Promise<Record<string, Bytes>> {
+  const read = (name: string) => readFile(join(common, name), "latin1").catch(() => "");
+  const shallow = await read("shallow");
+  return {
+    "objects/info/alternates": `${quoted(join(lender, "objects"))}\n`,
+    "info/exclude": await read("info/exclude"),
+    ...(shallow && { shallow }),
+  };
+}
+
+async function worktreeFiles(store: string, project: Repository): Promise<Record<string, Bytes>> {
+  const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+  const config = [
+    `[include]\npath = ${quoted(join(project.common, "config"))}`,
+    "[core]\nrepositoryFormatVersion = 1\nbare = false\nsparseCheckout = false\nfsmonitor = false",
+    `[extensions]\nobjectFormat = ${project.algorithm}`,
+    "[gc]\nauto = 0\n",
+  ];
+  return {
+    ...(await borrowing(store, project)),
+    "info/attributes": ATTRIBUTES,
+    "packed-refs": await git(refs, { cwd: project.root }),
+    config: config.join("\n"),
+  };
+}
+
+async function writeAll(folder: string, files: Record<string, Bytes>): Promise<void> {
+  for (const [name, content] of Object.entries(files)) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), content, "latin1");
+  }
+}

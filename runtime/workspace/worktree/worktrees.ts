@@ -1,0 +1,225 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { digest } from "../../../ir/json.ts";
+import type { Tree } from "../../job.ts";
+import type { Delivery } from "../../workspace.ts";
+import { type Bytes, removeFolder, toBytes, toText } from "../files.ts";
+import { findRepository } from "../git.ts";
+import { isWithin, statOf } from "../paths.ts";
+import { Queue } from "../queue.ts";
+import { Site } from "../site.ts";
+import { type Clash, carryOut, type Intent, prepare } from "./delivery.ts";
+import { Ledger, type TreeState } from "./ledger.ts";
+import { type Checkout, type Snapshot, Store } from "./store.ts";
+
+/** Where a worktree's changes go: the project's working tree, or the worktree around it. */
+interface Place {
+  id?: string;
+  root: string;
+  site: Site;
+  lineage: string;
+}
+
+export const worktreesFolder = (run: string) => join(run, "worktrees");
+const LISTED = 10;
+
+/** The life of each worktree: opened from a snapshot, sealed into a patch, delivered. */
+export class Worktrees {
+  readonly #project: Site;
+  readonly #run: string;
+  readonly #store: Store;
+  readonly #ledger: Ledger;
+  readonly #sites = new Map<string, Site>();
+  readonly #snapshots = new Map<string, Snapshot>();
+  /** One for each worktree's own life, and one for each place, so that no snapshot sees half a delivery. */
+  readonly #queues = new Map<string, Queue>();
+  #removal: Promise<void> = Promise.resolve();
+
+  private constructor(project: Site, run: string, store: Store) {
+    this.#project = project;
+    this.#run = run;
+    this.#store = store;
+    this.#ledger = new Ledger(run);
+  }
+
+  static async open(project: Site, run: string): Promise<Worktrees> {
+    return new Worktrees(project, run, await Store.open(await findRepository(project.cwd), run));
+  }
+
+  async enter(trees: Tree[]): Promise<Place> {
+    const tree = trees.at(-1);
+    if (!tree) return { root: this.#store.project.root, site: this.#project, lineage: "" };
+    return this.#inTurn(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1))));
+  }
+
+  noteWrite(id: string, path: string): void {
+    const { folder } = this.#checkout(id);
+    const name = relative(folder, path);
+    if (isWithin(folder, path) && !name.split("/").includes(".git")) this.#ledger.addWritten(id, [toBytes(name)]);
+  }
+
+  seal(id: string): Promise<string | undefined> {
+    return this.#inTurn(id, async () => {
+      const state = await this.#seal(id);
+      return state.result === state.base?.tree ? undefined : this.#patch(id, state);
+    });
+  }
+
+  deliver(id: string, around: Tree[], onIntent: (paths: string[]) => void): Promise<Delivery> {
+    return this.#inTurn(id, async () => {
+      const state = await this.#seal(id);
+      const { base, result, delivery } = state;
+      if (delivery) return delivery;
+      if (!base || !result || result === base.tree) return this.#conclude(id, state, { status: "applied", changed: [] });
+      const place = await this.enter(around);
+      return this.#inTurn(`into ${place.id}`, async () => {
+        if (state.intent) return this.#finish(id, state, state.intent);
+        const { intent, clashes } = await this.#prepare(id, base.tree, result, place);
+        if (clashes.length > 0) return this.#conflict(id, state, "None of its changes were applied", clashes, intent);
+        onIntent(intent.steps.map(({ path }) => nameIn(intent, path)));
+        if (place.id) this.#ledger.addWritten(place.id, intent.steps.map(({ path }) => path));
+        return this.#finish(id, this.#ledger.setState(id, { ...state, intent }), intent);
+      });
+    });
+  }
+
+  reset(id: string): Promise<void> {
+    return this.#inTurn(id, async () => void (await this.#renew(id)));
+  }
+
+  /** One that cannot be saved stays where it is. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#queues.values()].map((queue) => queue.run(async () => {})));
+    await this.#removal;
+    const failures: unknown[] = [];
+    for (const name of await readdir(worktreesFolder(this.#run)).catch(() => [])) {
+      await this.seal(name)
+        .then(() => removeFolder(this.#checkout(name).folder))
+        .catch((error) => failures.push(error));
+    }
+    await this.#removal;
+    if (failures.length > 0) throw failures[0];
+    await rm(worktreesFolder(this.#run), { recursive: true, force: true });
+  }
+
+  async #open({ id, group }: Tree, around: Place): Promise<Place> {
+    let state = this.#ledger.state(id);
+    const outdated = state.base && state.lineage !== around.lineage;
+    if (outdated || state.delivery || state.intent) state = await this.#renew(id);
+    const checkout = this.#checkout(id);
+    const site = this.#sites.get(id) ?? this.#siteOf(checkout.folder);
+    if (!state.open || !statOf(checkout.folder)) {
+      const base = state.base ?? (await this.#snapshot(group, state.generation, around));
+      await removeFolder(checkout.folder);
+      state = this.#ledger.setState(id, { ...state, base, result: state.result ?? base.tree, lineage: around.lineage, open: false });
+      await this.#store.checkOut(checkout, base, state.result ?? base.tree);
+      await mkdir(site.cwd, { recursive: true });
+      this.#ledger.setState(id, { ...state, open: true });
+    }
+    this.#sites.set(id, site);
+    return { id, root: checkout.folder, site, lineage: `${around.lineage}/${id}:${state.generation}` };
+  }
+
+  #siteOf(root: string): Site {
+    const project = this.#store.project.root;
+    return new Site(join(root, relative(project, this.#project.real)), { root, project });
+  }
+
+  /** A group's first snapshot serves it across resumes. Those that start anew in one process share a later one. */
+  #snapshot(group: string, generation: number, around: Place): Promise<Snapshot> {
+    const key = digest(`${group} ${generation} ${around.lineage}`);
+    return this.#inTurn(`into ${around.id}`, async () => {
+      const known = this.#snapshots.get(key) ?? this.#ledger.snapshot(key);
+      if (known) return known;
+      const outer = around.id && this.#ledger.state(around.id).base;
+      const snapshot = await (around.id && outer
+        ? this.#store.commit(await this.#capture(around.id), outer.commit)
+        : this.#store.snapshot());
+      this.#snapshots.set(key, snapshot);
+      return generation === 0 ? this.#ledger.setSnapshot(key, snapshot) : snapshot;
+    });
+  }
+
+  #capture(id: string): Promise<string> {
+    return this.#store.capture(this.#checkout(id), this.#ledger.written(id));
+  }
+
+  async #seal(id: string): Promise<TreeState> {
+    const state = this.#ledger.state(id);
+    if (!state.open || !state.base) return state;
+    const { folder, index } = this.#checkout(id);
+    const lost = !statOf(folder);
+    const result = lost ? (state.result ?? state.base.tree) : await this.#capture(id);
+    const patch = this.#patch(id, state);
+    if (lost || result !== state.base.tree) await this.#store.savePatch(state.base.tree, result, patch);
+    const message = `Its worktree, ${folder}, was removed before its changes could be saved.`;
+    const delivery: Delivery | undefined = lost ? { status: "conflict", message, patch } : undefined;
+    const sealed = this.#ledger.setState(id, { ...state, open: false, result, delivery });
+    this.#sites.delete(id);
+    await rm(index, { force: true });
+    if (!lost) await this.#discard(folder);
+    return sealed;
+  }
+
+  /** Nobody waits for a removal but the next one. What it fails to remove, `close` meets again. */
+  async #discard(folder: string): Promise<void> {
+    const aside = `${folder}-${randomUUID()}`;
+    await rename(folder, aside);
+    const earlier = this.#removal;
+    this.#removal = earlier.then(() => removeFolder(aside)).catch(() => {});
+    await earlier;
+  }
+
+  async #renew(id: string): Promise<TreeState> {
+    const { generation, intent } = await this.#seal(id);
+    if (intent && statOf(intent.root)) await carryOut(intent);
+    this.#ledger.clearWritten(id);
+    return this.#ledger.setState(id, { generation: generation + 1 });
+  }
+
+  async #prepare(id: string, from: string, to: string, { root, site }: Place) {
+    const staging = this.#ledger.path(`${id}.staging`);
+    await rm(staging, { recursive: true, force: true });
+    const place = { root, cwd: site.real, staging, algorithm: this.#store.project.algorithm };
+    return prepare(this.#store, await this.#store.differences(from, to), place);
+  }
+
+  async #finish(id: string, state: TreeState, intent: Intent): Promise<Delivery> {
+    const clashes = await carryOut(intent);
+    if (clashes.length > 0) return this.#conflict(id, state, "Only some of its changes were applied", clashes, intent);
+    return this.#conclude(id, state, { status: "applied", changed: intent.steps.map(({ path }) => nameIn(intent, path)) });
+  }
+
+  #conflict(id: string, state: TreeState, outcome: string, clashes: Clash[], intent: Intent): Promise<Delivery> {
+    const patch = this.#patch(id, state);
+    const listed = clashes.slice(0, LISTED).map(({ path, reason }) => `${nameIn(intent, path)} ${reason}`);
+    if (clashes.length > LISTED) listed.push(`and ${clashes.length - LISTED} more`);
+    const message = `${outcome}. Since its worktree was made, ${listed.join("; ")}. Its patch is kept at ${patch}`;
+    return this.#conclude(id, state, { status: "conflict", message, patch });
+  }
+
+  async #conclude(id: string, state: TreeState, delivery: Delivery): Promise<Delivery> {
+    this.#ledger.setState(id, { ...state, intent: undefined, delivery });
+    await rm(this.#ledger.path(`${id}.staging`), { recursive: true, force: true });
+    return delivery;
+  }
+
+  #checkout(id: string): Checkout {
+    return { folder: join(worktreesFolder(this.#run), id), index: this.#ledger.path(`${id}.index`) };
+  }
+
+  #patch(id: string, { generation }: TreeState): string {
+    return join(this.#run, "patches", `${id}-${generation + 1}.patch`);
+  }
+
+  #inTurn<T>(key: string, task: () => Promise<T>): Promise<T> {
+    const queue = this.#queues.get(key) ?? new Queue();
+    this.#queues.set(key, queue);
+    return queue.run(task);
+  }
+}
+
+function nameIn({ root, cwd }: Intent, path: Bytes): string {
+  return relative(cwd, join(root, toText(path)));
+}
