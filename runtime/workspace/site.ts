@@ -72,7 +72,9 @@ export class Site {
   /** Waits for every earlier hold that overlaps, and gives the way to release this one. */
   async hold(wanted: WritePattern[], signal: AbortSignal): Promise<() => void> {
     const patterns = this.ignoresCase ? wanted.map(foldPattern) : wanted;
-    const earlier = [...this.#holds].filter((other) => other.patterns.some((a) => patterns.some((b) => overlaps(a, b))));
+    const earlier = [...this.#holds].filter((other) =>
+      other.patterns.some((a) => patterns.some((b) => overlaps(a, b))),
+    );
     const { promise: released, resolve } = Promise.withResolvers<void>();
     const hold = { patterns, released };
     const release = () => {

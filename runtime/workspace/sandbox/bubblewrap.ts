@@ -103,7 +103,8 @@ class BubblewrapCell implements Cell {
       env: { ...launch.env, TMPDIR: temporary[0] ?? "/dev/shm" },
       onStatus: (text) => (status += text),
       onOutput(stream, data) {
-        if (stream === "stderr") complaint = (complaint ?? "") + (complaint?.includes("\n") ? "" : data.subarray(0, 999));
+        if (stream === "stderr")
+          complaint = (complaint ?? "") + (complaint?.includes("\n") ? "" : data.subarray(0, 999));
         launch.onOutput(stream, data);
       },
     });

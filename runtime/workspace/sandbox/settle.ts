@@ -28,7 +28,8 @@ export async function settle(layers: Layer[], within: Confinement, mount: Mounte
   // A removal may be half of a move whose other half was refused.
   const keep = refusals.length > 0 ? "was kept, because another of the program's changes was refused" : undefined;
   for (const change of permitted) {
-    const problem = keep && change.action.startsWith("remove") ? within.refuse(change.real, keep) : await apply(change, within);
+    const problem =
+      keep && change.action.startsWith("remove") ? within.refuse(change.real, keep) : await apply(change, within);
     if (problem) refusals.push(problem);
   }
   if (refusals.length === 0) return undefined;
@@ -50,7 +51,8 @@ async function changesIn(layer: Layer, { bounds }: Confinement, mount: Mounter):
       change(each, isFolder(lower, each) ? "remove folder" : "remove"),
     );
   const changesAt = async (path: Bytes): Promise<Change[]> => {
-    if (replaced.has(path)) return namesIn(lower, path).flatMap((old) => (statOf(pathIn(upper, old)) ? [] : removal(old)));
+    if (replaced.has(path))
+      return namesIn(lower, path).flatMap((old) => (statOf(pathIn(upper, old)) ? [] : removal(old)));
     if (inBoth.has(path)) return [];
     const stats = statOf(pathIn(upper, path));
     if (stats?.isDirectory()) return [...removal(path), change(path, "make folder")];
@@ -94,7 +96,8 @@ async function apply({ layer, path, real, action }: Change, within: Confinement)
   try {
     if (action === "remove") await unlink(target);
     else if (action === "remove folder") await rmdir(target);
-    else if (action === "make folder") await mkdir(target, { recursive: true, mode: (statOf(source)?.mode ?? 0) | 0o700 });
+    else if (action === "make folder")
+      await mkdir(target, { recursive: true, mode: (statOf(source)?.mode ?? 0) | 0o700 });
     else await install(source, layer.lower, path).then(() => copyTimes(layer, path));
     return undefined;
   } catch (error) {

@@ -36,7 +36,8 @@ export async function prepare(
   for (const [at, { path, from: base, to }] of differences.entries()) {
     const from = isRespelling(place.root, path, removedAs) ? null : await currentId(place, path);
     if (from === to) continue;
-    const reason = (to && obstruction(place.root, path, removed)) || disagreement(base, from, to) || lock(place.root, path);
+    const reason =
+      (to && obstruction(place.root, path, removed)) || disagreement(base, from, to) || lock(place.root, path);
     if (reason) clashes.push({ path, reason });
     else steps.push({ path, from, to, base, staged: String(at) });
   }
@@ -88,7 +89,11 @@ function lock(root: string, path: Bytes): string | undefined {
 }
 
 /** Leaves the merged file in place of the staged one. */
-async function merge(store: Store, place: Omit<Intent, "steps">, step: Step & { base: string | null }): Promise<boolean> {
+async function merge(
+  store: Store,
+  place: Omit<Intent, "steps">,
+  step: Step & { base: string | null },
+): Promise<boolean> {
   const staged = join(place.staging, step.staged);
   const [base = [], ours = [], theirs = []] = [step.base, step.from, step.to].map((id) => id?.split(" "));
   if (ours[1] !== base[1] && ours[1] !== theirs[1]) {
@@ -111,7 +116,10 @@ export async function carryOut(intent: Intent): Promise<Clash[]> {
       if (current !== step.from) throw new Error("someone else changed it meanwhile");
       await (step.to === null ? remove(intent, step.path) : write(intent, step));
     } catch (error) {
-      clashes.push({ path: step.path, reason: `was left as it is (${error instanceof Error ? error.message : error})` });
+      clashes.push({
+        path: step.path,
+        reason: `was left as it is (${error instanceof Error ? error.message : error})`,
+      });
     }
   }
   return clashes;

@@ -67,7 +67,10 @@ export class Store {
     await removeFolder(folder);
     await mkdir(run, { recursive: true });
     await store.#git(["init", "--bare", "--template=", `--object-format=${project.algorithm}`]);
-    await writeAll(folder, { ...(await borrowing(project.common, project)), "info/attributes": `${ATTRIBUTES}* !diff\n` });
+    await writeAll(folder, {
+      ...(await borrowing(project.common, project)),
+      "info/attributes": `${ATTRIBUTES}* !diff\n`,
+    });
     await writeFile(join(folder, "ready"), "");
     return store;
   }
@@ -97,10 +100,7 @@ export class Store {
     this.#worktreeFiles ??= worktreeFiles(this.#folder, this.project);
     await Promise.all([checkout.index, `${checkout.index}.lock`].map((path) => rm(path, { force: true })));
     await mkdir(join(own, "refs"), { recursive: true });
-    const [files] = await Promise.all([
-      this.#worktreeFiles,
-      this.#git(["read-tree", "--reset", "-u", tree], checkout),
-    ]);
+    const [files] = await Promise.all([this.#worktreeFiles, this.#git(["read-tree", "--reset", "-u", tree], checkout)]);
     await writeAll(own, { ...files, HEAD: `${base.commit}\n` });
     if (tree === base.tree) await copyFile(checkout.index, join(own, "index"));
     else await this.#git(["read-tree", base.tree], { ...checkout, index: join(own, "index") });

@@ -71,14 +71,19 @@ export class Worktrees {
       const state = await this.#seal(id);
       const { base, result, delivery } = state;
       if (delivery) return delivery;
-      if (!base || !result || result === base.tree) return this.#conclude(id, state, { status: "applied", changed: [] });
+      if (!base || !result || result === base.tree)
+        return this.#conclude(id, state, { status: "applied", changed: [] });
       const place = await this.enter(around);
       return this.#inTurn(`into ${place.id}`, async () => {
         if (state.intent) return this.#finish(id, state, state.intent);
         const { intent, clashes } = await this.#prepare(id, base.tree, result, place);
         if (clashes.length > 0) return this.#conflict(id, state, "None of its changes were applied", clashes, intent);
         onIntent(intent.steps.map(({ path }) => nameIn(intent, path)));
-        if (place.id) this.#ledger.addWritten(place.id, intent.steps.map(({ path }) => path));
+        if (place.id)
+          this.#ledger.addWritten(
+            place.id,
+            intent.steps.map(({ path }) => path),
+          );
         return this.#finish(id, this.#ledger.setState(id, { ...state, intent }), intent);
       });
     });
@@ -112,7 +117,13 @@ export class Worktrees {
     if (!state.open || !statOf(checkout.folder)) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around));
       await removeFolder(checkout.folder);
-      state = this.#ledger.setState(id, { ...state, base, result: state.result ?? base.tree, lineage: around.lineage, open: false });
+      state = this.#ledger.setState(id, {
+        ...state,
+        base,
+        result: state.result ?? base.tree,
+        lineage: around.lineage,
+        open: false,
+      });
       await this.#store.checkOut(checkout, base, state.result ?? base.tree);
       await mkdir(site.cwd, { recursive: true });
       this.#ledger.setState(id, { ...state, open: true });
@@ -188,7 +199,10 @@ export class Worktrees {
   async #finish(id: string, state: TreeState, intent: Intent): Promise<Delivery> {
     const clashes = await carryOut(intent);
     if (clashes.length > 0) return this.#conflict(id, state, "Only some of its changes were applied", clashes, intent);
-    return this.#conclude(id, state, { status: "applied", changed: intent.steps.map(({ path }) => nameIn(intent, path)) });
+    return this.#conclude(id, state, {
+      status: "applied",
+      changed: intent.steps.map(({ path }) => nameIn(intent, path)),
+    });
   }
 
   #conflict(id: string, state: TreeState, outcome: string, clashes: Clash[], intent: Intent): Promise<Delivery> {
