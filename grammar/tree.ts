@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "./json.ts";
+import type { Json } from "./json.ts";
 
 /** Offsets in UTF-16 code units into the text that was read. */
 export interface Span {
@@ -35,13 +35,12 @@ export interface ScalarNode extends Span {
   value: number | boolean | null;
 }
 
-export function toJson(node: Node): Json {
-  if (node.kind === "array") return node.elements.map(toJson);
-  return node.kind === "object" ? toJsonObject(node) : node.value;
-}
-
-export function toJsonObject({ members }: ObjectNode): JsonObject {
-  return Object.fromEntries(members.map(({ key, value }) => [key.value, value ? toJson(value) : null]));
+export function toJson(node: Node, replacements?: ReadonlyMap<Node, Json>): Json {
+  if (node.kind === "array") return node.elements.map((element) => toJson(element, replacements));
+  if (node.kind !== "object") return replacements?.get(node) ?? node.value;
+  return Object.fromEntries(
+    node.members.map(({ key, value }) => [key.value, value ? toJson(value, replacements) : null]),
+  );
 }
 
 export function memberOf(node: Node | undefined, key: string): Node | undefined {

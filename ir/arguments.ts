@@ -20,7 +20,8 @@ export function bindArguments(params: Param[], given: JsonObject): { args: JsonO
       if (absent.has(name)) errors.push(`The argument \`${name}\` is missing.`);
       continue;
     }
-    const problems = validate(schema, value);
+    // A default of null makes a parameter optional, whatever its type.
+    const problems = value === null && fallback === null ? [] : validate(schema, value);
     if (problems.length > 0) errors.push(`The argument \`${name}\` does not fit: ${summarised(problems)}.`);
     bound.push([name, value]);
   }

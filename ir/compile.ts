@@ -1,26 +1,20 @@
+import { parseReference } from "../grammar/parser.ts";
+import { callsInto, checkDocument } from "./analysis/document.ts";
+import type { PhaseSymbol, Scope } from "./analysis/model.ts";
+import { untypedParameter } from "./analysis/names.ts";
+import { useReference } from "./analysis/references.ts";
+import { lowerWorkflow } from "./analysis/workflow.ts";
+import { reportReferenceSyntax } from "./checks/reference-syntax.ts";
 import type { Diagnostic } from "./diagnostic.ts";
-import type { Plan, Reference, ThinkingLevel } from "./plan.ts";
+import { digest } from "./json.ts";
+import { EMPTY_LIBRARY, type Library } from "./library.ts";
+import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan.ts";
+import { Reporter } from "./reporter.ts";
+import { COMMAND_RESULT } from "./types/built-in.ts";
+import { typeOfSchema } from "./types/from-schema.ts";
+import { PROSE, type Type, UNKNOWN } from "./types/type.ts";
 
-export interface Role {
-  name: string;
-  instructions: string;
-  tools?: string[];
-  /** A tier or a model pattern, perhaps with `:level`. */
-  model?: string;
-  thinkingLevel?: ThinkingLevel | "auto";
-  /** A step with this role may have only the four read tools. */
-  readOnly?: boolean;
-  /** Absent for a built-in role. */
-  file?: string;
-}
-
-/** What a workflow may name beyond itself. Asked only when it does. */
-export interface Library {
-  workflow(name: string): { file: string; text: string } | undefined;
-  role(name: string): Role | { broken: string } | undefined;
-  workflowNames(): string[];
-  roleNames(): string[];
-}
+export type { Library, Role } from "./library.ts";
 
 export interface Compilation {
   /** In source order. */
@@ -30,10 +24,53 @@ export interface Compilation {
 }
 
 /** Never throws on any text. */
-export declare function compile(text: string, library?: Library): Compilation;
+export function compile(text: string, library: Library = EMPTY_LIBRARY): Compilation {
+  const calls = callsInto(library);
+  const { model, diagnostics } = checkDocument(text, library, calls);
+  if (!model || diagnostics.some(({ severity }) => severity === "error")) return { diagnostics };
+  const content = { version: PLAN_VERSION, hash: "", ...lowerWorkflow(model), callees: calls.callees } as const;
+  return { diagnostics, plan: { ...content, hash: digest(JSON.stringify(content)) } };
+}
 
 /** One reference, with or without its braces, as the plan's `return` could hold it. */
-export declare function compileReference(
-  text: string,
-  plan: Plan,
-): { reference?: Reference; diagnostics: Diagnostic[] };
+export function compileReference(text: string, plan: Plan): { reference?: Reference; diagnostics: Diagnostic[] } {
+  const braced = text.startsWith("{");
+  const source = braced ? text : `{${text}}`;
+  const locate = (index: number) => Math.max(0, Math.min(text.length, braced ? index : index - 1));
+  const reporter = new Reporter(text);
+  const parsed = parseReference(source, 0, locate, { keepFaulty: true });
+  const node = { kind: "string", value: text, start: 0, end: text.length } as const;
+  const use =
+    parsed && useReference(parsed, node, { key: "return", phase: undefined }, "value", scopeOf(plan, reporter));
+  if (use?.syntax.fault) reportReferenceSyntax(use, reporter);
+  else if (!parsed || source.slice(parsed.next).trim())
+    reporter.report("expected-reference", node, "expected exactly one reference");
+  // The fixes and the advice on escapes are written for a JSON file.
+  const diagnostics = reporter.diagnostics.map(({ fixes: _fixes, ...diagnostic }) => diagnostic);
+  return use && reporter.errors === 0 ? { reference: use.lowered, diagnostics } : { diagnostics };
+}
+
+/** A plan holds schemas but no types, so its items and the values of its calls are unknown. */
+function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
+  const symbol = ({ id, kind, step, items }: Phase, index: number): [string, PhaseSymbol] => {
+    const types = {
+      item: kind === "fanout" ? UNKNOWN : undefined,
+      result: resultOf(step),
+      most: items.max ?? Infinity,
+    };
+    return [id, { index, id, kind, declaration: undefined, reads: [], ...types }];
+  };
+  const parameters = params.map(({ name }) => [name, untypedParameter(name)] as const);
+  return {
+    reporter,
+    phases: new Map(phases.map(symbol)),
+    parameters: new Map(parameters),
+    implicitParameters: false,
+    types: undefined,
+  };
+}
+
+function resultOf(step: Phase["step"]): Type {
+  if (step.form !== "prompt") return step.form === "command" ? COMMAND_RESULT : UNKNOWN;
+  return step.agent.schema === undefined ? PROSE : typeOfSchema(step.agent.schema);
+}

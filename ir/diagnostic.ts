@@ -1,11 +1,14 @@
-/** Offsets in UTF-16 code units into the text that was compiled. */
-export interface Span {
-  start: number;
-  end: number;
-}
+import type { Span } from "../grammar/tree.ts";
+
+export type { Span };
 
 export interface Edit extends Span {
   text: string;
+}
+
+export interface Fix {
+  title: string;
+  edits: Edit[];
 }
 
 export interface Diagnostic {
@@ -17,5 +20,5 @@ export interface Diagnostic {
   help?: string;
   related?: { span: Span; message: string }[];
   /** `ultra check --fix` applies a fix only where it is the only one. */
-  fixes?: { title: string; edits: Edit[] }[];
+  fixes?: Fix[];
 }

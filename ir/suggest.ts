@@ -38,11 +38,9 @@ export function distance(a: string, b: string): number {
   return previous[b.length] ?? 0;
 }
 
-const MOST_LISTED = 12;
-
 /** "`a`, `b` or `c`", cut short when there are many. */
-export function listed(names: readonly string[], conjunction: "and" | "or" = "and"): string {
-  const shown = names.slice(0, MOST_LISTED).map((name) => `\`${name}\``);
-  const last = names.length > MOST_LISTED ? `${names.length - MOST_LISTED} more` : shown.pop();
+export function listed(names: readonly string[], conjunction: "and" | "or" = "and", most = 12): string {
+  const shown = names.slice(0, most).map((name) => `\`${name}\``);
+  const last = names.length > most ? `${names.length - most} more` : shown.pop();
   return shown.length > 0 ? `${shown.join(", ")} ${conjunction} ${last}` : (last ?? "");
 }

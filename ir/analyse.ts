@@ -1,0 +1,61 @@
+import type { Node, Span, StringNode } from "../grammar/tree.ts";
+import { callsInto, checkDocument } from "./analysis/document.ts";
+import type { Typed, WorkflowModel } from "./analysis/model.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+import { EMPTY_LIBRARY, type Library } from "./library.ts";
+import type { Type } from "./types/type.ts";
+
+export type { Callee, Parameter, PhaseModel, PhaseSymbol, Site, Use, WorkflowModel } from "./analysis/model.ts";
+export { isVisible, itemAt } from "./analysis/names.ts";
+export { phaseField } from "./types/built-in.ts";
+export { printType } from "./types/print.ts";
+export { fieldNames, type Type } from "./types/type.ts";
+
+/** All that an editor needs to know about a text, however broken or unfinished it is. */
+export interface Analysis {
+  /** The same as `compile` gives. */
+  diagnostics: Diagnostic[];
+  root: Node | undefined;
+  comments: Span[];
+  /** Absent only past a limit. */
+  workflow: WorkflowModel | undefined;
+  /**
+   * The type after a root, a segment or a filter; after `[]` it is that of each element. For a filter's `path`
+   * it is the type of the element that the path starts from. A phase's id has none, since it is no value.
+   */
+  typeAt(node: Typed): Type | undefined;
+}
+
+export function analyse(text: string, library: Library = EMPTY_LIBRARY): Analysis {
+  const types = new Map<Typed, Type>();
+  const { json, model, diagnostics } = checkDocument(text, library, callsInto(library), types);
+  return { diagnostics, root: json.root, comments: json.comments, workflow: model, typeAt: (node) => types.get(node) };
+}
+
+export interface Declared {
+  kind: "phase" | "schema" | "parameter";
+  name: string;
+  /** With its quotes. Absent for a parameter that only its uses declare. */
+  declaration: StringNode | undefined;
+  /** Each covers the name alone. */
+  mentions: Span[];
+}
+
+export function declarationsOf({ phases, schemas, parameters, uses }: WorkflowModel): Declared[] {
+  const roots = uses.flatMap(({ syntax }) =>
+    [syntax, ...syntax.filters].flatMap(({ selector }) => selector?.root ?? []),
+  );
+  const byName = Map.groupBy(roots, ({ name }) => name);
+  return [
+    ...phases.map(
+      ({ symbol: { id, declaration } }) =>
+        ({ kind: "phase", name: id, declaration, mentions: byName.get(id) ?? [] }) as const,
+    ),
+    ...[...schemas.values()].map(
+      ({ name, declaration, mentions }) => ({ kind: "schema", name, declaration, mentions }) as const,
+    ),
+    ...[...parameters.values()].map(
+      ({ name, declaration, mentions }) => ({ kind: "parameter", name, declaration, mentions }) as const,
+    ),
+  ];
+}

@@ -1,0 +1,64 @@
+import { type StringNode, stringsOf } from "../../grammar/tree.ts";
+import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import type { Library, Role } from "../library.ts";
+import type { AgentSpec } from "../plan.ts";
+import { didYouMeanString, type Reporter } from "../reporter.ts";
+import { distance, listed } from "../suggest.ts";
+import type { Form } from "./form.ts";
+
+function levelNamed(name: string | undefined): AgentSpec["thinkingLevel"] {
+  return THINKING_LEVELS.find((level) => level === name);
+}
+
+/** Other text after a colon is a part of the model's name, as in `llama3:8b`. */
+export function splitModel(written = ""): { model: string; level: AgentSpec["thinkingLevel"] } {
+  const colon = written.lastIndexOf(":");
+  const level = colon < 0 ? undefined : levelNamed(written.slice(colon + 1));
+  return { model: level ? written.slice(0, colon) : written, level };
+}
+
+/** The built-in tool of which this name is a near miss. `ls` is too short for more than its case and order to be wrong. */
+export function misspeltTool(name: string): string | undefined {
+  if (BUILT_IN_TOOLS.includes(name)) return undefined;
+  const typed = name.toLowerCase().trim();
+  return BUILT_IN_TOOLS.find((tool) => (tool === "ls" ? typed === tool || typed === "sl" : distance(typed, tool) <= 1));
+}
+
+export function isToolPattern(name: string): boolean {
+  return /^[+-]|\*/.test(name);
+}
+
+export function resolveRole(name: StringNode, library: Library, reporter: Reporter): Role | undefined {
+  const role = library.role(name.value);
+  if (role && !("broken" in role)) return role;
+  if (role) {
+    reporter.report("broken-role", name, `the role \`${name.value}\` cannot be used: ${role.broken}`);
+    return undefined;
+  }
+  const names = library.roleNames();
+  const meant = reporter.nearest(name.value, names);
+  const help = names.length > 0 ? `the roles are ${listed(names)}` : undefined;
+  reporter.report(
+    "unknown-role",
+    name,
+    `there is no role \`${name.value}\``,
+    meant ? didYouMeanString(meant, name) : { help },
+  );
+  return undefined;
+}
+
+/** The step's own keys win over the role's, and `thinkingLevel` over a `:level` beside it. */
+export function lowerAgent(step: Form, role: Role | undefined): AgentSpec {
+  const named = step.has("tools") ? stringsOf(step.get("tools")).map(({ value }) => value) : role?.tools;
+  // A tool that is reported as wrong must not also be reported as one that may write.
+  const tools = named?.flatMap((tool) => (isToolPattern(tool) ? [] : (misspeltTool(tool) ?? tool)));
+  const agent: AgentSpec = { tools: tools ? [...new Set(tools)] : [...READ_TOOLS] };
+  const own = splitModel(step.string("model")?.value);
+  const inherited = splitModel(role?.model);
+  const model = own.model || inherited.model;
+  const level = levelNamed(step.string("thinkingLevel")?.value) ?? own.level ?? role?.thinkingLevel ?? inherited.level;
+  if (model) agent.model = model;
+  if (level) agent.thinkingLevel = level;
+  if (role) agent.role = { name: role.name, instructions: role.instructions };
+  return agent;
+}

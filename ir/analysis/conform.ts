@@ -1,0 +1,153 @@
+import { SHAPES, type Shape } from "../../grammar/schema.ts";
+import type { Member, Node } from "../../grammar/tree.ts";
+import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../reporter.ts";
+import { listed } from "../suggest.ts";
+import { Form } from "./form.ts";
+
+/** What other workflow formats call the same things. */
+const SYNONYMS = new Map(
+  Object.entries({
+    phases: "steps stages jobs",
+    id: "name",
+    kind: "type",
+    over: "items each forEach for_each",
+    when: "if condition",
+    return: "output outputs result",
+    args: "inputs input arguments with",
+    summary: "title label",
+    prompt: "task instructions",
+    command: "run cmd",
+    role: "agent",
+    schema: "output outputSchema",
+    thinkingLevel: "thinking effort",
+  }).map(([key, words]) => [key, words.split(" ")]),
+);
+
+const ABSENT_FEATURES: [RegExp, string][] = [
+  [/^timeout/i, "there are no timeouts; the setting `maxTurns` limits a child"],
+  [/^(max)?retr(y|ies)/i, "nothing is rerun by itself; add a fan-out over this phase's `failures`"],
+  [
+    /^(depends_?on|needs|after)$/i,
+    "a phase depends on the phases that its references read, so there is nothing to declare",
+  ],
+  [/^(description|comment|note)s?$/, "a note can go in a `//` comment"],
+];
+
+const HOMES: [Shape | undefined, string][] = [
+  [SHAPES.step, "in a phase's `step`"],
+  [SHAPES.phase, "in a phase"],
+  [SHAPES.workflow.properties.args, "in the workflow's `args`"],
+  [SHAPES.workflow, "at the top of the workflow"],
+];
+
+/** Reports the stray, ill-formed and missing keys of an object. */
+export function conformKeys(form: Form, reporter: Reporter, excused: readonly string[] = []): void {
+  if (!form.node) return;
+  const { properties = {}, required = [], additionalProperties, title } = form.shape;
+  if (additionalProperties === false) for (const stray of form.strays) reportStray(stray, form, reporter);
+  for (const [key, { value }] of form.members) if (value) conform(value, properties[key] ?? {}, key, reporter);
+  for (const key of required) {
+    if (form.has(key) || excused.includes(key)) continue;
+    reporter.report("missing-key", form.at(), `${title} needs \`${key}\``, { help: helpFor(properties[key]) });
+    if (key === "step") reporter.incomplete = true;
+  }
+}
+
+function helpFor(shape: Shape | undefined): string | undefined {
+  return shape?.description?.replace(/^./, (first) => first.toLowerCase()).replace(/\.$/, "");
+}
+
+function reportStray(stray: Member, form: Form, reporter: Reporter): void {
+  const { key, value } = stray;
+  const keys = Object.keys(form.shape.properties ?? {});
+  const free = keys.filter((name) => !form.has(name));
+  const meant = free.find((name) => SYNONYMS.get(name)?.includes(key.value)) ?? reporter.nearest(key.value, free);
+  const unknown = `${form.shape.title} has no key \`${shortened(key.value)}\``;
+  if (meant) {
+    reporter.report("unknown-key", key, unknown, didYouMeanString(meant, key));
+    form.members.set(meant, stray);
+    return;
+  }
+  if (value?.kind !== "scalar") reporter.incomplete = true;
+  const absent = ABSENT_FEATURES.find(([pattern]) => pattern.test(key.value))?.[1];
+  const home = HOMES.find(([shape]) => Object.hasOwn(shape?.properties ?? {}, key.value))?.[1];
+  if (home && !absent) reporter.report("misplaced-key", key, `\`${key.value}\` belongs ${home}`);
+  else reporter.report("unknown-key", key, unknown, { help: absent ?? `its keys are ${listed(keys)}` });
+}
+
+/** Phases and steps get no more than a look at their kind here, as their keys are read together. */
+export function conform(node: Node, shape: Shape, key: string, reporter: Reporter, isPart = false): void {
+  const branch = shape.type ? shape : (shape.anyOf?.find((option) => hasType(node, option)) ?? shape);
+  if (!branch.type && !branch.anyOf) return;
+  if (!hasType(node, branch) || !isInRange(node, branch)) reportWrongValue(node, branch, key, reporter, isPart);
+  else if (branch !== SHAPES.phase && branch !== SHAPES.step) conformParts(node, branch, key, reporter);
+}
+
+function conformParts(node: Node, shape: Shape, key: string, reporter: Reporter): void {
+  const { items, uniqueItems, additionalProperties: entry } = shape;
+  if (node.kind === "array") {
+    for (const element of node.elements) conform(element, items ?? {}, key, reporter, true);
+    if (uniqueItems) reportRepeats(node.elements, key, reporter);
+  }
+  if (node.kind !== "object") return;
+  if (typeof entry !== "object") conformKeys(new Form(node, shape), reporter);
+  else for (const { value } of node.members) if (value) conform(value, entry, key, reporter, true);
+}
+
+function reportWrongValue(node: Node, shape: Shape, key: string, reporter: Reporter, isPart: boolean): void {
+  const subject = isPart ? `each entry of \`${key}\`` : key ? `\`${key}\`` : "the file";
+  const message = `${subject} must be ${wanted(shape)}, not ${found(node, reporter)}`;
+  reporter.report("wrong-value", node, message, adviceFor(node, shape, key, reporter));
+  if (!hasType(node, shape) && node.kind !== "scalar") reporter.incomplete = true;
+}
+
+function hasType(node: Node, { type }: Shape): boolean {
+  if (node.kind !== "scalar") return node.kind === type;
+  return type === "integer" ? Number.isInteger(node.value) : type === "boolean" && typeof node.value === type;
+}
+
+function isInRange(node: Node, shape: Shape): boolean {
+  if (node.kind === "array") return node.elements.length >= (shape.minItems ?? 0);
+  if (node.kind === "string") return shape.enum?.includes(node.value) ?? node.value.length >= (shape.minLength ?? 0);
+  if (node.kind === "object" || typeof node.value !== "number") return true;
+  return node.value >= (shape.minimum ?? -Infinity) && node.value <= (shape.maximum ?? Infinity);
+}
+
+function wanted(shape: Shape): string {
+  if (shape.title?.startsWith("a ")) return shape.type === "object" ? `an object (${shape.title})` : shape.title;
+  if (shape.enum) return listed(shape.enum, "or");
+  if (!shape.type) return (shape.anyOf ?? []).map(wanted).join(" or ");
+  if (shape.type === "integer")
+    return `a whole number from ${shape.minimum} ${shape.maximum ? `to ${shape.maximum}` : "up"}`;
+  if (shape.type === "array") return shape.minItems ? "a list of one or more" : "a list";
+  if (shape.type === "string") return shape.minLength ? "some text" : "a string";
+  return "an object";
+}
+
+function found(node: Node, reporter: Reporter): string {
+  if (node.kind === "array") return node.elements.length > 0 ? "a list" : "an empty list";
+  if (node.kind === "object") return "an object";
+  return node.value === "" ? "an empty string" : shortened(reporter.source(node), 40);
+}
+
+function adviceFor(node: Node, shape: Shape, key: string, reporter: Reporter): Advice {
+  if (node.kind !== "string") return {};
+  const meant = shape.enum && reporter.nearest(node.value, shape.enum);
+  if (meant) return didYouMeanString(meant, node);
+  const change = (text: string) => ({ fixes: [fix(`Change to \`${text}\``, replace(node, text))] });
+  if (shape.type === "integer" && /^[1-9]\d*$/.test(node.value)) return change(node.value);
+  if (shape.type !== "array" || shape.items?.type !== "string") return {};
+  if (key === "command")
+    return { help: 'there is no shell, so give the program and each argument apart: ["npm", "test"]' };
+  return /^[^\s,]+$/.test(node.value) ? change(`[${reporter.source(node)}]`) : {};
+}
+
+function reportRepeats(elements: Node[], key: string, reporter: Reporter): void {
+  const seen = new Map<string, Node>();
+  for (const element of elements.filter((node) => node.kind === "string")) {
+    const first = seen.get(element.value);
+    const related = { span: first, message: "first listed here" };
+    if (first) reporter.report("duplicate-key", element, `\`${key}\` lists \`${element.value}\` twice`, { related });
+    else seen.set(element.value, element);
+  }
+}

@@ -1,0 +1,79 @@
+import { type JsonDocument, readJson } from "../../grammar/reader.ts";
+import { memberOf } from "../../grammar/tree.ts";
+import { CHECKS } from "../checks/index.ts";
+import type { Diagnostic } from "../diagnostic.ts";
+import type { Library } from "../library.ts";
+import { LIMITS } from "../limits.ts";
+import { Reporter } from "../reporter.ts";
+import { Calls } from "./calls.ts";
+import { applyIgnores } from "./ignores.ts";
+import { reportJsonFaults } from "./json-faults.ts";
+import type { Scope, WorkflowModel } from "./model.ts";
+import { analyseWorkflow } from "./workflow.ts";
+
+export interface CheckedDocument {
+  json: JsonDocument;
+  /** Absent when the text is past a limit or, unless types are kept for an editor, is no JSON. */
+  model: WorkflowModel | undefined;
+  /** In source order. */
+  diagnostics: Diagnostic[];
+}
+
+export function callsInto(library: Library): Calls {
+  const calls: Calls = new Calls(library, (text) => checkDocument(text, library, calls));
+  return calls;
+}
+
+export function checkDocument(text: string, library: Library, calls: Calls, types?: Scope["types"]): CheckedDocument {
+  const reporter = new Reporter(text);
+  const json = readWithinLimits(text, reporter);
+  const tooLarge = reporter.errors > 0;
+  const readable = reportJsonFaults(json.faults, reporter);
+  const analyse = (into: Reporter) => {
+    const name = memberOf(json.root, "name");
+    const caller = name?.kind === "string" ? name.value : undefined;
+    const model = analyseWorkflow(json.root, {
+      reporter: into,
+      library,
+      types,
+      call: (node) => calls.call(node, caller, into),
+    });
+    for (const check of CHECKS) check(model, into);
+    return model;
+  };
+  // After a fault that leaves the tree in doubt, whatever else was found would mostly be its echo.
+  const wanted = !tooLarge && (readable || types !== undefined);
+  const model = wanted ? withinStack(() => analyse(readable ? reporter : new Reporter(text)), reporter) : undefined;
+  const diagnostics = readable ? applyIgnores(json, reporter) : reporter.diagnostics;
+  return { json, model, diagnostics: diagnostics.sort((a, b) => a.span.start - b.span.start) };
+}
+
+const START = { start: 0, end: 0 };
+
+function readWithinLimits(text: string, reporter: Reporter): JsonDocument {
+  if (text.length * 3 > LIMITS.fileBytes && Buffer.byteLength(text) > LIMITS.fileBytes) {
+    reporter.report("limit-exceeded", START, `a workflow may be at most ${LIMITS.fileBytes / 2 ** 20} MiB`);
+    return { root: undefined, comments: [], faults: [] };
+  }
+  const json = readJson(text, LIMITS.nesting);
+  const phases = memberOf(json.root, "phases");
+  const extra = phases?.kind === "array" ? phases.elements[LIMITS.phases] : undefined;
+  if (extra) {
+    const at = { start: extra.start, end: extra.start + 1 };
+    reporter.report("limit-exceeded", at, `a workflow may have at most ${LIMITS.phases} phases`, {
+      help: "a fan-out does the same step for many items in one phase",
+    });
+  }
+  return json;
+}
+
+/** Nesting is limited, but a chain of `$ref`s is not, and both the checker and the validator follow it by recursion. */
+function withinStack<Result>(work: () => Result, reporter: Reporter): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof RangeError) || !error.message.includes("call stack")) throw error;
+    reporter.report("limit-exceeded", START, "the schemas refer to each other through too long a chain");
+    return undefined;
+  }
+}

@@ -1,0 +1,123 @@
+import { type FilterSyntax, printReference, type SelectorSyntax, type TestSyntax } from "../../grammar/reference.ts";
+import type { Placeholder } from "../../grammar/template.ts";
+import type { StringNode } from "../../grammar/tree.ts";
+import type { Filter, Reference, Selector, Test } from "../plan.ts";
+import { Reporter } from "../reporter.ts";
+import { listOf, type Type, UNKNOWN } from "../types/type.ts";
+import { ALL_OR_ANY, quantifierFixes, typeOfFilter } from "./filters.ts";
+import type { Scope, Site, Use } from "./model.ts";
+import { resolve } from "./names.ts";
+import { Typer } from "./typer.ts";
+
+/** What the place of a reference asks of its value. */
+export type Purpose = "value" | "condition" | "list";
+
+const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
+
+/** Resolves, types and lowers one reference. */
+export function useReference(
+  placeholder: Placeholder,
+  node: StringNode,
+  site: Site,
+  purpose: Purpose,
+  scope: Scope,
+): Use {
+  const { reference: syntax, habit } = placeholder;
+  const { key, phase } = site;
+  const use: Use = {
+    key,
+    phase,
+    node,
+    syntax,
+    habit,
+    lowered: UNRESOLVED,
+    type: UNKNOWN,
+    reads: [],
+    judgesProse: false,
+  };
+  // Its own check reports it once. It is still followed, for what it reads and for the editor.
+  const malformed = syntax.fault !== undefined || habit !== undefined;
+  const reporter = malformed ? new Reporter(scope.reporter.text) : scope.reporter;
+  const typer = new Typer(reporter, scope.types);
+
+  const select = (selector: SelectorSyntax): Type => {
+    const origin = resolve(selector, use, scope, reporter);
+    if (!origin) return UNKNOWN;
+    const { root, field, type, taken } = origin;
+    const read = { use, selector, root, field };
+    use.reads.push(read);
+    if (typeof root === "object") root.reads.push(read);
+    typer.note(selector.segments[taken - 1] ?? selector.root, type);
+    return typer.follow(type, selector.segments, selector.root.name, taken);
+  };
+
+  const { selector, test, filters } = syntax;
+  let type = typer.test(select(selector), test, selector.segments, selector.root.name);
+  for (const filter of filters) type = typer.note(filter, typeOfFilter(type, filter, typer, select));
+  if (syntax.fault) scope.reporter.incomplete ||= reporter.source(syntax).includes("concat");
+  if (malformed) return use;
+
+  use.type = fitPurpose(type, use, purpose, typer);
+  use.judgesProse = typer.judgesProse;
+  use.lowered = lower(use, typer.lenient);
+  return use;
+}
+
+function fitPurpose(type: Type, { syntax }: Use, purpose: Purpose, typer: Typer): Type {
+  if (purpose === "list") {
+    const { element, min, max } = typer.list(type, syntax, () => `\`${printReference(syntax).slice(1, -1)}\``);
+    return listOf(element, min, max);
+  }
+  if (purpose === "condition") {
+    const fixes = () => quantifierFixes(syntax.end - 1, (name) => ` | ${name} .`);
+    typer.condition(type, syntax, () => ({ help: ALL_OR_ANY, fixes: fixes() }));
+    typer.judge(type);
+  }
+  return type;
+}
+
+function lower(use: Use, lenient: boolean): Reference {
+  const { syntax } = use;
+  const { root, path } = lowerSelector(syntax.selector, use);
+  const filters = syntax.filters.map((filter) => lowerFilter(filter, use));
+  const reference: Reference = { root, path, text: printReference(syntax), filters };
+  if (syntax.test) reference.test = lowerTest(syntax.test);
+  if (lenient) reference.lenient = true;
+  return reference;
+}
+
+function lowerSelector(selector: SelectorSyntax | undefined, { reads }: Use): Selector {
+  const root = reads.find((read) => read.selector === selector)?.root ?? "args";
+  return { root: typeof root === "object" ? root.index : root, path: selector?.segments.map(({ key }) => key) ?? [] };
+}
+
+function lowerTest({ operator, literals }: TestSyntax): Test {
+  const values = literals.map(({ value }) => value);
+  return operator === "in" ? { operator, values } : { operator, value: values[0] ?? null };
+}
+
+function lowerFilter(
+  { name, path: segments, test, descending = false, size = 0, selector }: FilterSyntax,
+  use: Use,
+): Filter {
+  const path = segments.map(({ key }) => key);
+  switch (name) {
+    case "where":
+    case "all":
+    case "any":
+      return test ? { name, path, test: lowerTest(test) } : { name, path };
+    case "pick":
+    case "unique":
+    case "group":
+      return { name, path };
+    case "sort":
+      return { name, path, descending };
+    case "chunk":
+    case "take":
+      return { name, size };
+    case "concat":
+      return { name, selector: lowerSelector(selector, use) };
+    default:
+      return { name };
+  }
+}

@@ -1,0 +1,89 @@
+import { type LiteralSyntax, type Operator, printLiteral, type SegmentSyntax } from "../../grammar/reference.ts";
+import type { Span } from "../../grammar/tree.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter } from "../reporter.ts";
+import { listed } from "../suggest.ts";
+import { describeType, printType } from "../types/print.ts";
+import { admits, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
+import { renameSegment } from "./names.ts";
+
+/** What a message calls the value. Worked out only when there is a message. */
+export type Subject = () => string;
+
+const NEEDS_SCHEMA = "a step without a `schema` gives its child's final text; give it one to get structured results";
+
+function isProse(type: Type): boolean {
+  return described(type).every((variant) => variant.kind === "string" && variant.prose);
+}
+
+function fieldsOf(type: Type): [string, Type][] {
+  return type.variants.flatMap((variant) => (variant.kind === "object" ? [...variant.fields] : []));
+}
+
+export function reportNoField(type: Type, at: SegmentSyntax, name: string, subject: Subject, reporter: Reporter): void {
+  if (!has(type, "object")) {
+    const message = `${subject()} is ${describeType(type)}, so it has no field \`${name}\``;
+    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter) : {};
+    reporter.report("not-an-object", at, message, isProse(type) ? { help: NEEDS_SCHEMA } : advice);
+    return;
+  }
+  const names = fieldNames(type);
+  const outer = fieldsOf(type).find(([, field]) => fieldNames(field).includes(name))?.[0];
+  const meant = outer === undefined ? reporter.nearest(name, names) : `${outer}.${name}`;
+  const help = names.length > 0 ? `it has ${listed(names)}` : "its schema declares no fields";
+  const advice = meant ? renameSegment(meant, at, reporter) : { help };
+  reporter.report("unknown-field", at, `${subject()} has no field \`${name}\``, advice);
+}
+
+function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }: Reporter): Advice {
+  const elements = typeOf(
+    ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
+  );
+  const inElements = fieldNames(elements).includes(name);
+  if (!inElements && /^(length|count|size)$/.test(name)) return { help: "`| count` gives the length of a list" };
+  if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
+  const fixes =
+    inElements && text[at.start - 1] === "." ? [fix("Read it from each element", insert(at.start - 1, "[]"))] : [];
+  return { help: "`[]` goes on with each element, and `[0]` with the first", fixes };
+}
+
+export function reportNoList(type: Type, at: Span, subject: Subject, reporter: Reporter): void {
+  const lists = fieldsOf(type).flatMap(([name, field]) => (has(field, "list") ? [name] : []));
+  const help = lists.length > 0 ? `it has a list in ${listed(lists)}` : undefined;
+  reporter.report("not-a-list", at, `${subject()} is ${describeType(type)}, not a list`, {
+    help: isProse(type) ? NEEDS_SCHEMA : help,
+  });
+}
+
+export function reportComparison(
+  type: Type,
+  operator: Operator,
+  literal: LiteralSyntax,
+  subject: Subject,
+  reporter: Reporter,
+): void {
+  const written = printLiteral(literal.value);
+  const ordered = operator[0] === "<" || operator[0] === ">";
+  const sameKind = described(type).some(({ kind }) => kind === typeof literal.value);
+  const claim = ordered ? `cannot be put in order with ${written}` : `is never ${written}`;
+  const message = sameKind ? `${subject()} ${claim}` : `${subject()} is ${describeType(type)}, so it ${claim}`;
+  const advice = ordered && literal.value === null ? { help: "test for a missing value with `== null`" } : undefined;
+  reporter.report("impossible-comparison", literal, message, advice ?? comparisonAdvice(type, literal, reporter));
+}
+
+function comparisonAdvice(type: Type, literal: LiteralSyntax, reporter: Reporter): Advice {
+  if (has(type, "list"))
+    return { help: "test the elements with `| any` or `| all`; `| count` is false for an empty list" };
+  if (has(type, "object")) return { help: `compare one of its fields: ${listed(fieldNames(type), "or")}` };
+  const text = String(literal.value);
+  const values = type.variants.flatMap((variant) => (isScalar(variant) ? [...(variant.values ?? [])] : []));
+  const near = reporter.nearest(
+    text,
+    values.filter((value) => typeof value === "string"),
+  );
+  const readings = [text === "true" || text === "false" ? text === "true" : Number(text || NaN), text, near];
+  const meant = readings.find(
+    (value) => value !== undefined && !Number.isNaN(value) && type.variants.some((variant) => admits(variant, value)),
+  );
+  if (meant !== undefined) return didYouMean(printLiteral(meant), literal);
+  return { help: `its type is \`${printType(typeOf(...described(type)))}\`` };
+}

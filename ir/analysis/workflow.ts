@@ -1,0 +1,103 @@
+import { SHAPES } from "../../grammar/schema.ts";
+import { memberOf, type Node } from "../../grammar/tree.ts";
+import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
+import type { Value, Workflow } from "../plan.ts";
+import { Schemas } from "../schemas/schemas.ts";
+import { phaseField } from "../types/built-in.ts";
+import { UNKNOWN } from "../types/type.ts";
+import { conform, conformKeys } from "./conform.ts";
+import { Form } from "./form.ts";
+import { linkPhases } from "./graph.ts";
+import type { PhaseSymbol, Scope, WorkflowModel } from "./model.ts";
+import { declareParameters, lowerParameter } from "./parameters.ts";
+import { analysePhase } from "./phase.ts";
+import { type PhaseForms, readPhaseForms } from "./phase-form.ts";
+import type { Context } from "./step.ts";
+import { Templates } from "./templates.ts";
+
+export type Surroundings = Pick<Context, "reporter" | "library" | "call"> & Pick<Scope, "types">;
+
+/** Builds the model of whatever the tree holds, and reports the mistakes of form, names and types that it meets. */
+export function analyseWorkflow(root: Node | undefined, { types, ...surroundings }: Surroundings): WorkflowModel {
+  const { reporter } = surroundings;
+  const form = new Form(root, SHAPES.workflow);
+  if (root && !form.node) conform(root, SHAPES.workflow, "", reporter);
+  conformKeys(form, reporter);
+  const declared = form.get("schemas");
+  const schemas = new Schemas(declared?.kind === "object" ? declared : undefined, reporter);
+  const params = memberOf(form.get("args"), "params");
+  const parameters = declareParameters(params, schemas, reporter);
+
+  const list = form.get("phases");
+  const forms = (list?.kind === "array" ? list.elements : []).map((node) => readPhaseForms(node, reporter));
+  const declarations = forms.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
+  const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
+  const scope: Scope = { reporter, phases: new Map(), parameters, implicitParameters, types };
+  const declare = (symbol: PhaseSymbol) => RESERVED_ROOTS.includes(symbol.id) || scope.phases.set(symbol.id, symbol);
+  for (const { symbol } of declarations.toReversed()) declare(symbol);
+
+  const templates = new Templates(scope);
+  const context = { ...surroundings, templates, schemas };
+  const phases = declarations.map(({ phase, symbol }) => {
+    const model = analysePhase(phase, symbol, context);
+    // Of two phases with one id, a later reference more likely means the nearer.
+    declare(symbol);
+    return model;
+  });
+  const output = (key: "return" | "report") => {
+    const node = form.get(key);
+    return node && templates.value(node, { key, phase: undefined });
+  };
+  const last = phases.at(-1)?.symbol;
+  const fallback = resultsOf(last);
+  const value = output("return") ?? fallback;
+  const report = output("report");
+  linkPhases(phases);
+  for (const schema of schemas.named.values()) schemas.finish(schema);
+  const typeOfValue = (of: Value) =>
+    of === fallback ? ((last && phaseField(last, "results")) ?? UNKNOWN) : templates.typeOf(of);
+  return {
+    root,
+    form,
+    parameters,
+    schemas: schemas.named,
+    phases,
+    uses: templates.uses,
+    return: value,
+    report,
+    typeOfValue,
+  };
+}
+
+function declarePhase({ form, kind }: PhaseForms, index: number): PhaseSymbol {
+  const declaration = form.string("id");
+  return {
+    index,
+    id: declaration?.value ?? "",
+    declaration,
+    kind,
+    item: undefined,
+    result: UNKNOWN,
+    most: Infinity,
+    reads: [],
+  };
+}
+
+function resultsOf(phase: PhaseSymbol | undefined): Value {
+  const reference = { root: phase?.index ?? 0, path: ["results"], text: `{${phase?.id}.results}`, filters: [] };
+  return { kind: "reference", reference };
+}
+
+export function lowerWorkflow({ form, parameters, phases, return: value, report }: WorkflowModel): Workflow {
+  const description = form.string("description");
+  const hint = memberOf(form.get("args"), "hint");
+  return {
+    name: form.string("name")?.value ?? "",
+    ...(description && { description: description.value }),
+    ...(hint?.kind === "string" && { hint: hint.value }),
+    params: [...parameters.values()].map(lowerParameter),
+    phases: phases.map(({ lowered }) => lowered),
+    return: value,
+    ...(report && { report }),
+  };
+}

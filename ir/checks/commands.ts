@@ -1,0 +1,100 @@
+import { stringsOf } from "../../grammar/tree.ts";
+import type { Check } from "../analysis/model.ts";
+import type { Template } from "../plan.ts";
+
+interface Interpreter {
+  name: RegExp;
+  /** The option that makes an argument the script. */
+  script: RegExp;
+  /** Options whose value is the next argument. */
+  valued?: RegExp;
+  /** Where the script is: the first argument that is no option, the option's own value, or all that follows. */
+  place: "operand" | "value" | "rest";
+}
+
+const INTERPRETERS: Interpreter[] = [
+  {
+    name: /^(ba|z|da|k|a|fi|t?c|mk)?sh$/,
+    script: /^(-[A-Za-z]*c[A-Za-z]*|--command)$/,
+    valued: /^([-+][A-Za-z]*[oO]|--rcfile)$/,
+    place: "operand",
+  },
+  { name: /^(pwsh|powershell)$/, script: /^-c(ommand)?$/i, valued: /^-(executionpolicy|ep)$/i, place: "rest" },
+  { name: /^cmd$/, script: /^\/[ck]$/i, place: "rest" },
+  {
+    name: /^(node|nodejs|bun|tsx|deno)$/,
+    script: /^(-(e|p|pe)$|--(eval|print)(=|$)|eval$)/,
+    valued: /^(-r|--require|--import|--input-type)$/,
+    place: "value",
+  },
+  { name: /^(python|pypy)[\d.]*$/, script: /^-[BEIOSbdqsuv]*c/, valued: /^-[WX]$/, place: "value" },
+  {
+    name: /^(perl|ruby|lua|luajit|rscript|osascript|julia)[\d.]*$/,
+    script: /^-[0-9alnpw]*[eE]/,
+    valued: /^-[Ir]$/,
+    place: "value",
+  },
+  { name: /^php[\d.]*$/, script: /^-r/, valued: /^-d$/, place: "value" },
+];
+
+/** Programs that run another, which is named among their arguments. */
+const LAUNCHERS =
+  /^(env|sudo|doas|nice|nohup|time|timeout|xargs|stdbuf|setsid|flock|busybox|npx|pnpm|yarn|uv|poetry|docker|podman|find)$/;
+
+export const checkCommands: Check = ({ phases }, reporter) => {
+  for (const { lowered, stepForm, uses } of phases) {
+    if (lowered.step.form !== "command") continue;
+    const nodes = stringsOf(stepForm.get("command"));
+    const referenceIn = (index: number) =>
+      uses.find(
+        ({ node, habit, syntax, reads }) => node === nodes[index] && !habit && !syntax.fault && reads.length > 0,
+      )?.syntax;
+    const program = referenceIn(0);
+    if (program) {
+      reporter.report("program-injection", program, "a reference cannot name the program", {
+        help: "write the program out, so that what the workflow runs is known; to choose among several, give each a phase with a `when`",
+      });
+    }
+    const script = scriptsOf(lowered.step.command).map(referenceIn).find(Boolean);
+    if (script) {
+      reporter.report("script-injection", script, "this value would be run as code", {
+        help: 'pass it after the script, as an argument: `["sh", "-c", "wc -l \\"$1\\"", "sh", "{item}"]`',
+      });
+    }
+  }
+};
+
+/** The indices of the arguments that an interpreter would run. */
+function scriptsOf(command: Template[]): number[] {
+  // An inserted value is marked by a character that no option holds.
+  const words = command.map((template) => template.map((part) => (typeof part === "string" ? part : "\0")).join(""));
+  const programs = words.map((word) =>
+    word
+      .replace(/^.*[/\\]/s, "")
+      .replace(/\.exe$/i, "")
+      .toLowerCase(),
+  );
+  const candidates = LAUNCHERS.test(programs[0] ?? "") ? programs : programs.slice(0, 1);
+  for (const [index, program] of candidates.entries()) {
+    const interpreter = INTERPRETERS.find(({ name }) => name.test(program));
+    if (interpreter) return scriptsAfter(index, words, interpreter);
+  }
+  return [];
+}
+
+function scriptsAfter(program: number, words: string[], { script, valued, place }: Interpreter): number[] {
+  const options: number[] = [];
+  let operand = program + 1;
+  for (; operand < words.length; operand++) {
+    const word = words[operand] ?? "";
+    const option = script.exec(word)?.[0];
+    if (option !== undefined) options.push(operand);
+    else if (!(place === "rest" ? /^[-/]/ : /^[-+]/).test(word) || (word === "--" && place === "value")) break;
+    if (valued?.test(word) || (place === "value" && option === word)) operand++;
+  }
+  const [first] = options;
+  if (first === undefined) return [];
+  if (place === "value")
+    return options.map((index) => (script.exec(words[index] ?? "")?.[0] === words[index] ? index + 1 : index));
+  return place === "operand" ? [operand] : [...words.keys()].slice(first + 1);
+}

@@ -1,0 +1,37 @@
+import type { StringNode } from "../../grammar/tree.ts";
+import { THINKING_LEVELS, TIERS } from "../../grammar/vocabulary.ts";
+import { splitModel } from "../analysis/agent.ts";
+import type { Check } from "../analysis/model.ts";
+import { didYouMeanString, type Reporter } from "../reporter.ts";
+import { distance, listed } from "../suggest.ts";
+
+export const checkModels: Check = ({ phases }, reporter) => {
+  for (const { stepForm } of phases) {
+    const node = stepForm.string("model");
+    if (!node?.value) continue;
+    const { model, level } = splitModel(node.value);
+    const tier = TIERS.includes(model) ? undefined : TIERS.find((name) => distance(model.toLowerCase(), name) <= 1);
+    if (tier) {
+      const advice = didYouMeanString(tier + node.value.slice(model.length), node);
+      reporter.report("misspelt-tier", node, `\`${model}\` is no tier, so it is taken as a model's name`, advice);
+    }
+    if (!level) checkSuffix(node, reporter);
+    const other = stepForm.string("thinkingLevel");
+    if (level && other && other.value !== level) {
+      reporter.report("conflicting-level", node, `\`:${level}\` has no effect`, {
+        related: { span: other, message: "this level wins" },
+      });
+    }
+  }
+};
+
+/** A model's own name may hold a colon, but a tier's does not. */
+function checkSuffix(node: StringNode, reporter: Reporter): void {
+  const [model = "", suffix] = node.value.split(":");
+  if (suffix === undefined || (model !== "" && !TIERS.includes(model))) return;
+  const meant = reporter.nearest(suffix, THINKING_LEVELS);
+  const advice = meant
+    ? didYouMeanString(`${model}:${meant}`, node)
+    : { help: `the levels are ${listed(THINKING_LEVELS)}` };
+  reporter.report("invalid-level", node, `\`${suffix}\` is no thinking level`, advice);
+}

@@ -1,0 +1,100 @@
+import { printSelector, type SelectorSyntax } from "../../grammar/reference.ts";
+import { type Check, type PhaseModel, type Read, readsResults } from "../analysis/model.ts";
+import { fix, type Reporter, replace } from "../reporter.ts";
+import { listed } from "../suggest.ts";
+
+export const checkRecoveries: Check = ({ phases, form }, reporter) => {
+  for (const recovery of phases) {
+    const original = phases[recovery.lowered.recovers?.phase ?? -1];
+    if (!original) continue;
+    checkCondition(recovery, original, reporter);
+    if (reporter.incomplete) continue;
+    checkAssignment(recovery, original, reporter);
+    if (form.has("return") || recovery !== phases.at(-1)) checkRead(recovery, original, reporter);
+  }
+};
+
+function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: Reporter): void {
+  const { id } = original.symbol;
+  const mismatch = (key: string, lack: string, help: string) =>
+    reporter.report(
+      "recovery-mismatch",
+      recovery.stepForm.has(key) ? recovery.stepForm.at(key) : recovery.form.at("step"),
+      `this recovery of \`${id}\` ${lack}`,
+      {
+        help,
+        related: { span: original.stepForm.at(key), message: "the original is here" },
+      },
+    );
+  if (!recovery.lowered.recovers?.sameSchema) {
+    mismatch("schema", "gives another kind of result", "a dropped item counts as redone only under the same schema");
+  }
+  const [own, theirs] = [recovery.lowered.step, original.lowered.step];
+  if (own.form !== "prompt" || theirs.form !== "prompt") return;
+  const tools = theirs.agent.tools.filter((tool) => !own.agent.tools.includes(tool));
+  if (tools.length > 0)
+    mismatch("tools", `lacks ${listed(tools)}`, "it has the same work to do, so give it the same tools");
+  const omitted = omittedReferences(recovery, original);
+  if (omitted.length > 0) {
+    mismatch(
+      "prompt",
+      `omits ${listed(omitted)}`,
+      "its child starts afresh, so repeat the whole assignment; the original item is `{item.item}`",
+    );
+  }
+}
+
+function promptReads({ uses }: PhaseModel): Read[] {
+  return uses.flatMap(({ key, reads }) => (key === "prompt" ? reads : []));
+}
+
+function omittedReferences(recovery: PhaseModel, original: PhaseModel): string[] {
+  const own = promptReads(recovery);
+  const items = own.filter(({ root }) => root === "item");
+  const { over } = recovery.lowered;
+  const reshaped =
+    over?.kind === "reference" &&
+    (over.reference.path.length > 2 ||
+      over.reference.filters.some(({ name }) => ["pick", "group", "chunk"].includes(name)));
+  // A prompt with no `item` at all has its own warning.
+  const hasItem =
+    reshaped || items.length === 0 || items.some(({ selector }) => (selector.segments[0]?.key ?? "item") === "item");
+  const isCovered = ({ root, selector }: Read) =>
+    root === "item" ? hasItem : own.some((read) => read.root === root && includes(read.selector, selector));
+  const omitted = promptReads(original).filter((read) => !isCovered(read));
+  return [...new Set(omitted.map(({ selector }) => `{${printSelector(selector)}}`))];
+}
+
+function includes(whole: SelectorSyntax, part: SelectorSyntax): boolean {
+  return whole.segments.every(({ key }, index) => key === part.segments[index]?.key);
+}
+
+function checkCondition({ uses }: PhaseModel, { symbol }: PhaseModel, reporter: Reporter): void {
+  const reads = uses.flatMap((use) => (use.key === "when" ? use.reads : []));
+  const failures = reads.filter(({ root, field }) => typeof root === "object" && field === "failures");
+  const [other] = failures;
+  if (!other || failures.some(({ root }) => root === symbol)) return;
+  const { root } = other.selector;
+  reporter.report(
+    "recovery-condition",
+    root,
+    `this recovers \`${symbol.id}\`, but runs only when \`${root.name}\` has dropped something`,
+    {
+      help: "a recovery needs no `when`, as it has no items when nothing was dropped",
+      fixes: [fix(`Change to \`${symbol.id}\``, replace(root, symbol.id))],
+    },
+  );
+}
+
+function checkRead({ symbol }: PhaseModel, original: PhaseModel, reporter: Reporter): void {
+  if (!symbol.declaration || symbol.reads.some(readsResults)) return;
+  const reader = original.symbol.reads.find(
+    (read) => readsResults(read) && (read.use.phase?.index ?? -1) > symbol.index,
+  );
+  if (!reader) return;
+  const { id } = original.symbol;
+  reporter.report("unread-recovery", symbol.declaration, `what \`${symbol.id}\` recovers is never read`, {
+    help: `read both, as in \`{${id}.results[] | concat ${symbol.id}.results[]}\``,
+    related: { span: reader.selector.root, message: `this has only what \`${id}\` did itself` },
+  });
+}

@@ -1,0 +1,79 @@
+import type { ReferenceFault, Wanted } from "../../grammar/reference.ts";
+import { FILTERS } from "../../grammar/vocabulary.ts";
+import type { Check, Use } from "../analysis/model.ts";
+import { ESCAPE_HELP } from "../analysis/names.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../reporter.ts";
+import { listed } from "../suggest.ts";
+
+const WANTED: Record<Wanted, string> = {
+  root: "`args`, `item` or a phase",
+  index: "an index from 0, a quoted name or `]`",
+  "]": "`]`",
+  "[": "`[`",
+  literal: "a number, a quoted string, `true`, `false` or `null`",
+  filter: "a filter",
+  path: "a field's name, or `.` for the element itself",
+  size: "a whole number",
+  "positive size": "a whole number from 1 up",
+  end: "`|` or `}`",
+};
+
+/** What other languages call the filters and the comparisons. */
+const HABITS = new Map(
+  Object.entries({
+    ...{ length: "count", len: "count", size: "count", filter: "where", select: "where", map: "pick", limit: "take" },
+    ...{ every: "all", some: "any", distinct: "unique", groupBy: "group", sortBy: "sort", batch: "chunk" },
+    ...{ "=": "==", "===": "==", "!==": "!=", "<>": "!=", "=>": ">=", "=<": "<=" },
+  }),
+);
+
+export const checkReferenceSyntax: Check = ({ uses }, reporter) => {
+  for (const use of uses) if (use.syntax.fault) reportReferenceSyntax(use, reporter);
+};
+
+export function reportReferenceSyntax(use: Use, reporter: Reporter): void {
+  const { fault, start } = use.syntax;
+  if (!fault) return;
+  if (!fault.closed && fault.wanted === "end") {
+    const fixes = fault.found === "" ? [fix("Close it", insert(fault.after, "}"))] : [];
+    const help = `end it with \`}\`; ${ESCAPE_HELP}`;
+    reporter.report("reference-syntax", { start, end: fault.after }, "this reference is not closed", { help, fixes });
+    return;
+  }
+  const found = fault.found ? `\`${shortened(fault.found, 20)}\`` : "the end of the string";
+  const wanted = fault.wanted === "end" && fault.found === "." ? undefined : WANTED[fault.wanted];
+  const message = wanted ? `expected ${wanted}, found ${found}` : "expected a field's name after `.`";
+  reporter.report("reference-syntax", fault, message, adviceFor(fault, use, reporter));
+}
+
+function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): Advice {
+  const { wanted, found } = fault;
+  const isWord = /^[A-Za-z_]/.test(found);
+  if (wanted === "filter") {
+    const meant = (isWord && HABITS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
+    return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 20)}` };
+  }
+  if (wanted === "literal") return literalAdvice(fault, isWord, reporter);
+  if (wanted === "path" && /^\.\w/.test(found)) return didYouMean(found.slice(1), fault);
+  if (wanted !== "end") return {};
+  const last = syntax.filters.at(-1);
+  if (/^[=!<>]/.test(found) && last && !["where", "all", "any"].includes(last.name)) {
+    return { help: "a test goes before the first `|`, or in `where`, `all` or `any`; a count of 0 is already false" };
+  }
+  const operator = isWord ? undefined : HABITS.get(found);
+  if (operator) return didYouMean(operator, fault);
+  if (/^(&&|\|\||and|or)$/.test(found)) return { help: "chain `| where` for both, and use `in [a, b]` for either" };
+  if (found === ".") return { help: "an index is written `[0]`, and an unusual name `['a name']`" };
+  return {
+    help: last
+      ? `it is written \`${FILTERS[last.name].usage}\``
+      : `a reference selects and filters, and computes nothing; ${ESCAPE_HELP}`,
+  };
+}
+
+function literalAdvice(fault: ReferenceFault, isWord: boolean, { text }: Reporter): Advice {
+  if (/^['"]$/.test(fault.found)) return { help: "this string is not closed" };
+  if (text[fault.end] === "." || fault.found === "{")
+    return { help: "a test compares with a literal, never with another reference" };
+  return isWord ? didYouMean(`'${fault.found}'`, fault) : {};
+}

@@ -1,0 +1,43 @@
+import { memberOf, type StringNode } from "../../grammar/tree.ts";
+import type { Check } from "../analysis/model.ts";
+import { didYouMeanString, type Reporter } from "../reporter.ts";
+import { listed } from "../suggest.ts";
+import { describeType } from "../types/print.ts";
+import { described, fieldNames, fieldOf, has, isScalar, type Type, union, type Variant } from "../types/type.ts";
+
+export const checkVotes: Check = ({ phases }, reporter) => {
+  for (const { stepForm, lowered, symbol } of phases) {
+    if (!stepForm.has("votes")) continue;
+    const on = memberOf(stepForm.get("votes"), "on");
+    if (on?.kind === "string" && on.value) checkField(on, symbol.result, reporter);
+    if (lowered.step.writes.kind === "nothing") continue;
+    reporter.report("writing-votes", stepForm.at("votes"), "a step with `votes` must not write, as every voter would", {
+      help: 'give it only the read tools, or `"writes": []` for a shell; make the change in a later phase',
+    });
+  }
+};
+
+function fieldIn({ variants }: Type, name: string): Type {
+  return union(variants.flatMap((variant) => (variant.kind === "object" && fieldOf(variant, name)) || []));
+}
+
+function isBallot(type: Type): boolean {
+  const variants = described(type);
+  const countable = (variant: Variant) =>
+    variant.kind === "boolean" || variant.kind === "unknown" || (isScalar(variant) && variant.values !== undefined);
+  return variants.length > 0 && variants.every(countable);
+}
+
+function checkField(on: StringNode, result: Type, reporter: Reporter): void {
+  const field = fieldIn(result, on.value);
+  if (has(result, "unknown") || isBallot(field)) return;
+  const ballots = fieldNames(result).filter((name) => isBallot(fieldIn(result, name)));
+  const meant = reporter.nearest(on.value, ballots);
+  const help =
+    ballots.length > 0 ? `vote on ${listed(ballots, "or")}` : "give the step a `schema` with a boolean or enum field";
+  const message =
+    described(field).length > 0
+      ? `\`${on.value}\` is ${describeType(field)}, and only a boolean or an enum can be voted on`
+      : `the step's result has no field \`${on.value}\``;
+  reporter.report("invalid-votes", on, message, meant ? didYouMeanString(meant, on) : { help });
+}

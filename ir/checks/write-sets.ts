@@ -1,0 +1,115 @@
+import { type StringNode, stringsOf } from "../../grammar/tree.ts";
+import { type Check, type PhaseModel, readsItem } from "../analysis/model.ts";
+import { type Entry, EvaluationError, expandEntries } from "../evaluate.ts";
+import type { Json } from "../json.ts";
+import type { Reference, Template } from "../plan.ts";
+import { type Reporter, shortened } from "../reporter.ts";
+import { earlierOverlaps, overlaps, toPattern, type WritePattern } from "../write-set.ts";
+import { type KnownItem, knownItems } from "./known-items.ts";
+
+export const checkWriteSets: Check = ({ phases }, reporter) => {
+  for (const phase of phases) {
+    const { writes } = phase.lowered.step;
+    if (writes.kind === "nothing") continue;
+    const { distinct, repeats } = knownItems(phase);
+    for (const { node, first } of phase.concurrent ? repeats : []) {
+      reporter.report(
+        "duplicate-item",
+        node,
+        "this item is listed twice, so two writers would do the same work at once",
+        {
+          related: { span: first, message: "first listed here" },
+        },
+      );
+    }
+    if (writes.kind === "paths") checkEntries(phase, writes.entries, distinct, reporter);
+  }
+};
+
+function checkEntries(phase: PhaseModel, templates: Template[], items: KnownItem[], reporter: Reporter): void {
+  const shared = phase.concurrent && !phase.form.has("isolation") && phase.symbol.most > 1;
+  const sets = items.map((): WritePattern[] => []);
+  for (const [index, node] of stringsOf(phase.stepForm.get("writes")).entries()) {
+    const template = templates[index] ?? [];
+    const uses = phase.uses.filter((use) => use.node === node);
+    if (uses.some(({ reads, syntax, habit }) => reads.length === 0 || syntax.fault || habit)) continue;
+    if (!isAllowed(template, node, reporter)) continue;
+    if (uses.some(readsItem)) addPatterns(template, node, items, sets, reporter);
+    else if (shared) {
+      reporter.report("shared-write", node, `every item may write \`${shortened(node.value)}\`, at the same time`, {
+        help: 'make the path depend on `{item}`, leave the shared file to a later phase, or set `"concurrency": 1`',
+      });
+    }
+  }
+  if (shared) reportOverlap(sets, items, reporter);
+}
+
+const PATH_HELP = "a step may write only below the working directory, and never in `.git` or `.pi`";
+
+/** Stands for a value that is not known yet: deep enough for a `..` after it, and the same for the same reference. */
+function standIn(reference: Reference): string {
+  return `${reference.text.replace(/[^\w.]/g, "_")}/_/_/_`;
+}
+
+function isAllowed(template: Template, node: StringNode, reporter: Reporter): boolean {
+  const pattern = toPattern(template.map((part) => (typeof part === "string" ? part : { inserted: standIn(part) })));
+  if (!("refused" in pattern)) return true;
+  const reason = pattern.refused.slice(pattern.refused.lastIndexOf('" ') + 2);
+  reporter.report("invalid-write-path", node, `this path ${reason}`, { help: PATH_HELP });
+  return false;
+}
+
+function addPatterns(
+  template: Template,
+  node: StringNode,
+  items: KnownItem[],
+  sets: WritePattern[][],
+  reporter: Reporter,
+): void {
+  const parts = template.map((part) => (typeof part === "string" || part.root === "item" ? part : standIn(part)));
+  if (parts.some((part) => typeof part !== "string" && part.filters.some(({ name }) => name === "concat"))) return;
+  for (const [index, item] of items.entries()) {
+    for (const entry of entriesFor(parts, item.value)) {
+      const pattern = toPattern(entry);
+      if ("refused" in pattern) {
+        reporter.report("invalid-write-path", item.node, `for this item, the path ${pattern.refused}`, {
+          help: PATH_HELP,
+          related: { span: node, message: "the path comes from here" },
+        });
+      } else sets[index]?.push(pattern);
+    }
+  }
+}
+
+/** A reference that does not fit the item has been reported as a mistake of types. */
+function entriesFor(template: Template, item: Json): Entry[] {
+  try {
+    return expandEntries([template], () => item);
+  } catch (error) {
+    if (error instanceof EvaluationError) return [];
+    throw error;
+  }
+}
+
+/** Many overlaps mostly have one cause, so only the first is shown. */
+function reportOverlap(sets: WritePattern[][], items: KnownItem[], reporter: Reporter): void {
+  const clashes = earlierOverlaps(sets).flatMap(([earlier], later) =>
+    earlier === undefined ? [] : [{ earlier, later }],
+  );
+  const [{ earlier = -1, later = -1 } = {}] = clashes;
+  const theirs = sets[earlier] ?? [];
+  const own = sets[later]?.find((pattern) => theirs.some((other) => overlaps(pattern, other)));
+  const item = items[later];
+  if (!own || !item) return;
+  const other = theirs.find((pattern) => overlaps(own, pattern));
+  const more = clashes.length > 1 ? ` (as do ${clashes.length - 1} more)` : "";
+  reporter.report(
+    "overlapping-writes",
+    item.node,
+    `this item's \`${own.glob}\` overlaps what an earlier item may write${more}`,
+    {
+      help: 'make them one item, or set `"concurrency": 1`',
+      related: { span: items[earlier]?.node, message: `this one may write \`${other?.glob}\`` },
+    },
+  );
+}

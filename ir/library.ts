@@ -1,0 +1,29 @@
+import type { ThinkingLevel } from "./plan.ts";
+
+export interface Role {
+  name: string;
+  instructions: string;
+  tools?: string[];
+  /** A tier or a model pattern, perhaps with `:level`. */
+  model?: string;
+  thinkingLevel?: ThinkingLevel | "auto";
+  /** A step with this role may have only the four read tools. */
+  readOnly?: boolean;
+  /** Absent for a built-in role. */
+  file?: string;
+}
+
+/** What a workflow may name beyond itself. Asked only when it does. */
+export interface Library {
+  workflow(name: string): { file: string; text: string } | undefined;
+  role(name: string): Role | { broken: string } | undefined;
+  workflowNames(): string[];
+  roleNames(): string[];
+}
+
+export const EMPTY_LIBRARY: Library = {
+  workflow: () => undefined,
+  role: () => undefined,
+  workflowNames: () => [],
+  roleNames: () => [],
+};

@@ -1,0 +1,85 @@
+import { type Code, SEVERITIES } from "./codes.ts";
+import type { Diagnostic, Edit, Fix, Span } from "./diagnostic.ts";
+import { nearest } from "./suggest.ts";
+
+export interface Advice {
+  help?: string | undefined;
+  related?: { span: Span | undefined; message: string } | undefined;
+  fixes?: Fix[] | undefined;
+}
+
+/** Past this many comparisons of names, diagnostics go without suggestions, so that a check stays linear. */
+const SUGGESTION_BUDGET = 100_000;
+
+/** Collects the diagnostics of one text. */
+export class Reporter {
+  readonly diagnostics: Diagnostic[] = [];
+  readonly text: string;
+  errors = 0;
+  /** Something that may read or name things could not be understood, so nothing can be called unread or unused. */
+  incomplete = false;
+  #budget = SUGGESTION_BUDGET;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  report(code: Code, at: Span, message: string, { help, related, fixes }: Advice = {}): void {
+    const diagnostic: Diagnostic = { code, severity: SEVERITIES[code], message, span: spanOf(at) };
+    if (help) diagnostic.help = help;
+    if (related?.span) diagnostic.related = [{ span: spanOf(related.span), message: related.message }];
+    if (fixes?.length) diagnostic.fixes = fixes;
+    if (diagnostic.severity === "error") this.errors++;
+    this.diagnostics.push(diagnostic);
+  }
+
+  /** Nothing once the budget is spent. */
+  candidates<Name>(names: Iterable<Name>): Name[] {
+    const list = this.#budget > 0 ? [...names] : [];
+    this.#budget -= list.length;
+    return list;
+  }
+
+  nearest(name: string, names: Iterable<string>): string | undefined {
+    return nearest(name, this.candidates(names));
+  }
+
+  source({ start, end }: Span): string {
+    return this.text.slice(start, end);
+  }
+}
+
+function spanOf({ start, end }: Span): Span {
+  return { start, end };
+}
+
+export function replace({ start, end }: Span, text: string): Edit {
+  return { start, end, text };
+}
+
+export function insert(at: number, text: string): Edit {
+  return { start: at, end: at, text };
+}
+
+export function fix(title: string, ...edits: Edit[]): Fix {
+  return { title, edits };
+}
+
+/** Text as it is written between the quotes of a JSON string. */
+export function inString(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+/** Advice to write `meant` at a span inside a string. */
+export function didYouMean(meant: string, at: Span, written = inString(meant)): Advice {
+  return { help: `did you mean \`${meant}\`?`, fixes: [fix(`Change to \`${meant}\``, replace(at, written))] };
+}
+
+/** The same for a whole JSON string. */
+export function didYouMeanString(meant: string, node: Span): Advice {
+  return didYouMean(meant, node, JSON.stringify(meant));
+}
+
+export function shortened(text: string, most = 60): string {
+  return text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
+}

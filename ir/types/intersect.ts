@@ -1,0 +1,56 @@
+import { admits, isScalar, lazy, type ObjectType, type ScalarType, type Type, UNKNOWN, type Variant } from "./type.ts";
+
+/** Each `anyOf` under an `allOf` multiplies the variants. Past this many the type is unknown. */
+const MOST_PAIRS = 4096;
+
+/** The type of a value that has both, as `allOf` means it: the fields of either may be read. */
+export function intersect(a: Type, b: Type): Type {
+  if (a === UNKNOWN || b === UNKNOWN) return a === UNKNOWN ? b : a;
+  if (a.variants.length * b.variants.length > MOST_PAIRS) return UNKNOWN;
+  const variants = new Set<Variant>();
+  for (const left of a.variants) {
+    for (const right of b.variants) {
+      const met =
+        left.kind === "other" ? beside(a, right) : right.kind === "other" ? beside(b, left) : meet(left, right);
+      if (met) variants.add(met);
+    }
+  }
+  return { variants: [...variants] };
+}
+
+/** What a type's `other` shares with a variant: the kinds that the type says nothing about. */
+function beside(type: Type, variant: Variant): Variant | undefined {
+  if (variant.kind === "other" || variant.kind === "unknown") return type.variants.find(({ kind }) => kind === "other");
+  return type.variants.some(({ kind }) => kind === variant.kind) ? undefined : variant;
+}
+
+function meet(a: Variant, b: Variant): Variant | undefined {
+  if (a.kind === "unknown" || b.kind === "unknown") return a.kind === "unknown" ? b : a;
+  if (a.kind !== b.kind) return undefined;
+  if (a.kind === "object" && b.kind === "object") return meetObjects(a, b);
+  if (a.kind === "list" && b.kind === "list") {
+    const element = lazy(() => intersect(a.element, b.element));
+    return { kind: "list", element, min: Math.max(a.min, b.min), max: Math.min(a.max, b.max) };
+  }
+  return isScalar(a) && isScalar(b) ? meetScalars(a, b) : a;
+}
+
+function meetScalars(a: ScalarType, b: ScalarType): ScalarType | undefined {
+  const values = [...(a.values ?? b.values ?? [])].filter((value) => admits(a, value) && admits(b, value));
+  if (!a.values && !b.values) return a.integer ? a : b;
+  return values.length > 0 ? { kind: a.kind, values: new Set(values) } : undefined;
+}
+
+function meetObjects(a: ObjectType, b: ObjectType): ObjectType {
+  const fields = new Map(a.fields);
+  for (const [name, right] of b.fields) {
+    const left = fields.get(name);
+    fields.set(name, left ? lazy(() => intersect(left, right)) : right);
+  }
+  const rest = saysNothing(a) ? b.rest : saysNothing(b) ? a.rest : (a.rest ?? b.rest);
+  return { kind: "object", name: a.name ?? b.name, fields, required: new Set([...a.required, ...b.required]), rest };
+}
+
+function saysNothing({ fields, rest }: ObjectType): boolean {
+  return fields.size === 0 && rest === UNKNOWN;
+}

@@ -1,0 +1,179 @@
+import { isJsonObject, type Json, type JsonObject, type Literal } from "../json.ts";
+import type { Demand } from "./demand.ts";
+
+/** A value has one of the variants. They may be worked out on first use, which is what lets a type be recursive. */
+export interface Type {
+  readonly variants: readonly Variant[];
+}
+
+export type Variant = UnknownType | OtherType | { kind: "null" } | ScalarType | ListType | ObjectType;
+
+/** Any use is accepted. For a parameter without a schema, the uses are noted as its `demand`. */
+export interface UnknownType {
+  kind: "unknown";
+  demand?: Demand;
+}
+
+/** Values that a schema lets through without describing them. They justify no use, but a run must put up with them. */
+export interface OtherType {
+  kind: "other";
+}
+
+export interface ScalarType {
+  kind: "string" | "number" | "boolean";
+  values?: ReadonlySet<Literal> | undefined;
+  integer?: boolean | undefined;
+  /** A child's final text. */
+  prose?: boolean;
+}
+
+export interface ListType {
+  kind: "list";
+  element: Type;
+  min: number;
+  max: number;
+}
+
+export interface ObjectType {
+  kind: "object";
+  name?: string | undefined;
+  fields: ReadonlyMap<string, Type>;
+  required: ReadonlySet<string>;
+  /** The type of every other field. Absent when there are no others. */
+  rest?: Type | undefined;
+}
+
+export function typeOf(...variants: Variant[]): Type {
+  return { variants };
+}
+
+export const NEVER = typeOf();
+export const UNKNOWN = typeOf({ kind: "unknown" });
+export const OTHER = typeOf({ kind: "other" });
+export const NULL = typeOf({ kind: "null" });
+export const STRING = typeOf({ kind: "string" });
+export const PROSE = typeOf({ kind: "string", prose: true });
+export const NUMBER = typeOf({ kind: "number" });
+export const INTEGER = typeOf({ kind: "number", integer: true });
+export const BOOLEAN = typeOf({ kind: "boolean" });
+
+class LazyType implements Type {
+  #variants: readonly Variant[] | undefined;
+  readonly #compute: () => Type;
+
+  constructor(compute: () => Type) {
+    this.#compute = compute;
+  }
+
+  get variants(): readonly Variant[] {
+    if (!this.#variants) {
+      // A type that needs itself to be worked out meets this.
+      this.#variants = UNKNOWN.variants;
+      this.#variants = this.#compute().variants;
+    }
+    return this.#variants;
+  }
+}
+
+export function lazy(compute: () => Type): Type {
+  return new LazyType(compute);
+}
+
+export function listOf(element: Type, min = 0, max = Number.POSITIVE_INFINITY): Type {
+  return typeOf({ kind: "list", element, min, max });
+}
+
+export function objectOf(required: Iterable<[string, Type]>, optional: [string, Type][] = [], name?: string): Type {
+  const fields = new Map(required);
+  const names = new Set(fields.keys());
+  for (const [key, type] of optional) fields.set(key, type);
+  return typeOf({ kind: "object", name, fields, required: names });
+}
+
+export function union(types: readonly Type[]): Type {
+  if (types.length < 2) return types[0] ?? NEVER;
+  const variants = new Set<Variant>();
+  for (const type of types) for (const variant of type.variants) variants.add(variant);
+  return { variants: [...variants] };
+}
+
+export function has(type: Type, kind: Variant["kind"]): boolean {
+  return type.variants.some((variant) => variant.kind === kind);
+}
+
+export function nullable(type: Type): Type {
+  return has(type, "null") ? type : { variants: type.variants.concat(NULL.variants) };
+}
+
+export function withoutNull(type: Type): Type {
+  return has(type, "null") ? { variants: type.variants.filter(({ kind }) => kind !== "null") } : type;
+}
+
+export function mayBeNull({ variants }: Type): boolean {
+  return variants.some(({ kind }) => kind === "null" || kind === "unknown" || kind === "other");
+}
+
+/** The variants that say what the value is for. */
+export function described({ variants }: Type): Variant[] {
+  return variants.filter(({ kind }) => kind !== "null" && kind !== "other");
+}
+
+export function isScalar(variant: Variant): variant is ScalarType {
+  return variant.kind === "string" || variant.kind === "number" || variant.kind === "boolean";
+}
+
+export function admits(variant: Variant, literal: Literal): boolean {
+  if (!isScalar(variant)) return variant.kind === "unknown";
+  if (variant.kind !== typeof literal || (variant.integer && !Number.isInteger(literal))) return false;
+  return variant.values?.has(literal) ?? true;
+}
+
+/** Absent when the object cannot have the field. */
+export function fieldOf({ fields, required, rest }: ObjectType, name: string): Type | undefined {
+  const field = fields.get(name) ?? rest;
+  if (required.has(name)) return field ?? UNKNOWN;
+  return field && nullable(field);
+}
+
+export function fieldNames({ variants }: Type): string[] {
+  return [...new Set(variants.flatMap((variant) => (variant.kind === "object" ? [...variant.fields.keys()] : [])))];
+}
+
+/** The one type that all of these values have, with a variant for each kind among them. */
+export function typeOfValues(values: readonly Json[]): Type {
+  const variants: Variant[] = [];
+  for (const kind of ["string", "number", "boolean"] as const) {
+    const scalars = values.filter((value): value is Literal => typeof value === kind);
+    if (scalars.length > 0) variants.push({ kind, values: new Set(scalars) });
+  }
+  const lists = values.filter((value) => Array.isArray(value));
+  if (lists.length > 0) {
+    const min = lists.reduce((least, { length }) => Math.min(least, length), Number.POSITIVE_INFINITY);
+    const max = lists.reduce((most, { length }) => Math.max(most, length), 0);
+    variants.push({ kind: "list", element: lazy(() => typeOfValues(lists.flat())), min, max });
+  }
+  const objects = values.filter((value): value is JsonObject => isJsonObject(value));
+  if (objects.length > 0) variants.push(typeOfObjects(objects));
+  return values.includes(null) ? nullable({ variants }) : { variants };
+}
+
+function typeOfObjects(objects: JsonObject[]): ObjectType {
+  const columns = new Map<string, Json[]>();
+  for (const object of objects) {
+    for (const [key, value] of Object.entries(object)) {
+      const column = columns.get(key);
+      if (column) column.push(value);
+      else columns.set(key, [value]);
+    }
+  }
+  const fields = new Map<string, Type>();
+  const required = new Set<string>();
+  for (const [key, column] of columns) {
+    fields.set(
+      key,
+      lazy(() => typeOfValues(column)),
+    );
+    if (column.length === objects.length) required.add(key);
+  }
+  return { kind: "object", fields, required };
+}
