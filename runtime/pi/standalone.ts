@@ -42,7 +42,9 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
       .getExtensions()
       .extensions.flatMap(({ path, tools }) => [...tools.keys()].map((tool) => ({ tool, path })));
     const shared = await share(place, { settings, runtime, piSettings: onDisk.getSettings(), installed, provided });
-    const picked = home.model;
+    const enabled = onDisk.getEnabledModels();
+    const scope = enabled && (await host.agent.resolveModelScopeWithDiagnostics(enabled, runtime));
+    const picked = scope?.scopedModels[0]?.model ?? home.model;
     return createChildren(shared, { model: () => defaultModel(runtime, onDisk, picked) }, release);
   } catch (error) {
     await release();

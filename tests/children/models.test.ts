@@ -28,9 +28,14 @@ describe("resolving a step's model", () => {
     expect(await resolve()).toEqual({ model: "scripted/thinker", thinkingLevel: "low" });
   });
 
-  it("lets Pi pick when no default is saved", async () => {
-    const { resolve } = await setUp(undefined, { pi: { defaultProvider: undefined, defaultModel: undefined } });
-    expect((await resolve()).model).toBe("scripted/plain");
+  it.each([
+    [undefined, "plain"],
+    [["quick", "deep"], "quick"],
+  ])("picks as Pi does with no default and the enabled models %j", async (enabledModels, model) => {
+    const { resolve } = await setUp(undefined, {
+      pi: { defaultProvider: undefined, defaultModel: undefined, enabledModels },
+    });
+    expect((await resolve()).model).toBe(`scripted/${model}`);
   });
 
   it("names every fault in one refusal, with no request", async () => {
