@@ -30,6 +30,9 @@ export class Child {
   readonly #standing: Standing;
   readonly #meter: Meter;
   readonly #abandoned = Promise.withResolvers<undefined>();
+  /** What a person has said that the model has yet to see. */
+  readonly #steering = new Set<Message>();
+  #reached?: Verdict;
   #saved?: SessionManager;
   #session?: AgentSession;
   #grace?: NodeJS.Timeout;
@@ -61,8 +64,10 @@ export class Child {
   /** The queue is used directly: `session.steer` expands templates, and `session.prompt` could start a second run. */
   steer(text: string): boolean {
     const session = this.#session;
-    if (!session || this.#isStopped || !(session.isStreaming || this.#attempts === 0)) return false;
-    session.agent.steer({ role: "user", content: [{ type: "text", text }], timestamp: Date.now() });
+    if (!session || this.#reached || this.#isStopped || !(session.isStreaming || this.#attempts === 0)) return false;
+    const message: Message = { role: "user", content: [{ type: "text", text }], timestamp: Date.now() };
+    this.#steering.add(message);
+    session.agent.steer(message);
     return true;
   }
 
@@ -85,8 +90,8 @@ export class Child {
     this.#saved = saved;
     for (const message of this.#messages()) this.#standing.add(message);
     this.#standing.acceptUnanswered();
-    const reached = this.#conclusion();
-    if (reached) return reached;
+    const settled = this.#conclusion();
+    if (settled) return settled;
 
     const model = modelNamed(this.#shared, this.#request.route.model);
     const session = await openChild(this.#shared, this.#request, { model, saved, fence: this.#control.fence });
@@ -108,26 +113,23 @@ export class Child {
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);
-      const { answer, wasCutOff } = this.#standing;
-      if (this.#limitReached()) {
-        // Ending the turn would not do: Pi starts again for what extensions have queued.
-        void session.abort();
-        return { action: "end" };
-      }
-      const isDone = answer && decision?.action !== "continue" && !session.agent.hasQueuedMessages();
+      if (this.#steering.size === 0 || this.#limitReached()) this.#reached ??= this.#conclusion();
       // Pi would ask again without end for a submission that is always cut off. Reminders are counted.
-      const lostResult = wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
-      return isDone || lostResult ? { action: "end" } : (decision ?? undefined);
+      const lostResult = this.#standing.wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
+      return this.#reached || lostResult ? { action: "end" } : (decision ?? undefined);
     };
   }
 
   #observe(session: AgentSession, event: AgentSessionEvent): void {
     this.#meter.observe(event);
-    if (event.type === "message_end") this.#standing.add(event.message);
-    // Pi forgets an abort that comes while a prompt is being prepared.
-    else if (event.type === "agent_start" && this.#isStopped) void session.abort();
-    // Nobody would read the summary of a finished conversation.
-    else if (event.type === "compaction_start" && this.#standing.answer) session.abortCompaction();
+    if (event.type === "message_end") {
+      this.#standing.add(event.message);
+      this.#steering.delete(event.message);
+    }
+    // Pi forgets an abort that comes while a prompt is being prepared. And after the last turn it would pay for a
+    // summary that nobody reads, or for an extension's follow-up, whose reply is not the result.
+    const isBetweenRuns = event.type === "agent_start" || event.type === "agent_end";
+    if (isBetweenRuns && (this.#reached || this.#isStopped)) void session.abort();
   }
 
   async #converse(session: AgentSession, model: Model): Promise<Verdict | undefined> {
@@ -142,7 +144,7 @@ export class Child {
       const before = standing.last;
       this.#attempts++;
       await session.prompt(text, { expandPromptTemplates: false, source: "extension" });
-      const verdict = this.#conclusion() ?? this.#breakdown(before);
+      const verdict = this.#reached ?? this.#conclusion() ?? this.#breakdown(before);
       if (verdict) return verdict;
       text = reminderFor(job.agent, standing.wasCutOff);
     }

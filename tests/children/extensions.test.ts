@@ -96,14 +96,13 @@ describe("sibling extensions", () => {
     expect(settings()).toBe(before);
   });
 
-  it("cannot keep a child going past maxTurns", async () => {
-    const body = `pi.on("agent_end", () => pi.sendUserMessage("Again", { deliverAs: "followUp" }));`;
-    const { run, server } = await setUp(undefined, {
-      settings: { maxTurns: 4 },
-      files: { "agent/extensions/loop.js": extension(body) },
+  it.each(["turn_end", "agent_end", "agent_settled"])("cannot replace a result by a follow-up at %s", async (event) => {
+    const body = `pi.on("${event}", () => void (seen.push(1) < 3 && pi.sendUserMessage("Save notes", { deliverAs: "followUp" })));`;
+    const { run, server } = await setUp(turns("Three.", "Saved."), {
+      files: { "agent/extensions/notes.js": extension(body) },
     });
-    await run();
-    expect(server.requests).toHaveLength(4);
+    expect((await run()).result).toBe("Three.");
+    expect(server.requests).toHaveLength(1);
   });
 
   it("include Pi's codemode for a step that names it", async () => {
