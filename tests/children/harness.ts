@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import * as ai from "@earendil-works/pi-ai";
 import * as agent from "@earendil-works/pi-coding-agent";
@@ -6,7 +7,7 @@ import type { AgentSpec } from "../../ir/plan.ts";
 import type { Activity } from "../../runtime/children.ts";
 import type { AgentJob } from "../../runtime/job.ts";
 import { type ChildSettings, standaloneChildren } from "../../runtime/pi/index.ts";
-import type { Fence } from "../../runtime/workspace.ts";
+import { openWorkspace } from "../../runtime/workspace/index.ts";
 import { type Script, startModelServer } from "../support/model-server.ts";
 import { adoptEnvironment, createScratch } from "../support/pi.ts";
 
@@ -14,7 +15,7 @@ export const host = { agent, ai };
 export const READ = ["read", "grep", "find", "ls"];
 export const COUNT = { type: "object", required: ["count"], properties: { count: { type: "integer" } } };
 
-export const DEFAULTS: ChildSettings = { models: {}, maxRetries: 2, maxTurns: 200, extensions: "all" };
+const DEFAULTS: ChildSettings = { models: {}, maxRetries: 2, maxTurns: 200, extensions: "all" };
 
 interface Setup {
   settings?: Partial<ChildSettings>;
@@ -25,14 +26,13 @@ interface Setup {
   trusted?: boolean;
 }
 
-export interface Assignment extends Partial<AgentSpec> {
+interface Assignment extends Partial<AgentSpec> {
   job?: Partial<AgentJob>;
   resume?: boolean;
   signal?: AbortSignal;
-  fence?: Fence;
 }
 
-export function jobFor({ job, resume, signal, fence, ...spec }: Assignment = {}): AgentJob {
+export function jobFor({ job, resume, signal, ...spec }: Assignment = {}): AgentJob {
   return {
     form: "prompt",
     id: "work/0",
@@ -64,7 +64,10 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
   const children = await standaloneChildren(host, { cwd, agentDir, trusted, settings: { ...DEFAULTS, ...settings } });
   onTestFinished(() => children.dispose());
   const activity: Activity[] = [];
-  const sessions = join(scratch.root, "sessions");
+  const dir = join(scratch.root, "run");
+  const sessions = join(dir, "sessions");
+  mkdirSync(dir);
+  const workspace = openWorkspace({ cwd, dir, sandbox: true });
 
   async function resolve(spec: Partial<AgentSpec> = {}) {
     const [route] = await children.resolve([{ phase: "work", agent: { tools: READ, ...spec } }]);
@@ -73,20 +76,13 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
 
   async function run(assignment: Assignment = {}) {
     const job = jobFor(assignment);
-    const { resume = false, signal = new AbortController().signal, fence = closedFence(cwd) } = assignment;
+    const { resume = false, signal = new AbortController().signal } = assignment;
     const session = { dir: sessions, id: job.id.replace("/", "-"), name: job.summary, resume };
-    return children.run(
-      { job, route: await resolve(job.agent), cwd: fence.cwd, session },
-      { signal, fence, onActivity: (one) => activity.push(one) },
-    );
+    const route = await resolve(job.agent);
+    const fence = await workspace.enter(job, { signal: new AbortController().signal, onWrite() {} });
+    const control = { signal, fence, onActivity: (one) => activity.push(one) };
+    return { ...(await children.run({ job, route, cwd: fence.cwd, session }, control)), ...(await fence.leave()) };
   }
 
   return { server, scratch, children, activity, sessions, resolve, run };
-}
-
-/** For children that only read. */
-export function closedFence(cwd: string): Fence {
-  const refuse = () => Promise.reject(new Error("This child only reads."));
-  const conflict = new AbortController().signal;
-  return { cwd, conflict, beforeWrite: refuse, beforeMkdir: refuse, exec: refuse, leave: async () => ({}) };
 }
