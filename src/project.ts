@@ -4,12 +4,12 @@ import { compile, type Library } from "../ir/compile.ts";
 import type { Diagnostic } from "../ir/diagnostic.ts";
 import { digest } from "../ir/json.ts";
 import type { Plan } from "../ir/plan.ts";
-import { nearest } from "../ir/suggest.ts";
 import { Refusal } from "../runtime/job.ts";
 import { discover, type Found, type Origin } from "./project/discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./project/files.ts";
 import { discoverRoles } from "./project/roles.ts";
 import { readSettings, type Settings } from "./project/settings.ts";
+import { suggestion } from "./project/suggestion.ts";
 import { isTrusted } from "./project/trust.ts";
 
 export type { Settings };
@@ -145,8 +145,6 @@ function findSource(project: Project, nameOrPath: string, saved: () => Map<strin
   if (!project.trusted && discover(project.folders, ["project"]).has(nameOrPath)) {
     throw new Refusal(`The workflow "${nameOrPath}" belongs to this project, which is not trusted. ${HOW_TO_TRUST}`);
   }
-  const names = project.library.workflowNames();
-  const near = nearest(nameOrPath, names);
-  const hint = near ? `Did you mean "${near}"?` : `The saved workflows are: ${names.join(", ") || "none"}.`;
+  const hint = suggestion(nameOrPath, project.library.workflowNames(), "The saved workflows");
   throw new Refusal(`There is no workflow or file named "${nameOrPath}". ${hint}`);
 }

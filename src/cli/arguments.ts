@@ -2,7 +2,7 @@ import { bindArguments } from "../../ir/arguments.ts";
 import { isJsonObject, type JsonObject } from "../../ir/json.ts";
 import type { Param, Plan } from "../../ir/plan.ts";
 import { Refusal } from "../../runtime/job.ts";
-import { readArguments, sortWords } from "../project/arguments.ts";
+import { isPair, readArguments } from "../project/arguments.ts";
 import { readText } from "../project/files.ts";
 
 export interface ArgumentFlags {
@@ -17,7 +17,7 @@ export function argumentsFor(
   flags: ArgumentFlags,
   missing: "allowed" | "refused",
 ): JsonObject {
-  const { pairs, words } = sortWords(plan.params, typed);
+  const { pairs = [], words } = Object.groupBy(typed, (word) => (isPair(plan.params, word) ? "pairs" : "words"));
   const json = flags.args?.startsWith("@") ? readText(flags.args.slice(1)).trim() : flags.args;
   const given = readArguments(plan.params, { json, pairs: [...(flags.arg ?? []), ...pairs], words });
   const optional = plan.params.map((param) =>

@@ -39,21 +39,25 @@ export function readArguments(params: Param[], { json, pairs = [], words = [] }:
 }
 
 /** Among plain words, one that begins with a parameter's name and `=` is a pair. */
-export function sortWords(params: Param[], typed: string[]): { pairs: string[]; words: string[] } {
-  const isPair = (word: string) => params.some(({ name }) => word.startsWith(`${name}=`));
-  return { pairs: typed.filter(isPair), words: typed.filter((word) => !isPair(word)) };
+export function isPair(params: Param[], word: string): boolean {
+  return params.some(({ name }) => word.startsWith(`${name}=`));
 }
 
 /** The arguments in one line of text: a JSON object, or pairs and plain words, where quotes hold a value together. */
 export function argumentsFromLine(params: Param[], line: string): JsonObject {
   if (/^\s*\{\s*["}]/.test(line)) return parseObject(line);
   // Only a quote that opens a word or a value counts, so the apostrophe in "what's this" is text.
-  const tokens = line.matchAll(/([\w-]+=)?(?:"([^"]*)"|'([^']*)')(?!\S)|\S+/g);
-  const typed = [...tokens].map(([whole, name = "", double, single]) => {
-    const quoted = double ?? single;
-    return quoted === undefined ? whole : name + quoted;
-  });
-  return readArguments(params, sortWords(params, typed));
+  const tokens = [...line.matchAll(/([\w-]+=)?(?:"([^"]*)"|'([^']*)')(?:\s+|$)|(\S+)\s*/g)];
+  const unquoted = ([, name = "", double, single, bare]: RegExpExecArray) => bare ?? name + (double ?? single);
+  const pairs = tokens.filter(([typed]) => isPair(params, typed)).map(unquoted);
+  const rest = tokens.filter(([typed]) => !isPair(params, typed));
+  // A sentence keeps its own quotes and line breaks.
+  const sentence = rest
+    .map(([typed]) => typed)
+    .join("")
+    .trim();
+  const words = rest.length > 1 && fits(params[0], sentence) ? [sentence] : rest.map(unquoted);
+  return readArguments(params, { pairs, words });
 }
 
 function parseObject(json: string): JsonObject {
@@ -85,7 +89,8 @@ function fromTexts(param: Param | undefined, texts: string[]): Json {
   const [text = ""] = texts;
   const [value = null] = values;
   // Where both fit, `false` must not be true for being text, and `1.10` must not lose its zero for being a number.
-  const alone = typeof value !== "string" && JSON.stringify(value) === text ? [value, text] : [text, value];
+  const meantAsJson = typeof value === "number" ? String(value) === text : typeof value !== "string";
+  const alone = meantAsJson ? [value, text] : [text, value];
   const lists = texts.length === 1 && Array.isArray(value) ? [values] : [texts, values];
   const readings = texts.length === 1 ? [...alone, ...lists] : lists;
   for (const reading of readings) if (fits(param, reading)) return reading;

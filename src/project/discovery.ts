@@ -56,7 +56,9 @@ function declaredName(text: string): string | undefined {
     if (first === "{") depth++;
     if (first === "}") depth--;
     if (depth !== 1 || scanner.getTokenValue() !== "name" || next() !== ":") continue;
-    return next() === '"' && !scanner.getTokenError() ? scanner.getTokenValue() : undefined;
+    const name = next() === '"' && !scanner.getTokenError() ? scanner.getTokenValue() : undefined;
+    // After a lost quote, the string has run on into the next key.
+    return ',}"'.includes(next() ?? "") ? name : undefined;
   }
   return undefined;
 }

@@ -2,6 +2,7 @@ import { TIERS } from "../../grammar/vocabulary.ts";
 import { isJsonObject, type Json } from "../../ir/json.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { readPiJson } from "./files.ts";
+import { suggestion } from "./suggestion.ts";
 
 const DEPTHS = ["off", "auto", "focused", "standard", "deep"] as const;
 
@@ -84,7 +85,7 @@ function faultsOf(ultra: Json): string[] {
   const rules = new Map(Object.entries(SETTING_RULES));
   return Object.entries(ultra).flatMap(([key, value]) => {
     const rule = rules.get(key);
-    if (!rule) return [`ultra.${key} is not a setting. The settings are ${[...rules.keys()].join(", ")}.`];
+    if (!rule) return [`ultra.${key} is not a setting. ${suggestion(key, [...rules.keys()], "The settings")}`];
     return rule.accepts(value) ? [] : [`ultra.${key} must be ${rule.takes}, not ${JSON.stringify(value)}.`];
   });
 }
