@@ -1,0 +1,44 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { openProject } from "../../src/project.ts";
+import { createScratch } from "../support/pi.ts";
+
+const scratch = createScratch();
+afterAll(scratch.remove);
+
+test.each([
+  [{ concurrency: 0 }, "ultra.concurrency must be a whole number from 1 to 256, not 0."],
+  [{ concurrency: 257 }, "ultra.concurrency must be a whole number from 1 to 256, not 257."],
+  [{ maxAgents: "12" }, 'ultra.maxAgents must be a whole number of 1 or more, not "12".'],
+  [{ maxCost: "$5" }, 'ultra.maxCost must be a number of US dollars above 0, not "$5".'],
+  [{ sandbox: "false" }, 'ultra.sandbox must be true or false, not "false".'],
+  [{ models: { tiny: "a/b" } }, "ultra.models must be an object from a tier (small, medium, large) to a model"],
+  [{ extensions: "guard" }, 'ultra.extensions must be "all", "none" or a list of extensions, not "guard".'],
+  [{ depth: "max" }, 'ultra.depth must be one of off, auto, focused, standard, deep, not "max".'],
+  [{ maxcost: 5 }, "ultra.maxcost is not a setting. Did you mean maxCost?"],
+  [{ constructor: 1 }, "ultra.constructor is not a setting. The settings are concurrency, "],
+  [true, '"ultra" must be an object, not true.'],
+])("%j is refused by file, key and what it takes", (ultra, message) => {
+  scratch.configure({ ultra });
+  expect(() => openProject(scratch).settings()).toThrow(`${join(scratch.agentDir, "settings.json")}: ${message}`);
+});
+
+test("every fault is named at once", () => {
+  scratch.configure({ ultra: { maxTurns: 0, retention: -1 } });
+  expect(() => openProject(scratch).settings()).toThrow(/maxTurns.*\n.*retention/);
+});
+
+test("settings that do not parse are refused, since a spending limit may be among them", () => {
+  scratch.write("agent/settings.json", '{ "ultra": { "maxCost": 1 }, }');
+  expect(() => openProject({ ...scratch, trusted: false }).settings()).toThrow(/settings\.json is not valid JSON/);
+});
+
+test("each folder has its own store, whatever path leads to it", () => {
+  scratch.configure({});
+  symlinkSync(scratch.cwd, join(scratch.root, "link"));
+  const storeOf = (path) => openProject({ cwd: join(scratch.root, path), agentDir: scratch.agentDir }).store;
+  expect(storeOf("link")).toBe(storeOf("project"));
+  expect(storeOf("other/project")).not.toBe(storeOf("project"));
+  expect(storeOf("project").startsWith(scratch.agentDir)).toBe(true);
+});
