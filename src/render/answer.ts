@@ -101,7 +101,8 @@ function reportText({ report, status, dryRun }: RunRecord): string {
   return `Report${dryRun ? " (made up)" : ""}:\n${typeof report === "string" ? sanitize(report) : safeJson(report)}`;
 }
 
-function bounded(text: string, maxBytes: number, what: string): string {
+/** The text within a number of UTF-8 bytes, ending in a note on how much of `what` was cut. */
+export function bounded(text: string, maxBytes: number, what: string): string {
   const size = Buffer.byteLength(text);
   if (size <= maxBytes) return text;
   const note = (cut: number) => `\n[${cut} of the ${size} bytes of ${what} were cut here]`;

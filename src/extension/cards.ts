@@ -1,0 +1,112 @@
+import type { EntryRenderer, MessageRenderer, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Component } from "@earendil-works/pi-tui";
+import { isJsonObject } from "../../ir/json.ts";
+import { renderProgress } from "../render/progress.ts";
+import { draw, label } from "../render/progress-text.ts";
+import { type Paint, sanitize } from "../render/terminal.ts";
+import type { Details, Note } from "./output.ts";
+import type { Host } from "./session.ts";
+import type { TOOL } from "./tool-definition.ts";
+
+const COMPACT_HEIGHT = 14;
+const EXPANDED_HEIGHT = 200;
+const PREVIEW_LINES = 10;
+/** What Pi's editor and footer take, below a card that must stay on the screen while it changes. */
+const ROWS_BELOW = 10;
+
+export function paintOf(theme: Theme): Paint {
+  return (tone, text) => (tone === "bold" ? theme.bold(text) : theme.fg(tone, text));
+}
+
+/** Pi renders the whole conversation for each frame, so lines are kept until the width or the theme changes. */
+function cached(lines: (width: number) => string[]): Component {
+  let last: { width: number; lines: string[] } | undefined;
+  return {
+    render(width) {
+      if (last?.width !== width) last = { width, lines: lines(width) };
+      return last.lines;
+    },
+    invalidate() {
+      last = undefined;
+    },
+  };
+}
+
+export function wrap({ tui }: Host, text: string, width: number): string[] {
+  return tui.wrapTextWithAnsi(sanitize(text).replaceAll("\t", "  "), width);
+}
+
+function textOf(content: string | { type: string; text?: string }[]): string {
+  return typeof content === "string" ? content : content.map(({ text }) => text ?? "").join("\n");
+}
+
+interface Card extends Details {
+  answer: string;
+  expanded: boolean;
+  /** Says how to see the rest. Without it the whole answer is shown. */
+  hint?: string;
+}
+
+function runCard(host: Host, theme: Theme, { view, answer, expanded, hint }: Card): Component {
+  const paint = paintOf(theme);
+  return cached((width) => {
+    const most = expanded ? EXPANDED_HEIGHT : COMPACT_HEIGHT;
+    const running = view?.status === "running";
+    const height = running ? Math.min(most, Math.max(6, (process.stdout.rows ?? most) - ROWS_BELOW)) : most;
+    const progress = view ? renderProgress(view, { width, height, expanded, paint }) : [];
+    // The answer's first paragraph is the status, which the progress lines already give.
+    const rest = view ? answer.split("\n\n").slice(1).join("\n\n") : answer;
+    if (running || rest === "") return progress;
+    const lines = wrap(host, rest, width).map((line) => theme.fg("toolOutput", line));
+    if (expanded || !hint || lines.length <= PREVIEW_LINES + 1) return [...progress, "", ...lines];
+    const more = `${paint("muted", `… ${lines.length - PREVIEW_LINES} more lines,`)} ${hint}`;
+    return [...progress, "", ...lines.slice(0, PREVIEW_LINES), host.tui.truncateToWidth(more, width)];
+  });
+}
+
+type Cards = Pick<
+  ToolDefinition<typeof TOOL.parameters, Details, { started?: boolean }>,
+  "renderCall" | "renderResult"
+>;
+
+export function toolCards(host: Host): Cards {
+  return {
+    renderCall(input: unknown, theme, { state, argsComplete, isPartial }) {
+      const { name, resume, spec } = isJsonObject(input) ? input : {};
+      const title = label(String(name || resume || (isJsonObject(spec) && spec.name) || ""));
+      const note = argsComplete || !isPartial ? "" : "  writing the workflow…";
+      const line = (width: number) =>
+        draw(
+          [
+            ["ultra ", "accent"],
+            [title, "bold"],
+            [note, "muted"],
+          ],
+          { width, paint: paintOf(theme) },
+        );
+      return { render: (width) => (state.started ? [] : [line(width)]), invalidate() {} };
+    },
+    renderResult({ content, details }, { expanded }, theme, { state, keyHint }) {
+      state.started = details?.view !== undefined;
+      const hint = keyHint("app.tools.expand", "to expand");
+      return runCard(host, theme, { view: details?.view, answer: textOf(content), expanded, hint });
+    },
+  };
+}
+
+export function reportCard(host: Host): MessageRenderer<Details> {
+  return ({ content, details }, { expanded, outputPad }, theme) => {
+    const box = new host.tui.Box(outputPad, 1, (text) => theme.bg("customMessageBg", text));
+    box.addChild(runCard(host, theme, { view: details?.view, answer: textOf(content), expanded }));
+    return box;
+  };
+}
+
+export function noteCard(host: Host): EntryRenderer<Note> {
+  return ({ data }, _options, theme) => {
+    const colour = data?.level === "error" ? "error" : "text";
+    const box = new host.tui.Box(1, 0);
+    box.addChild(cached((width) => wrap(host, data?.text ?? "", width).map((line) => theme.fg(colour, line))));
+    return box;
+  };
+}

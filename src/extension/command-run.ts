@@ -1,0 +1,64 @@
+import type { RunRecord } from "../../runtime/record.ts";
+import { renderAnswer } from "../render/answer.ts";
+import { renderProgress } from "../render/progress.ts";
+import { draw } from "../render/progress-text.ts";
+import { answerOf, resumeHint } from "./answer.ts";
+import { paintOf } from "./cards.ts";
+import { type Launch, launch } from "./launch.ts";
+import type { LiveRun } from "./live-run.ts";
+import { REPORT, say } from "./output.ts";
+import { showOverlay } from "./overlay/overlay.ts";
+import { RunScreen } from "./overlay/run-screen.ts";
+import type { Call } from "./session.ts";
+
+const WIDGET_HEIGHT = 7;
+
+/**
+ * A run that the person asked for. The terminal interface shows it in the overlay, and reads no more input until
+ * a command returns, so there this resolves once the run has begun. In other modes it resolves when it has ended.
+ */
+export function runForPerson(call: Call, request: Launch, warnings = ""): Promise<void> {
+  const { ctx } = call;
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  let detached = false;
+  launch(call, request, {
+    started(run) {
+      if (ctx.hasUI) showWidget(call, run);
+      if (ctx.mode !== "tui") return;
+      void showOverlay(call, (overlay) => new RunScreen(overlay, { live: run, closeAtEnd: true }));
+      detached = true;
+      resolve();
+    },
+    ended: (record) => report(call, record, warnings),
+  }).then(resolve, (error) => (detached ? ctx.ui.notify(`Ultra failed: ${error}`, "error") : reject(error)));
+  return promise;
+}
+
+async function report(call: Call, record: RunRecord, warnings: string): Promise<void> {
+  const { session, ctx } = call;
+  const { text, details } = answerOf(record, warnings);
+  session.pi.sendMessage({ customType: REPORT, content: text, display: true, details }, { triggerTurn: false });
+  if (!ctx.hasUI && record.status !== "completed") process.exitCode = 1;
+  if (ctx.mode !== "print") return;
+  if (warnings) process.stderr.write(`${warnings}\n`);
+  await say(call, renderAnswer(record, { resume: resumeHint(record) }));
+}
+
+/** Above the editor, for when the overlay is hidden. An RPC client gets the same as plain lines. */
+function showWidget({ ctx }: Call, run: LiveRun): void {
+  const { ui } = ctx;
+  const key = `ultra-${run.handle.runId}`;
+  if (ctx.mode === "tui") {
+    ui.setWidget(key, (tui, theme) => {
+      run.watch(true, () => tui.requestRender());
+      const render = (columns: number) => {
+        const canvas = { width: columns - 2, paint: paintOf(theme) };
+        const hint = draw([["/ultra opens it · /ultra cancel stops it", "muted"]], canvas);
+        return [...renderProgress(run.view(), { ...canvas, height: WIDGET_HEIGHT }), hint].map((line) => ` ${line}`);
+      };
+      return { render, invalidate() {} };
+    });
+  } else run.watch(false, (view) => ui.setWidget(key, renderProgress(view, { width: 80, height: WIDGET_HEIGHT })));
+  const remove = () => ui.setWidget(key, undefined);
+  run.handle.done.then(remove, remove);
+}

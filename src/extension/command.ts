@@ -1,0 +1,154 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { JsonObject } from "../../ir/json.ts";
+import { listed } from "../../ir/suggest.ts";
+import { Refusal } from "../../runtime/job.ts";
+import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
+import { argumentsFromLine } from "../project/arguments.ts";
+import { PACKAGE_ROOT, type Project } from "../project.ts";
+import { renderExplanation } from "../render/answer-resume.ts";
+import { describePlan } from "../render/plan/describe.ts";
+import { planTree } from "../render/plan/tree.ts";
+import { plural } from "../render/terminal.ts";
+import { runForPerson } from "./command-run.ts";
+import { DEPTHS, isDepth, notADepth, setDepth } from "./depth.ts";
+import { environmentOf } from "./launch.ts";
+import { firstWord, OPTIONS, type Options, takeOptions } from "./options.ts";
+import { say } from "./output.ts";
+import { HomeScreen, homeText } from "./overlay/home-screen.ts";
+import { showOverlay } from "./overlay/overlay.ts";
+import type { Call } from "./session.ts";
+import { TOOL } from "./tool-definition.ts";
+import { type Compiled, compileSource, inline, projectAfterAsking, settingsOf } from "./workflows.ts";
+
+interface Command extends Call {
+  ctx: ExtensionCommandContext;
+}
+
+const GUIDE = "ultra-guide";
+
+const SUBCOMMANDS = new Map<string, (call: Command, line: string) => Promise<void>>(
+  Object.entries({ run, exec, plan, resume, cancel, depth }),
+);
+
+export async function runCommand(call: Command, line: string): Promise<void> {
+  const [word, rest] = firstWord(line);
+  try {
+    const subcommand = word === "" ? home : SUBCOMMANDS.get(word);
+    if (!subcommand) throw new Refusal(`/ultra has no "${word}". It has ${listed([...SUBCOMMANDS.keys()])}.`);
+    await subcommand(call, rest);
+  } catch (error) {
+    // Pi exits with 0 after a command has thrown, so every error is reported here.
+    await say(call, error instanceof Refusal ? error.message : `Ultra failed: ${error}`, "error");
+  }
+}
+
+async function open(call: Call): Promise<Project> {
+  const project = await projectAfterAsking(call);
+  call.session.settings = project.settings();
+  return project;
+}
+
+async function home(call: Command): Promise<void> {
+  const project = await open(call);
+  const listing = { project, workflows: project.workflows(), runs: await listRuns(project.store) };
+  if (call.ctx.mode !== "tui") return say(call, homeText(listing));
+  const typed = await showOverlay(call, (overlay) => new HomeScreen(overlay, listing));
+  if (typed) call.ctx.ui.setEditorText(typed);
+}
+
+function named(project: Project, verb: string, { rest }: Options): Compiled & { args: JsonObject } {
+  const [name, words] = firstWord(rest);
+  if (name === "") {
+    const names = listed(project.library.workflowNames());
+    throw new Refusal(`Usage: /ultra ${verb} NAME [arguments]. The saved workflows are ${names}.`);
+  }
+  const compiled = compileSource(project, project.source(name));
+  return { ...compiled, args: argumentsFromLine(compiled.plan.params, words) };
+}
+
+function manner({ has, limits }: Options) {
+  return { limits, sequential: has("--sequential"), dryRun: has("--dry-run"), unsandboxed: has("--unsandboxed") };
+}
+
+async function run(call: Command, line: string): Promise<void> {
+  const options = takeOptions(line, OPTIONS.run);
+  const project = await open(call);
+  const { plan, args, warnings } = named(project, "run", options);
+  await runForPerson(call, { project, plan, args, held: false, ...manner(options) }, warnings);
+}
+
+async function exec(call: Command, line: string): Promise<void> {
+  if (line === "") throw new Refusal("Usage: /ultra exec TASK, or /ultra exec {…} with a workflow as JSON.");
+  if (!/^(--[\w=.-]+\s+([\d.]+\s+)?)*\{/.test(line)) return commission(call, line);
+  const options = takeOptions(line, OPTIONS.run);
+  const project = await open(call);
+  const { plan, warnings } = compileSource(project, inline(options.rest));
+  await runForPerson(call, { project, plan, args: {}, held: true, ...manner(options) }, warnings);
+}
+
+/** Has the model write and run a workflow. It gets the skill with the task, which saves it a turn. */
+async function commission({ session, ctx }: Command, task: string): Promise<void> {
+  const { pi, host } = session;
+  if (!pi.getActiveTools().includes(TOOL.name)) {
+    throw new Refusal(`The model cannot run a workflow, as the tool ${TOOL.name} is not active.`);
+  }
+  if (!ctx.model || !ctx.modelRegistry.hasConfiguredAuth(ctx.model)) {
+    throw new Refusal("No model is configured to write the workflow. Use /login or /model.");
+  }
+  const context = ctx.sessionManager.buildContextEntries();
+  if (!context.some((entry) => entry.type === "custom_message" && entry.customType === GUIDE)) {
+    const skill = readFileSync(join(PACKAGE_ROOT, "skills", "ultra-workflows", "SKILL.md"), "utf8");
+    const content = host.agent.stripFrontmatter(skill);
+    pi.sendMessage({ customType: GUIDE, content, display: false }, { triggerTurn: false });
+  }
+  const content = `Write a one-off workflow for this task and run it with ${TOOL.name}:\n\n${task}`;
+  pi.sendMessage({ customType: "ultra", content, display: true }, { triggerTurn: true, deliverAs: "followUp" });
+  // Print and JSON modes end as soon as the command returns.
+  if (!ctx.hasUI) await ctx.waitForIdle();
+}
+
+async function plan(call: Command, line: string): Promise<void> {
+  const options = takeOptions(line, OPTIONS.plan);
+  const project = await open(call);
+  const { plan, args, warnings } = named(project, "plan", options);
+  const settings = settingsOf(call, project);
+  const description = describePlan(plan, { args, settings, sequential: options.has("--sequential") });
+  const width = call.ctx.mode === "tui" ? process.stdout.columns - 3 : undefined;
+  await say(call, [planTree(description, { width }), warnings].filter(Boolean).join("\n\n"));
+}
+
+async function resume(call: Command, line: string): Promise<void> {
+  const options = takeOptions(line, OPTIONS.resume);
+  const project = await open(call);
+  const { record, plan: stored } = await readRun(project.store, options.rest || "last");
+  const file = options.values("--workflow").at(-1);
+  const edited = file === undefined ? undefined : compileSource(project, project.source(file));
+  const { limits, sequential, unsandboxed } = manner(options);
+  const request = {
+    ...{ run: record.runId, plan: edited?.plan, limits, sequential: sequential || undefined },
+    ...{ redo: options.values("--redo"), force: options.has("--force") },
+  };
+  if (options.has("--explain")) {
+    const explanation = await explainResume(request, environmentOf(call, { project, unsandboxed }));
+    return say(call, renderExplanation(explanation));
+  }
+  // A plan that no saved workflow gives may have been inline, and a resume must not widen what it was granted.
+  const held = !edited && !project.workflows().some(({ plan }) => plan?.hash === stored.hash);
+  await runForPerson(call, { project, plan: stored, held, unsandboxed, resume: request }, edited?.warnings);
+}
+
+async function cancel(call: Command, id: string): Promise<void> {
+  const runs = [...call.session.runs].filter(({ handle }) => handle.runId.startsWith(id.trim()));
+  if (runs.length === 0) throw new Refusal(`No ${id ? `run "${id}"` : "workflow"} is running in this session.`);
+  for (const each of runs) each.cancel();
+  call.ctx.ui.notify(`Cancelling ${plural(runs.length, "run")}.`);
+}
+
+async function depth(call: Command, line: string): Promise<void> {
+  const chosen = line.trim();
+  if (isDepth(chosen)) setDepth(call, chosen);
+  else if (chosen !== "") throw new Refusal(notADepth(chosen));
+  await say(call, `Depth is ${call.session.depth}: ${DEPTHS[call.session.depth]}.`);
+}

@@ -1,0 +1,11 @@
+import { createRequire } from "node:module";
+import * as ai from "@earendil-works/pi-ai";
+import * as agent from "@earendil-works/pi-coding-agent";
+import * as tui from "@earendil-works/pi-tui";
+
+/** Pi maps the imports above to its running copy only in a file that it transpiles, so the bundle is handed them. */
+export default function ultra(pi: agent.ExtensionAPI): void {
+  // Node loads the bundle itself: once for the process, with no transpiling.
+  const bundle: typeof import("./main.ts") = createRequire(import.meta.url)("../../dist/extension.js");
+  bundle.register(pi, { agent, ai, tui });
+}

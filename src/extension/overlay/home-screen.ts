@@ -1,0 +1,166 @@
+import type { RunSummary } from "../../../runtime/record.ts";
+import { readRun } from "../../../runtime/run.ts";
+import { reasonOf } from "../../project/files.ts";
+import type { Project, SavedWorkflow } from "../../project.ts";
+import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
+import { describePlan } from "../../render/plan/describe.ts";
+import { planTree } from "../../render/plan/tree.ts";
+import { mark, toneOf } from "../../render/progress-rows.ts";
+import { type Canvas, dotted, draw, duration, label, type Span, spending, tally } from "../../render/progress-text.ts";
+import { displayWidth, pad, plain, truncate } from "../../render/terminal.ts";
+import type { LiveRun } from "../live-run.ts";
+import { settingsOf } from "../workflows.ts";
+import { RunScreen } from "./run-screen.ts";
+import { clamp, type Key, movement, type Overlay, pointer, type Screen, scrolled } from "./screen.ts";
+import { textScreen } from "./text-screen.ts";
+
+export interface Listing {
+  project: Project;
+  workflows: SavedWorkflow[];
+  /** Newest first. */
+  runs: RunSummary[];
+}
+
+type Run = Omit<RunSummary, "dir">;
+type Choice = { workflow: SavedWorkflow } | { run: Run; live?: LiveRun };
+type Row = Choice | { heading: Span };
+
+const LONGEST_NAME = 24;
+
+function rowsOf({ project, workflows, runs }: Listing, live: LiveRun[]): Row[] {
+  const section = (title: string, rows: Row[]): Row[] =>
+    rows.length > 0 ? [{ heading: [""] }, { heading: [title, "bold"] }, ...rows] : [];
+  const earlier = runs.filter(({ runId }) => !live.some(({ handle }) => handle.runId === runId));
+  const untrusted: Row = { heading: ["This project's own are left out, as it is not trusted.", "warning"] };
+  return [
+    ...section(
+      "In this session",
+      live.map((each) => ({ run: each.view(), live: each })),
+    ),
+    ...section("Workflows", [
+      ...workflows.map((workflow) => ({ workflow })),
+      ...(project.awaitsTrust ? [untrusted] : []),
+    ]),
+    ...section(
+      "Runs",
+      earlier.map((run) => ({ run })),
+    ),
+  ].slice(1);
+}
+
+function nameOf(row: Row): string {
+  if ("heading" in row) return "";
+  return truncate(label("run" in row ? row.run.workflow : row.workflow.name), LONGEST_NAME);
+}
+
+function spansOf(row: Row, column: number, now: number): Span[] {
+  if ("heading" in row) return [row.heading];
+  const name = pad(nameOf(row), column + 2);
+  if ("workflow" in row) {
+    const { plan, origin, diagnostics } = row.workflow;
+    const about: Span = plan ? [label(plan.description ?? "")] : [`broken: ${countDiagnostics(diagnostics)}`, "error"];
+    return [plan ? ["   "] : [" ✗ ", "error"], [name], [pad(origin, 9), "muted"], about];
+  }
+  const { status, startedAt, counts, usage, runId } = row.run;
+  const facts = [runId, `${duration(now - startedAt)} ago`, ...spending(usage)].map((text): Span => [text, "muted"]);
+  return [
+    [" "],
+    mark(status, now),
+    [name],
+    ...dotted([[status, toneOf(status)], ...tally(counts, ["dropped"]), ...facts]),
+  ];
+}
+
+function nameColumn(rows: Row[]): number {
+  return rows.reduce((most, row) => Math.max(most, displayWidth(nameOf(row))), 0);
+}
+
+/** The same list for modes that have no overlay. */
+export function homeText(listing: Listing): string {
+  const rows = rowsOf(listing, []);
+  const column = nameColumn(rows);
+  const canvas = { width: Number.POSITIVE_INFINITY, paint: plain };
+  return rows.map((row) => draw(spansOf(row, column, Date.now()), canvas)).join("\n");
+}
+
+/** Workflows and runs. Nothing starts from here: a choice that would spend is put into the editor. */
+export class HomeScreen implements Screen {
+  readonly #overlay: Overlay;
+  readonly #listing: Listing;
+  readonly #live: LiveRun[];
+  #selected = 0;
+  #top = 0;
+  #page = 1;
+
+  constructor(overlay: Overlay, listing: Listing) {
+    this.#overlay = overlay;
+    this.#listing = listing;
+    this.#live = [...overlay.call.session.runs].reverse();
+  }
+
+  title(): string {
+    return "ultra";
+  }
+
+  keys(): [string, string][] {
+    const choice = this.#choices()[this.#selected];
+    const runnable = choice && "workflow" in choice && choice.workflow.plan;
+    return [
+      ["esc", "close"],
+      ["↑↓", "select"],
+      ["enter", runnable ? "run" : "open"],
+      ...(runnable ? [["p", "plan"] as [string, string]] : []),
+    ];
+  }
+
+  lines(canvas: Canvas, height: number): string[] {
+    const rows = rowsOf(this.#listing, this.#live);
+    const current = rows.flatMap((row, index) => ("heading" in row ? [] : [index]))[this.#selected] ?? 0;
+    const column = nameColumn(rows);
+    this.#page = height;
+    this.#top = scrolled(this.#top, current, rows.length, height);
+    return rows.slice(this.#top, this.#top + height).map((row, index) => {
+      const line = draw(spansOf(row, column, canvas.now), { ...canvas, width: canvas.width - 1 });
+      return "heading" in row ? line : pointer(this.#top + index === current, canvas) + line;
+    });
+  }
+
+  input(key: Key): void {
+    const choices = this.#choices();
+    const choice = choices[this.#selected];
+    if (key.is("tui.select.cancel") || key.letter === "q") this.#overlay.back(this);
+    else if (choice && key.is("tui.select.confirm")) void this.#open(choice);
+    else if (choice && "workflow" in choice && key.letter === "p") this.#explain(choice.workflow);
+    else this.#selected = clamp(this.#selected + movement(key, this.#page), choices.length - 1);
+  }
+
+  #choices(): Choice[] {
+    return rowsOf(this.#listing, this.#live).filter((row): row is Choice => !("heading" in row));
+  }
+
+  async #open(choice: Choice): Promise<void> {
+    const overlay = this.#overlay;
+    if ("workflow" in choice) {
+      const { name, plan } = choice.workflow;
+      return plan
+        ? overlay.close(`/ultra run ${label(/\s/.test(name) ? `"${name}"` : name)} `)
+        : this.#explain(choice.workflow);
+    }
+    const { run, live } = choice;
+    try {
+      overlay.push(new RunScreen(overlay, live ? { live } : await readRun(this.#listing.project.store, run.runId)));
+    } catch (error) {
+      overlay.push(textScreen(overlay, run.runId, () => reasonOf(error)));
+    }
+  }
+
+  #explain(workflow: SavedWorkflow): void {
+    const { plan, name } = workflow;
+    const settings = settingsOf(this.#overlay.call, this.#listing.project);
+    const text = (width: number) =>
+      [plan && planTree(describePlan(plan, { args: {}, settings }), { width }), prettyDiagnostics(workflow)]
+        .filter(Boolean)
+        .join("\n\n");
+    this.#overlay.push(textScreen(this.#overlay, name, text));
+  }
+}

@@ -1,0 +1,64 @@
+import type { Keybinding } from "@earendil-works/pi-tui";
+import type { Canvas } from "../../render/progress-text.ts";
+import type { Call } from "../session.ts";
+
+export interface Screen {
+  title(): string;
+  /** At most `height` lines that fit the canvas. */
+  lines(canvas: Canvas, height: number): string[];
+  /** The keys that work now, most needed first. */
+  keys(): [key: string, action: string][];
+  input(key: Key): void;
+}
+
+export interface Key {
+  data: string;
+  /** The character, for a key that types one. */
+  letter?: string;
+  is(binding: Keybinding): boolean;
+}
+
+/** What a screen may do to the overlay that shows it. */
+export interface Overlay {
+  call: Call;
+  push(screen: Screen): void;
+  /** Leaves this screen if it is the one shown, and with the first screen the overlay. */
+  back(from: Screen): void;
+  /** `typed` goes into Pi's editor, for the person to finish and send. */
+  close(typed?: string): void;
+  redraw(): void;
+}
+
+/** How far a key moves a selection or a view. */
+export function movement(key: Key, page: number): number {
+  const moves: [Keybinding, number][] = [
+    ["tui.select.up", -1],
+    ["tui.select.down", 1],
+    ["tui.select.pageUp", -page],
+    ["tui.select.pageDown", page],
+    ["tui.editor.cursorLineStart", Number.NEGATIVE_INFINITY],
+    ["tui.editor.cursorLineEnd", Number.POSITIVE_INFINITY],
+  ];
+  return moves.find(([binding]) => key.is(binding))?.[1] ?? 0;
+}
+
+export function clamp(value: number, most: number): number {
+  return Math.max(0, Math.min(value, most));
+}
+
+/** The first row to show, moved no further than keeps the selected row in sight. */
+export function scrolled(top: number, selected: number, rows: number, height: number): number {
+  return clamp(Math.max(Math.min(top, selected - 1), selected - height + 1), rows - height);
+}
+
+export function pointer(selected: boolean, { paint }: Canvas): string {
+  return selected ? paint("accent", "›") : " ";
+}
+
+export function rule({ paint, width }: Canvas): string {
+  return paint("muted", "─".repeat(width));
+}
+
+export function filled(lines: string[], height: number): string[] {
+  return Array.from({ length: Math.max(0, height) }, (_, index) => lines[index] ?? "");
+}

@@ -1,0 +1,63 @@
+import type { AgentToolResult, AgentToolUpdateCallback } from "@earendil-works/pi-coding-agent";
+import { Refusal } from "../../runtime/job.ts";
+import type { RunView } from "../../runtime/record.ts";
+import { readRun } from "../../runtime/run.ts";
+import type { Project } from "../project.ts";
+import { bounded } from "../render/answer.ts";
+import { abridge, renderProgress } from "../render/progress.ts";
+import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./answer.ts";
+import { type Launch, launch } from "./launch.ts";
+import type { Details } from "./output.ts";
+import type { Call } from "./session.ts";
+import type { ToolInput } from "./tool-definition.ts";
+import { compileSource, inline, projectAfterAsking, savedSource } from "./workflows.ts";
+
+type Result = AgentToolResult<Details>;
+
+export async function runWorkflow(
+  call: Call,
+  input: ToolInput,
+  signal: AbortSignal | undefined,
+  onUpdate: AgentToolUpdateCallback<Details> | undefined,
+): Promise<Result> {
+  try {
+    const { request, warnings } = await prepare(await projectAfterAsking(call), input);
+    return await launch(call, request, {
+      signal,
+      started: (run) => run.watch(call.ctx.mode === "tui", (view) => onUpdate?.(progress(view))),
+      ended(record) {
+        const { text, details } = answerOf(record, warnings);
+        return result(text, details, record.status !== "completed" && record.status !== "partial");
+      },
+    });
+  } catch (error) {
+    if (error instanceof Refusal) return result(bounded(error.message, ANSWER_BYTES, "this message"), {}, true);
+    throw error;
+  }
+}
+
+function result(text: string, details: Details, isError = false): Result {
+  return { content: [{ type: "text", text }], details, isError };
+}
+
+function progress(whole: RunView): Result {
+  const view = abridge(whole, AGENTS_IN_A_CARD);
+  return result(renderProgress(view, { width: 80, height: 14 }).join("\n"), { view });
+}
+
+/** Whatever the model starts is held to the parent's tools, as it may have written a saved workflow or a role itself. */
+async function prepare(project: Project, input: ToolInput): Promise<{ request: Launch; warnings: string }> {
+  const { name, source, resume, args, dryRun } = input;
+  if ([name, source, resume].filter((given) => given !== undefined).length !== 1) {
+    throw new Refusal(
+      "Give exactly one of name (a saved workflow), spec (an inline workflow) and resume (a run's id).",
+    );
+  }
+  if (resume !== undefined) {
+    if (args || dryRun) throw new Refusal("A resume takes neither args nor dryRun: it goes on as the run began.");
+    const { record, plan } = await readRun(project.store, resume);
+    return { request: { project, plan, held: true, resume: { run: record.runId } }, warnings: "" };
+  }
+  const { plan, warnings } = compileSource(project, source ? inline(source) : savedSource(project, name ?? ""));
+  return { request: { project, plan, held: true, args: args ?? {}, dryRun }, warnings };
+}

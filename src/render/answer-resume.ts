@@ -1,0 +1,35 @@
+import type { ResumeExplanation } from "../../runtime/record.ts";
+import { label } from "./progress-text.ts";
+import { oneLine, table, truncate } from "./terminal.ts";
+
+/** What a resume would reuse and rerun, and why. */
+export function renderExplanation({
+  runId,
+  workflow,
+  work,
+  undecided,
+  needsRedo,
+  changedFiles,
+}: ResumeExplanation): string {
+  const tally = [...Map.groupBy(work, ({ action }) => action)].map(([action, { length }]) => `${action} ${length}`);
+  const rows = work.map(({ id, summary, action, why }) => [
+    action,
+    label(id),
+    truncate(label(summary), 40),
+    label(why),
+  ]);
+  const listing = (title: string, entries: string[]) =>
+    entries.length === 0 ? "" : [title, ...entries.map((entry) => `  ${oneLine(entry)}`)].join("\n");
+  return [
+    `A resume of ${oneLine(workflow)} (run ${runId}): ${tally.join(", ") || "no work is known yet"}. Nothing was spent.`,
+    table(rows).join("\n"),
+    listing("These phases depend on results that do not exist yet:", undecided),
+    listing(
+      "It would repeat writes, so it needs:",
+      needsRedo.map((phase) => `--redo ${phase}`),
+    ),
+    listing("These files changed since the run stopped, so reusing its work needs --force:", changedFiles),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
