@@ -1,0 +1,131 @@
+import { execFile, execFileSync } from "node:child_process";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { promisify } from "node:util";
+import { earlierOverlaps, toPattern } from "../../ir/write-set.ts";
+import { fingerprint, openWorkspace } from "../../runtime/workspace/index.ts";
+import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
+import { git, initRepository } from "../support/git.ts";
+
+const FILES = 10_000;
+const ITEMS = 4;
+const control = { signal: new AbortController().signal, onWrite() {} };
+const job = (rest) => ({ id: "job", writes: { kind: "anything" }, trees: [], shares: [], ...rest });
+const fileName = (index) => `src/${index % 100}/${index}.ts`;
+const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
+
+/** The median time of each task. They take turns, so that a busy machine slows them alike. */
+async function medians(rounds, tasks, between = () => {}) {
+  const times = tasks.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [at, task] of tasks.entries()) {
+      await between();
+      const start = performance.now();
+      await task(round);
+      times[at].push(performance.now() - start);
+    }
+  }
+  return times.map((each) => each.sort((a, b) => a - b)[rounds >> 1]);
+}
+
+async function bookkeeping(cwd, dir) {
+  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  const reader = job({ writes: { kind: "nothing", declared: false } });
+  const sets = Array.from({ length: FILES }, (_, index) => [toPattern([fileName(index)])]);
+  const [entering, overlap, print, status] = await medians(9, [
+    async () => {
+      for (let count = 0; count < 1000; count++) await (await workspace.enter(reader, control)).leave();
+    },
+    () => earlierOverlaps(sets),
+    () => fingerprint(cwd),
+    () => git(cwd, "status", "--porcelain"),
+  ]);
+  return [
+    { work: "Entering and leaving, read-only job", measured: `${entering.toFixed(1)} µs` },
+    { work: "Overlaps among 10,000 write sets", measured: ms(overlap) },
+    { work: "Fingerprint of 10,000 files", measured: ms(print), baseline: `${ms(status)} for git status` },
+  ];
+}
+
+async function commands(cwd, dir) {
+  const missing = await findSandbox(true).then(
+    () => undefined,
+    (error) => error.message,
+  );
+  if (missing) return [{ work: "Sandboxed command", measured: `not measured: ${missing}` }];
+  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  const command = (argv, writes) => async () => {
+    const fence = await workspace.enter(job({ writes }), control);
+    const { result } = await workspace.runCommand(job({ argv }), fence, control.signal);
+    await fence.leave();
+    if (!result?.ok) throw new Error(`${argv[0]} failed`);
+  };
+  const edit = ["sed", "-i", "1s/^/ /", fileName(0)];
+  const bare = ([program, ...args]) => promisify(execFile)(program, args, { cwd });
+  const [reading, plainTrue, writing, plainEdit] = await medians(31, [
+    command(["true"], { kind: "nothing", declared: true }),
+    () => bare(["true"]),
+    command(edit, { kind: "paths", patterns: [toPattern([fileName(0)])] }),
+    () => bare(edit),
+  ]);
+  return [
+    { work: "Sandboxed `true`, writing nothing", measured: ms(reading), baseline: `${ms(plainTrue)} unconfined` },
+    { work: "Sandboxed `sed -i` on a declared file", measured: ms(writing), baseline: `${ms(plainEdit)} unconfined` },
+  ];
+}
+
+/** A whole run: the snapshot, then for each item a worktree, an edit, its delivery and the worktree's removal. */
+async function phase(cwd, dir, items) {
+  mkdirSync(dir);
+  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  for (let item = 0; item < items; item++) {
+    const trees = [{ id: String(item), group: "phase" }];
+    const fence = await workspace.enter(job({ trees }), control);
+    appendFileSync(join(fence.cwd, fileName(item)), "// changed\n");
+    await fence.leave();
+    const { changed } = await workspace.deliver(trees, () => {});
+    if (changed?.length !== 1) throw new Error("The edit was not delivered");
+  }
+  await workspace.close();
+}
+
+async function worktrees(cwd, scratch) {
+  const add = (name) => git(cwd, "worktree", "add", "--detach", join(scratch, name));
+  const [plain, single, several] = await medians(
+    5,
+    [
+      (round) => add(`plain-${round}`),
+      (round) => phase(cwd, join(scratch, `single-${round}`), 1),
+      (round) => phase(cwd, join(scratch, `several-${round}`), ITEMS),
+    ],
+    // ext4 is slow to make files for some seconds after it removed many, which would count against whoever is next.
+    () => setTimeout(6000, execFileSync("sync")),
+  );
+  const row = (work, time) => ({
+    work,
+    measured: `${ms(time)}, ${(time / plain).toFixed(2)}×`,
+    baseline: `${ms(plain)} for git worktree add`,
+    target: "1.5×",
+    met: time <= 1.5 * plain,
+  });
+  return [
+    row(`Worktree item in 10,000 files, from snapshot to removal, in a phase of ${ITEMS}`, several / ITEMS),
+    row("The same, alone in its run", single),
+  ];
+}
+
+export default async function measure() {
+  const scratch = mkdtempSync(join(tmpdir(), "ultra-bench-"));
+  const [cwd, dir] = [join(scratch, "project"), join(scratch, "run")];
+  try {
+    const source = (index) => `export const value${index} = ${index};\n`.repeat(60);
+    initRepository(cwd, Object.fromEntries(Array.from({ length: FILES }, (_, at) => [fileName(at), source(at)])));
+    git(cwd, "gc", "--quiet");
+    const ofWorktrees = await worktrees(cwd, scratch);
+    return [...(await bookkeeping(cwd, dir)), ...(await commands(cwd, dir)), ...ofWorktrees];
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { isRunning, NOTHING, PATIENTLY, paths, sandboxTest, setUp, sharing, write } from "./harness.ts";
+
+const node = (script, ...args) => [process.execPath, "-e", script, ...args];
+
+describe.each([
+  ["unconfined", test, {}],
+  ["read-only", sandboxTest, { writes: NOTHING }],
+  ["with a set", sandboxTest, { writes: paths("out") }],
+])("a command, %s,", (_, test, job) => {
+  test("gets each value as one argument, and gives its output and exit code", async () => {
+    const values = ["two words", "$(touch x); *", "", "é\n"];
+    const script =
+      "console.log(JSON.stringify(process.argv.slice(1)) + '\\r\\n\\n end'); console.error('e'); process.exitCode = 3";
+    const printed = JSON.stringify(values);
+    expect(await setUp().run(node(script, ...values), job)).toEqual({
+      status: "completed",
+      result: { ok: false, exitCode: 3, stdout: `${printed}\r\n\n end\n`, stderr: "e\n", lines: [printed, " end"] },
+    });
+  });
+
+  test("reads an empty input, and reports a signal as a shell would", async () => {
+    const { result } = await setUp().sh("cat; kill -TERM $$", job);
+    expect(result).toMatchObject({ ok: false, exitCode: 143 });
+  });
+
+  test("that cannot start is dropped, unlike one that exits with 127", async () => {
+    const { run, sh } = setUp({ plain: "" });
+    const notFound = { code: "session", message: 'The program "no-such-program" was not found', retryable: false };
+    expect((await run(["no-such-program"], job)).problem).toMatchObject(notFound);
+    expect((await run(["./plain"], job)).problem.message).toContain("Permission denied");
+    expect((await run(["echo", "a\0b"], job)).problem.code).toBe("session");
+    expect((await sh("no-such-program", job)).result.exitCode).toBe(127);
+  });
+
+  test("keeps 4 MiB whole, and is dropped past that", async () => {
+    const { run } = setUp();
+    const { result } = await run(node("process.stdout.write('é'.repeat(2 ** 21))"), job);
+    expect(result.stdout === "é".repeat(2 ** 21)).toBe(true);
+    const { problem } = await run(["yes"], job);
+    expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("more than 4 MiB") });
+  });
+
+  test("leaves nothing running when it exits", async () => {
+    const word = randomUUID();
+    const { result } = await setUp().sh(`sh -c 'sleep 600; : ${word}' & echo done`, job);
+    expect(result.stdout).toBe("done\n");
+    await vi.waitFor(() => expect(isRunning(word)).toBe(false), PATIENTLY);
+  });
+
+  test("is ended with all that it started on cancel, even if they ignore the request", async () => {
+    const [word, cancel] = [randomUUID(), new AbortController()];
+    const script = `trap '' TERM; sh -c 'sleep 600; :' "$0-child" & wait`;
+    const running = setUp().run(["sh", "-c", script, word], job, cancel.signal);
+    await vi.waitFor(() => expect(isRunning(`${word}-child`)).toBe(true), PATIENTLY);
+    cancel.abort();
+    expect(await running).toEqual({ status: "interrupted" });
+    await vi.waitFor(() => expect(isRunning(word)).toBe(false), PATIENTLY);
+  });
+});
+
+test("what an unconfined shell starts in the background lasts until its job ends", async () => {
+  const word = randomUUID();
+  const fence = await setUp().enter();
+  await fence.exec(["sh", "-c", `sh -c 'sleep 600; : ${word}' &`], { onOutput() {} });
+  expect(isRunning(word)).toBe(true);
+  await fence.leave();
+  await vi.waitFor(() => expect(isRunning(word)).toBe(false), PATIENTLY);
+});
+
+describe("the changes of an unconfined program", () => {
+  const waitFor = (name) => `touch ../began-${name}; until [ -e ../${name} ]; do sleep 0.02; done`;
+  const began = (outside, name) =>
+    vi.waitFor(() => expect(existsSync(join(outside, `began-${name}`))).toBe(true), PATIENTLY);
+
+  test("are found through git", async () => {
+    const { sh } = setUp({ a: "1", b: "1", c: "1" }, { git: true });
+    expect((await sh("echo 2 > a; rm b; touch c new")).changed).toEqual(["a", "b", "new"]);
+    expect((await sh("echo 3 > a")).changed).toEqual(["a"]);
+  });
+
+  test("leave out what a sibling wrote meanwhile", async () => {
+    const { sh, enter, outside } = setUp({}, { git: true });
+    const running = sh(`${waitFor("go")}; touch mine`, sharing("0"));
+    await began(outside, "go");
+    const sibling = await enter(sharing("1"));
+    await write(sibling, "theirs", "");
+    await write(sibling, "../go", "");
+    expect(await running).toMatchObject({ status: "completed", changed: ["mine"] });
+  });
+
+  test("are laid to neither of two that ran at once", async () => {
+    const { sh, outside } = setUp({}, { git: true });
+    const first = sh(`${waitFor("go")}; touch one`);
+    await began(outside, "go");
+    const second = await sh("touch two ../go");
+    expect([(await first).changed, second.changed]).toEqual([undefined, undefined]);
+  });
+
+  test("drop it when they hit a sibling's file", async () => {
+    const { sh } = setUp({}, { git: true });
+    await sh("echo 0 > a", sharing("fix/0"));
+    const { problem } = await sh("echo 1 > a", sharing("fix/1"));
+    expect(problem).toMatchObject({ code: "conflict", message: expect.stringContaining("a belongs to fix/0") });
+  });
+
+  test("are recorded when the sandbox is off", async () => {
+    const { sh } = setUp({}, { git: true, sandbox: false });
+    expect((await sh("touch stray", { writes: NOTHING })).changed).toEqual(["stray"]);
+  });
+});
