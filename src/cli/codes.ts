@@ -1,4 +1,5 @@
 import { CATALOGUE, explain } from "../../ir/catalogue.ts";
+import { prettyDiagnostics } from "../render/diagnostics.ts";
 
 /** The codes that come from around the compiler rather than from it. */
 const OWN = new Map([
@@ -35,5 +36,5 @@ export function allCodes(): { code: string; severity: string; title: string }[] 
 export function describeCode(code: string): { title: string; markdown: string } | undefined {
   const title = allCodes().find((entry) => entry.code === code)?.title;
   if (title === undefined) return undefined;
-  return { title, markdown: explain(code) ?? `### ${code}\n\n${OWN.get(code)?.text}` };
+  return { title, markdown: explain(code, prettyDiagnostics) ?? `### ${code}\n\n${OWN.get(code)?.text}` };
 }

@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import nodeTooOld from "../../bin/node-version.cjs";
 
@@ -7,6 +7,5 @@ export default function setup() {
   const fault = nodeTooOld();
   if (fault) throw new Error(`${fault} Run \`npm ci\` with install scripts allowed: it brings a Node of its own.`);
   const script = fileURLToPath(new URL("../../scripts/build.js", import.meta.url));
-  const { status, stderr } = spawnSync(process.execPath, [script], { encoding: "utf8" });
-  if (status !== 0) console.error(`The build failed:\n${stderr.match(/^.*: ERROR: .*$/gm)?.join("\n") ?? stderr}`);
+  execFileSync(process.execPath, [script], { stdio: "inherit" });
 }
