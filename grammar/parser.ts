@@ -1,5 +1,6 @@
 import { EmbeddedActionsParser, type IToken } from "chevrotain";
 import type { Literal } from "./json.ts";
+import { type Parsed, parsePlainReference } from "./plain.ts";
 import type {
   FilterName,
   FilterSyntax,
@@ -167,12 +168,6 @@ function literalOf(token: IToken): Literal {
 
 let parser: ReferenceParser | undefined;
 
-export interface Parsed {
-  reference: ReferenceSyntax;
-  /** The index in the text at which to go on. */
-  next: number;
-}
-
 /**
  * Parses the reference whose `{` is at `open`. Without `keepFaulty`, one that does not parse gives nothing.
  * With `escaped`, it may end in `\}`.
@@ -183,6 +178,8 @@ export function parseReference(
   locate: Locator,
   { keepFaulty = false, escaped = false } = {},
 ): Parsed | undefined {
+  const plain = parsePlainReference(text, open, locate);
+  if (plain) return plain;
   const tokens = tokenize(text, open + 1, escaped);
   const last = tokens[tokens.length - 1];
   if (!last || (last.tokenType !== T.Close && !keepFaulty)) return undefined;

@@ -64,8 +64,8 @@ const FIXED = new Map([
 const NUMBER = String.raw`-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?`;
 const STRING = String.raw`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"`;
 const TOKEN = new RegExp(
-  String.raw`\s*(?:(\.?${NAME_PATTERN})|(${NUMBER})|(${STRING})|([=!<>]+|&&|\|\||\\\}|[^]|$))`,
-  "yu",
+  String.raw`\s*(?:(\.?${NAME_PATTERN})|(${NUMBER})|(${STRING})|([=!<>]+|&&|\|\||\\\}|[\ud800-\udbff]?[^]|$))`,
+  "y",
 );
 
 /**

@@ -32,6 +32,11 @@ export function compile(text: string, library: Library = EMPTY_LIBRARY): Compila
   return { diagnostics, plan: { ...content, hash: digest(JSON.stringify(content)) } };
 }
 
+/** What `compile` reports, without the cost of a plan. */
+export function diagnose(text: string, library: Library = EMPTY_LIBRARY): Diagnostic[] {
+  return checkDocument(text, library, callsInto(library)).diagnostics;
+}
+
 /** One reference, with or without its braces, as the plan's `return` could hold it. */
 export function compileReference(text: string, plan: Plan): { reference?: Reference; diagnostics: Diagnostic[] } {
   const braced = text.startsWith("{");

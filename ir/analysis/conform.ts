@@ -45,7 +45,8 @@ export function conformKeys(form: Form, reporter: Reporter, excused: readonly st
   if (!form.node) return;
   const { properties = {}, required = [], additionalProperties, title } = form.shape;
   if (additionalProperties === false) for (const stray of form.strays) reportStray(stray, form, reporter);
-  for (const [key, { value }] of form.members) if (value) conform(value, properties[key] ?? {}, key, reporter);
+  for (const { key, value } of form.members)
+    if (value) conform(value, properties[key.value] ?? {}, key.value, reporter);
   for (const key of required) {
     if (form.has(key) || excused.includes(key)) continue;
     reporter.report("missing-key", form.at(), `${title} needs \`${key}\``, { help: helpFor(properties[key]) });
@@ -54,7 +55,7 @@ export function conformKeys(form: Form, reporter: Reporter, excused: readonly st
 }
 
 function helpFor(shape: Shape | undefined): string | undefined {
-  return shape?.description?.replace(/^./, (first) => first.toLowerCase()).replace(/\.$/, "");
+  return shape?.description?.replace(/^./, (first) => first.toLowerCase()).replace(/\.( .*)?$/, "");
 }
 
 function reportStray(stray: Member, form: Form, reporter: Reporter): void {
@@ -65,7 +66,7 @@ function reportStray(stray: Member, form: Form, reporter: Reporter): void {
   const unknown = `${form.shape.title} has no key \`${shortened(key.value)}\``;
   if (meant) {
     reporter.report("unknown-key", key, unknown, didYouMeanString(meant, key));
-    form.members.set(meant, stray);
+    form.add(stray, meant);
     return;
   }
   if (value?.kind !== "scalar") reporter.incomplete = true;

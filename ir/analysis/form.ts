@@ -1,33 +1,44 @@
 import type { Shape } from "../../grammar/schema.ts";
 import type { Member, Node, ObjectNode, Span, StringNode } from "../../grammar/tree.ts";
 
+const NONE: readonly Member[] = [];
+
 /** The keys of one object of the workflow. One that was misspelt or misplaced is here as it was meant. */
 export class Form {
   readonly shape: Shape;
   readonly node: ObjectNode | undefined;
-  readonly members = new Map<string, Member>();
+  /** Few enough that a search beats a map. */
+  members: readonly Member[];
   /** The keys that its shape does not have. */
-  strays: Member[] = [];
+  strays: readonly Member[] = NONE;
 
   constructor(node: Node | undefined, shape: Shape) {
     this.shape = shape;
     this.node = node?.kind === "object" ? node : undefined;
-    for (const member of this.node?.members ?? []) {
-      if (this.takes(member.key.value)) this.members.set(member.key.value, member);
-      else this.strays.push(member);
-    }
+    this.members = this.node?.members ?? NONE;
+    if (this.members.every(({ key }) => this.takes(key.value))) return;
+    this.strays = this.members.filter(({ key }) => !this.takes(key.value));
+    this.members = this.members.filter(({ key }) => this.takes(key.value));
   }
 
   takes(key: string): boolean {
-    return Object.hasOwn(this.shape.properties ?? {}, key);
+    return this.shape.properties !== undefined && Object.hasOwn(this.shape.properties, key);
+  }
+
+  add({ key, value }: Member, name = key.value): void {
+    this.members = [...this.members, { key: { ...key, value: name }, value }];
+  }
+
+  remove(name: string): void {
+    this.members = this.members.filter(({ key }) => key.value !== name);
   }
 
   has(key: string): boolean {
-    return this.members.has(key);
+    return this.#member(key) !== undefined;
   }
 
   get(key: string): Node | undefined {
-    return this.members.get(key)?.value;
+    return this.#member(key)?.value;
   }
 
   string(key: string): StringNode | undefined {
@@ -38,6 +49,11 @@ export class Form {
   /** Where the key is written or, without it, the object's opening brace. */
   at(key?: string): Span {
     const start = this.node?.start ?? 0;
-    return this.members.get(key ?? "")?.key ?? { start, end: this.node ? start + 1 : start };
+    return this.#member(key)?.key ?? { start, end: this.node ? start + 1 : start };
+  }
+
+  #member(name: string | undefined): Member | undefined {
+    for (const member of this.members) if (member.key.value === name) return member;
+    return undefined;
   }
 }

@@ -39,7 +39,7 @@ function adoptFlattenedStep(form: Form, stepForm: Form, reporter: Reporter): boo
   const keys = members.map(({ key }) => key.value);
   const message = `${listed(keys)} ${keys.length > 1 ? "belong" : "belongs"} inside \`step\``;
   reporter.report("misplaced-key", first.key, message, { help: 'a phase holds its work in `"step": { … }`' });
-  for (const member of members) stepForm.members.set(member.key.value, member);
+  for (const member of members) stepForm.add(member);
   form.strays = form.strays.filter((stray) => !members.includes(stray));
   return true;
 }
@@ -51,7 +51,7 @@ function adopt(from: Form, to: Form, where: string, reporter: Reporter): void {
     const free = !to.has(name);
     const fixes = free && to.node ? moveFixes(member, to.node, where, reporter) : [];
     reporter.report("misplaced-key", member.key, `\`${name}\` belongs ${where}`, { fixes });
-    if (free) to.members.set(name, member);
+    if (free) to.add(member);
   }
   from.strays = from.strays.filter(({ key }) => !to.takes(key.value));
 }
@@ -78,7 +78,8 @@ function checkStepForm(step: Form, reporter: Reporter): void {
     reporter.incomplete = true;
     return;
   }
-  for (const key of step.members.keys()) {
+  for (const member of step.members) {
+    const key = member.key.value;
     if (key === "summary" || key === name || allowed.includes(key)) continue;
     const owners = FORMS.filter(([, keys]) => keys.includes(key)).map(([owner]) => owner);
     const message =
@@ -89,7 +90,7 @@ function checkStepForm(step: Form, reporter: Reporter): void {
       help: owners.length > 0 ? undefined : "give each its own phase",
       related: { span: step.at(name), message: `this step has \`${name}\`` },
     });
-    step.members.delete(key);
+    step.remove(key);
     reporter.incomplete = true;
   }
 }
@@ -109,7 +110,7 @@ function kindOf(form: Form, reporter: Reporter): Phase["kind"] {
         help: key === "over" ? 'to run the step for each item, make the phase a `"fanout"`' : "remove it",
         related: { span: kind, message: "this phase runs its step once" },
       });
-      if (key !== "over") form.members.delete(key);
+      if (key !== "over") form.remove(key);
     }
   }
   return form.has("over") || kind?.value === "fanout" ? "fanout" : "single";

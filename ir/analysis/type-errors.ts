@@ -48,7 +48,10 @@ function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }
 
 export function reportNoList(type: Type, at: Span, subject: Subject, reporter: Reporter): void {
   const lists = fieldsOf(type).flatMap(([name, field]) => (has(field, "list") ? [name] : []));
-  const help = lists.length > 0 ? `it has a list in ${listed(lists)}` : undefined;
+  const output = subject().endsWith(".stdout`")
+    ? "a command's `lines` is the list of the lines in its `stdout`"
+    : undefined;
+  const help = lists.length > 0 ? `it has a list in ${listed(lists)}` : output;
   reporter.report("not-a-list", at, `${subject()} is ${describeType(type)}, not a list`, {
     help: isProse(type) ? NEEDS_SCHEMA : help,
   });

@@ -38,7 +38,7 @@ export function objectSchema(properties: string): string {
 }
 
 const WORKFLOWS = new Map([
-  ["summarise", workflow([single("read", '"prompt": "Summarise {args.file}."')])],
+  ["summarise", workflow([single("read", '"prompt": "Summarise {args.file}."')]).replace("example", "summarise")],
   ["unfinished", '{ "name": "unfinished" }'],
 ]);
 

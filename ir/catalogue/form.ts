@@ -16,7 +16,8 @@ export const FORM = {
     title: "The workflow is past a limit",
     text: "A file may have 16 MiB, 64 levels of nesting and 20,000 phases. A phase may have 100,000 items, and calls may go 8 deep.",
     example: workflow([fanout("scan", '"{args.files}"', '"prompt": "Scan {item}."')], {
-      before: '"args": { "params": { "files": { "type": "array", "items": { "type": "string" }, "minItems": 200000 } } }',
+      before:
+        '"args": { "params": { "files": { "type": "array", "items": { "type": "string" }, "minItems": 200000 } } }',
     }),
     mend: ["200000", "1"],
   },

@@ -57,7 +57,7 @@ export const checkCommands: Check = ({ phases }, reporter) => {
     }
     const script = scriptsOf(lowered.step.command).map(referenceIn).find(Boolean);
     if (script) {
-      reporter.report("script-injection", script, "this value would be run as code", {
+      reporter.report("script-injection", script, "a value that is inserted into a script would be run as code", {
         help: 'pass it after the script, as an argument: `["sh", "-c", "wc -l \\"$1\\"", "sh", "{item}"]`',
       });
     }

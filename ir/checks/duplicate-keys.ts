@@ -1,22 +1,26 @@
 import type { Node, StringNode } from "../../grammar/tree.ts";
 import type { Check } from "../analysis/model.ts";
-import { shortened } from "../reporter.ts";
+import { type Reporter, shortened } from "../reporter.ts";
 
 export const checkDuplicateKeys: Check = ({ root }, reporter) => {
+  // One map serves every object, since each is finished before those inside it are begun.
+  const latest = new Map<string, { owner: Node; key: StringNode }>();
   const visit = (node: Node | undefined): void => {
     if (node?.kind === "array") node.elements.forEach(visit);
     if (node?.kind !== "object") return;
-    const seen = new Map<string, StringNode>();
-    for (const { key, value } of node.members) {
-      visit(value);
-      const first = seen.get(key.value);
-      seen.set(key.value, first ?? key);
-      if (!first) continue;
-      reporter.report("duplicate-key", key, `the key \`${shortened(key.value)}\` is given twice`, {
-        related: { span: first, message: "first given here" },
-      });
-      reporter.incomplete = true;
+    for (const { key } of node.members) {
+      const first = latest.get(key.value);
+      if (first?.owner === node) report(key, first.key, reporter);
+      else latest.set(key.value, { owner: node, key });
     }
+    for (const { value } of node.members) visit(value);
   };
   visit(root);
 };
+
+function report(key: StringNode, first: StringNode, reporter: Reporter): void {
+  reporter.report("duplicate-key", key, `the key \`${shortened(key.value)}\` is given twice`, {
+    related: { span: first, message: "first given here" },
+  });
+  reporter.incomplete = true;
+}

@@ -35,7 +35,9 @@ function checkTool(tool: string, at: Span, from: Role | undefined, reporter: Rep
     });
   } else if (meant) {
     const advice = didYouMeanString(meant, at);
-    reporter.report("invalid-tool", at, `${subject} is no tool`, from ? { help: advice.help } : advice);
+    // A fix is applied unasked, so it must not hand a step the means to write on a guess.
+    const isSafe = !from && (READ_TOOLS.includes(meant) || tool.toLowerCase() === meant);
+    reporter.report("invalid-tool", at, `${subject} is no tool`, isSafe ? advice : { help: advice.help });
   } else {
     reporter.report("extension-tool", at, `${subject} is not a built-in tool`, {
       help: `an extension must provide it, and what it writes cannot be confined; the built-in tools are ${listed(BUILT_IN_TOOLS)}`,
