@@ -111,12 +111,13 @@ function lengthOf({ phases }: Workflow): number {
 export function returnCall(turn: Turn, index: number): void {
   const { facts, conclusion, epoch } = at(turn.state.frames, index);
   if (facts.caller === undefined || !conclusion) return;
-  freeSlot(turn, at(turn.state.tasks, facts.caller).facts.phase);
+  const { phase } = at(turn.state.tasks, facts.caller).facts;
+  freeSlot(turn, phase);
   const message = `The called workflow "${facts.workflow.name}" failed. ${conclusion.failure}`;
   endWork(turn, facts.caller, {
     outcome: conclusion.failure
       ? { status: "dropped", problem: { code: "session", message, retryable: true } }
       : { status: "completed", result: conclusion.value },
-    stamp: epoch,
+    stamp: epoch === at(turn.state.phases, phase).begun?.after ? "" : epoch,
   });
 }

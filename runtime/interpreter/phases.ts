@@ -87,9 +87,9 @@ export function settlePhase(turn: Turn, index: number): void {
   else {
     const items = itemsInOrder(state, run);
     run.outputs = fixed(outputsOf(run, items));
-    if (items.length > 0 && (spec.step.writes.kind !== "nothing" || spec.isolation)) {
-      frame.epoch = digest([frame.epoch, ...items.map(({ task }) => task.ending?.stamp)].join());
-    }
+    const wrote = spec.step.writes.kind !== "nothing" || spec.isolation;
+    const stamps = wrote ? items.flatMap(({ task }) => task.ending?.stamp || []) : [];
+    if (stamps.length > 0) frame.epoch = digest(`${frame.epoch}:${stamps.sort()}`);
     run.verdict = judge(state, frame, spec, run.outputs);
   }
   frame.halted ||= run.verdict?.kind === "unmet";

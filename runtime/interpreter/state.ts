@@ -135,7 +135,7 @@ export interface TaskFacts {
 
 export interface Ending {
   outcome: Settled;
-  /** Tells this execution from any other of the same job. */
+  /** Tells this execution from any other of the same job. Empty if nothing was executed, or a call wrote nothing. */
   stamp: string;
 }
 

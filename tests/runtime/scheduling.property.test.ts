@@ -100,7 +100,7 @@ describe("the property fails when the scheduler is misled", () => {
     ["there is one slot too many", (_plan, options) => options.concurrency++],
   ])("%s", async (_name, sabotage) => {
     const property = fc.asyncProperty(cases, (drawn) => agreesWithReference(drawn, sabotage));
-    const { errorInstance } = await fc.check(property, { seed: 41, numRuns: 300, endOnFailure: true });
-    expect(errorInstance?.name).toBe("AssertionError");
+    const checked = fc.assert(property, { seed: 41, numRuns: 300, endOnFailure: true });
+    await expect(checked).rejects.toMatchObject({ cause: { name: "AssertionError" } });
   });
 });
