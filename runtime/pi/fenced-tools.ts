@@ -1,4 +1,5 @@
 import { access, constants, mkdir, readFile, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import type { BashOperations, Extension, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { AgentJob } from "../job.ts";
 import type { Fence } from "../workspace.ts";
@@ -22,16 +23,14 @@ function fenced(name: string, { host, piSettings }: Shared, fence: Fence): ToolD
   const { agent } = host;
   const write = async (path: string, content: string) => {
     await fence.beforeWrite(path);
+    // Pi would make the folders first, and a refused write would leave them behind.
+    await mkdir(dirname(path), { recursive: true });
     await writeFile(path, content);
-  };
-  const makeFolder = async (path: string) => {
-    await fence.beforeMkdir(path);
-    await mkdir(path, { recursive: true });
   };
   switch (name) {
     case "write":
       return agent.defineTool(
-        agent.createWriteToolDefinition(fence.cwd, { operations: { writeFile: write, mkdir: makeFolder } }),
+        agent.createWriteToolDefinition(fence.cwd, { operations: { writeFile: write, mkdir: async () => {} } }),
       );
     case "edit":
       return agent.defineTool(
