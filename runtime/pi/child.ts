@@ -1,11 +1,9 @@
 import type { AgentSession, AgentSessionEvent, SessionManager } from "@earendil-works/pi-coding-agent";
-import type { Json } from "../../ir/json.ts";
-import { LIMITS } from "../../ir/limits.ts";
 import type { ChildControl, ChildRequest, TranscriptEntry } from "../children.ts";
 import type { Outcome, Verdict } from "../job.ts";
 import { assignmentFor, GO_ON, reminderFor } from "./envelope.ts";
 import { startExtensions } from "./extensions.ts";
-import { CHUNK_HINT, dropped, providerFailure, thrownFailure } from "./failure.ts";
+import { dropped, thrownFailure } from "./failure.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
 import { Meter } from "./meter.ts";
 import { modelNamed } from "./routes.ts";
@@ -14,12 +12,10 @@ import type { Shared } from "./shared.ts";
 import { Standing } from "./standing.ts";
 import { SUBMIT } from "./submit.ts";
 import { entriesOf, messagesIn, tailOf } from "./transcript.ts";
+import { breakdown, conclusion, isAtLimit, overflow, rejectedWork } from "./verdicts.ts";
 
-const MAX_REJECTIONS = 5;
 /** How long a stopped child may take to wind down. An extension that ignores the abort is left behind after that. */
 const GRACE_MS = 5000;
-/** Pi's own estimate. */
-const CHARACTERS_PER_TOKEN = 4;
 const INTERRUPTED: Verdict = { status: "interrupted" };
 
 /** One assignment on one Pi session, from its first prompt to its outcome. */
@@ -90,7 +86,7 @@ export class Child {
     this.#saved = saved;
     for (const message of this.#messages()) this.#standing.add(message);
     this.#standing.acceptUnanswered();
-    const settled = this.#conclusion();
+    const settled = conclusion(this.#shared, this.#standing);
     if (settled) return settled;
 
     const model = modelNamed(this.#shared, this.#request.route.model);
@@ -113,7 +109,8 @@ export class Child {
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);
-      if (this.#steering.size === 0 || this.#limitReached()) this.#reached ??= this.#conclusion();
+      const owesTurn = this.#steering.size > 0 && !isAtLimit(this.#shared, this.#standing);
+      if (!owesTurn) this.#reached ??= conclusion(this.#shared, this.#standing);
       // Pi would ask again without end for a submission that is always cut off. Reminders are counted.
       const lostResult = this.#standing.wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
       return this.#reached || lostResult ? { action: "end" } : (decision ?? undefined);
@@ -137,71 +134,33 @@ export class Child {
     const standing = this.#standing;
     const isNew = standing.turns === 0;
     let text = isNew ? assignmentFor(job) : GO_ON;
-    const tooLong = isNew && overflow(session, model, text);
+    const tooLong = isNew && overflow(model, session.systemPrompt.length + text.length);
     if (tooLong) return tooLong;
 
     while (!this.#isStopped) {
       const before = standing.last;
       this.#attempts++;
       await session.prompt(text, { expandPromptTemplates: false, source: "extension" });
-      const verdict = this.#reached ?? this.#conclusion() ?? this.#breakdown(before);
+      if (standing.last === before)
+        return dropped("session", "An extension took the prompt, so no model saw it.", false);
+      const verdict = this.#reached ?? breakdown(this.#shared, standing, this.#attempts - 1);
       if (verdict) return verdict;
       text = reminderFor(job.agent, standing.wasCutOff);
     }
     return undefined;
   }
 
-  #limitReached(): boolean {
-    return this.#standing.rejections >= MAX_REJECTIONS || this.#standing.turns >= this.#shared.settings.maxTurns;
-  }
-
-  /** What the transcript settles by itself. */
-  #conclusion(): Verdict | undefined {
-    const { answer, rejections, rejected, turns } = this.#standing;
-    if (answer) {
-      if (fitsLimit(answer.value)) return { status: "completed", result: answer.value };
-      return dropped("session", `The result is larger than the limit of ${LIMITS.resultBytes / 2 ** 20} MiB.`, false);
-    }
-    if (rejections >= MAX_REJECTIONS) {
-      return dropped(
-        "schema",
-        `${rejections} submissions were rejected. The last: ${rejected?.errors.join("; ")}`,
-        true,
-      );
-    }
-    if (!this.#limitReached()) return undefined;
-    return dropped("session", `There was no result after ${turns} turns, the limit that ultra.maxTurns sets.`, true);
-  }
-
-  /** Why a reminder would be of no use. */
-  #breakdown(before: Standing["last"]): Verdict | undefined {
-    const { last, rejections, rejected, wasCutOff } = this.#standing;
-    if (!last || last === before) return dropped("session", "An extension took the prompt, so no model saw it.", false);
-    if (last.stopReason === "error") return providerFailure(this.#shared.host, last);
-    if (last.stopReason === "aborted") return dropped("session", "An extension stopped the agent.", true);
-    const reminders = this.#attempts - 1;
-    if (reminders < this.#shared.settings.maxRetries) return undefined;
-    const after = `after ${reminders} ${reminders === 1 ? "reminder" : "reminders"}`;
-    if (wasCutOff) return dropped("missing-output", `The answer was cut off at the output limit, ${after}.`, true);
-    if (rejections === 0) return dropped("missing-output", `The agent ended without a result, ${after}.`, true);
-    return dropped("schema", `The agent gave up on a rejected submission: ${rejected?.errors.join("; ")}`, true);
-  }
-
   #outcome(reached: Verdict): Outcome {
     const { signal, fence } = this.#control;
     const { route } = this.#request;
-    const { rejected, turns } = this.#standing;
+    const { turns } = this.#standing;
+    const messages = this.#messages();
     let verdict = this.#isStopped ? INTERRUPTED : reached;
-    if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", reasonOf(fence.conflict), true);
+    if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", String(fence.conflict.reason), true);
     const hasSpoken = this.#attempts > 0 || turns > 0;
-    if (verdict.status === "dropped") {
-      if (hasSpoken) verdict.problem.transcriptTail = tailOf(this.#messages());
-      if (rejected) {
-        verdict.problem.rejected = {
-          payload: fitsLimit(rejected.value) ? rejected.value : null,
-          errors: rejected.errors,
-        };
-      }
+    if (verdict.status === "dropped" && hasSpoken) {
+      const evidence = { transcriptTail: tailOf(messages), ...rejectedWork(this.#standing) };
+      verdict = { ...verdict, problem: { ...verdict.problem, ...evidence } };
     }
     const model = this.#session?.model;
     return {
@@ -211,22 +170,7 @@ export class Child {
       model: model ? nameOf(model) : route.model,
       thinkingLevel: this.#session?.thinkingLevel ?? route.thinkingLevel,
       usage: this.#meter.usage,
-      ...(this.#messages().length > 0 && { sessionFile: this.#saved?.getSessionFile() }),
+      ...(messages.length > 0 && { sessionFile: this.#saved?.getSessionFile() }),
     };
   }
-}
-
-function reasonOf({ reason }: AbortSignal): string {
-  return reason instanceof Error ? reason.message : String(reason);
-}
-
-function fitsLimit(value: Json): boolean {
-  return Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value)) <= LIMITS.resultBytes;
-}
-
-function overflow(session: AgentSession, model: Model, prompt: string): Verdict | undefined {
-  const tokens = Math.ceil((session.systemPrompt.length + prompt.length) / CHARACTERS_PER_TOKEN);
-  if (model.contextWindow <= 0 || tokens < model.contextWindow) return undefined;
-  const sizes = `about ${tokens} tokens, and ${nameOf(model)} takes ${model.contextWindow}`;
-  return dropped("session", `The prompt was not sent: it has ${sizes}. ${CHUNK_HINT}`, false);
 }

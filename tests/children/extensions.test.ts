@@ -105,6 +105,12 @@ describe("sibling extensions", () => {
     expect(server.requests).toHaveLength(1);
   });
 
+  it("cannot pass off a prompt that they took as an empty answer", async () => {
+    const files = { "agent/extensions/filter.js": extension(`pi.on("input", () => ({ action: "handled" }));`) };
+    const { problem } = await (await setUp(undefined, { files })).run();
+    expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("took the prompt") });
+  });
+
   it("include Pi's codemode for a step that names it", async () => {
     const script = turns(call("codemode", { code: 'return await tools.read({ path: "a.txt" })' }), "Done.");
     const { run, server } = await setUp(script, { files: { "project/a.txt": "inside" } });

@@ -1,0 +1,57 @@
+import type { Json } from "../../ir/json.ts";
+import { LIMITS } from "../../ir/limits.ts";
+import type { Problem, Verdict } from "../job.ts";
+import { CHUNK_HINT, dropped, providerFailure } from "./failure.ts";
+import { type Model, nameOf } from "./host.ts";
+import type { Shared } from "./shared.ts";
+import type { Standing } from "./standing.ts";
+
+const MAX_REJECTIONS = 5;
+/** Pi's own estimate. */
+const CHARACTERS_PER_TOKEN = 4;
+
+export function overflow(model: Model, characters: number): Verdict | undefined {
+  const tokens = Math.ceil(characters / CHARACTERS_PER_TOKEN);
+  if (model.contextWindow <= 0 || tokens < model.contextWindow) return undefined;
+  const sizes = `about ${tokens} tokens, and ${nameOf(model)} takes ${model.contextWindow}`;
+  return dropped("session", `The prompt was not sent: it has ${sizes}. ${CHUNK_HINT}`, false);
+}
+
+export function isAtLimit({ settings }: Shared, { rejections, turns }: Standing): boolean {
+  return rejections >= MAX_REJECTIONS || turns >= settings.maxTurns;
+}
+
+/** What the transcript settles by itself. */
+export function conclusion(shared: Shared, standing: Standing): Verdict | undefined {
+  const { answer, rejections, rejected, turns } = standing;
+  if (answer) {
+    if (fitsLimit(answer.value)) return { status: "completed", result: answer.value };
+    return dropped("session", `The result is larger than the limit of ${LIMITS.resultBytes / 2 ** 20} MiB.`, false);
+  }
+  if (!isAtLimit(shared, standing)) return undefined;
+  if (rejections < MAX_REJECTIONS) {
+    return dropped("session", `There was no result after ${turns} turns, the limit that ultra.maxTurns sets.`, true);
+  }
+  return dropped("schema", `${rejections} submissions were rejected. The last: ${rejected?.errors.join("; ")}`, true);
+}
+
+/** For a child that has stopped with no conclusion: why another reminder would be of no use. */
+export function breakdown({ host, settings }: Shared, standing: Standing, reminders: number): Verdict | undefined {
+  const { last, rejected, wasCutOff } = standing;
+  if (last?.stopReason === "error") return providerFailure(host, last);
+  if (last?.stopReason === "aborted") return dropped("session", "An extension stopped the agent.", true);
+  if (reminders < settings.maxRetries) return undefined;
+  const after = `after ${reminders} ${reminders === 1 ? "reminder" : "reminders"}`;
+  if (wasCutOff) return dropped("missing-output", `The answer was cut off at the output limit, ${after}.`, true);
+  if (!rejected) return dropped("missing-output", `The agent ended without a result, ${after}.`, true);
+  return dropped("schema", `The agent gave up on a rejected submission: ${rejected.errors.join("; ")}`, true);
+}
+
+export function rejectedWork({ rejected }: Standing): Pick<Problem, "rejected"> {
+  if (!rejected) return {};
+  return { rejected: { payload: fitsLimit(rejected.value) ? rejected.value : null, errors: rejected.errors } };
+}
+
+function fitsLimit(value: Json): boolean {
+  return Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value)) <= LIMITS.resultBytes;
+}
