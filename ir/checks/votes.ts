@@ -28,10 +28,15 @@ function isBallot(type: Type): boolean {
   return variants.length > 0 && variants.every(countable);
 }
 
+/** The fields of a result that can be voted on. */
+export function ballotsOf(result: Type): string[] {
+  return fieldNames(result).filter((name) => isBallot(fieldIn(result, name)));
+}
+
 function checkField(on: StringNode, result: Type, reporter: Reporter): void {
   const field = fieldIn(result, on.value);
   if (has(result, "unknown") || isBallot(field)) return;
-  const ballots = fieldNames(result).filter((name) => isBallot(fieldIn(result, name)));
+  const ballots = ballotsOf(result);
   const meant = reporter.nearest(on.value, ballots);
   const help =
     ballots.length > 0 ? `vote on ${listed(ballots, "or")}` : "give the step a `schema` with a boolean or enum field";
