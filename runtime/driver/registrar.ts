@@ -62,7 +62,7 @@ export class Registrar {
         stamp,
         at: Date.now(),
         id,
-        phase: phasePathOf(state, task),
+        phase: phasePathOf(task),
         key,
         form,
         route: job.form === "prompt" ? this.#routeFor(job, key) : undefined,

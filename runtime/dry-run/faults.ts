@@ -23,16 +23,17 @@ export class Faults {
   strike(state: State, item: number): boolean {
     if (this.#faults.length === 0) return false;
     const task = at(state.tasks, item);
-    const run = at(state.phases, task.facts.phase);
+    const { phase, frame } = task.facts.site;
     if (!this.#indices.has(item)) {
-      for (const [place, { index }] of itemsInOrder(state, run).entries()) this.#indices.set(index, place);
+      for (const [place, { index }] of itemsInOrder(state, at(state.phases, phase)).entries())
+        this.#indices.set(index, place);
     }
-    const path = phasePathOf(state, task);
+    const path = phasePathOf(task);
     const hits = this.#faults.filter(
       ({ phase, index }) => phase === path && (index === undefined || index === this.#indices.get(item)),
     );
     for (const hit of hits) this.#met.add(hit);
-    const { caller } = at(state.frames, run.facts.frame).facts;
+    const { caller } = frame;
     return (caller !== undefined && this.strike(state, caller)) || hits.length > 0;
   }
 

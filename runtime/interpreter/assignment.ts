@@ -18,13 +18,12 @@ import { at } from "./table.ts";
 
 /** Jobs are built when needed and not kept: a hundred thousand prompts may not fit in memory. */
 export function jobOf(state: State, task: Task): Job | EvaluationError {
-  const { facts, begun } = at(state.phases, task.facts.phase);
-  const step = begun?.step;
-  if (!begun || !step || step.form === "call") throw new Error(`${task.facts.id} is not a job.`);
-  const scope = scopeOf(state, at(state.frames, facts.frame), task.facts.item.value);
+  const { site, item } = task.facts;
+  const { step, after, frame } = site;
+  const { writeIsolation } = site.spec;
   const { id, writes, trees, shares } = placementOf(state, task);
-  const { after } = begun;
-  const { writeIsolation } = facts.spec;
+  if (step.form === "call") throw new Error(`${id} is not a job.`);
+  const scope = scopeOf(state, frame, item.value);
   return attempt((): Job => {
     const summary = render(step.summary, scope);
     if (step.form === "command")
@@ -35,14 +34,12 @@ export function jobOf(state: State, task: Task): Job | EvaluationError {
 }
 
 export function placementOf(state: State, { facts: task }: Task): Placement {
-  const { facts, begun } = at(state.phases, task.phase);
-  const { spec } = facts;
-  const frame = at(state.frames, facts.frame).facts;
+  const { spec, frame, after } = task.site;
   const declared = spec.step.writes;
   const writes = task.writes ?? (declared.kind === "nothing" ? declared : { kind: "anything" });
   if (spec.isolation) {
     const item = task.parent === undefined ? task : at(state.tasks, task.parent).facts;
-    const tree = { id: item.identity ?? "", group: digest(`${frame.identity}${begun?.after}`) };
+    const tree = { id: item.identity ?? "", group: digest(`${frame.identity}${after}`) };
     return { id: task.id, writes, trees: [...frame.trees, tree], shares: [] };
   }
   const alone = writes.kind === "nothing" || spec.kind === "single" || spec.concurrency === 1;

@@ -8,14 +8,14 @@ import { tally } from "./votes.ts";
 export function releaseTask(turn: Turn, index: number): void {
   const task = at(turn.state.tasks, index);
   if (--task.holds > 0) return;
-  if (task.status === "waiting") queueTask(turn, index, task);
+  if (task.status === "waiting") queueTasks(turn, task.facts.site.phase, [index]);
   else releaseFollowers(turn, task);
 }
 
-export function queueTask(turn: Turn, index: number, { facts }: Task): void {
-  const run = at(turn.state.phases, facts.phase);
-  enqueue(run.queue, index);
-  offer(turn, facts.phase, run);
+export function queueTasks(turn: Turn, phase: number, tasks: number[]): void {
+  const run = at(turn.state.phases, phase);
+  enqueue(run.queue, tasks);
+  offer(turn, phase, run);
 }
 
 function releaseFollowers(turn: Turn, task: Task): void {
@@ -25,13 +25,13 @@ function releaseFollowers(turn: Turn, task: Task): void {
 /** A job, a vote or a call has its outcome. */
 export function endWork(turn: Turn, index: number, ending: Ending): void {
   const task = at(turn.state.tasks, index);
-  const { parent, phase } = task.facts;
-  const run = at(turn.state.phases, phase);
+  const { parent, site } = task.facts;
+  const run = at(turn.state.phases, site.phase);
   task.ending = fixed(ending);
   if (parent !== undefined) {
     task.status = "ended";
     countVote(turn, parent, run);
-  } else if (run.facts.spec.isolation) {
+  } else if (site.spec.isolation) {
     task.status = "worked";
     if (at(run.items, run.delivered) === index) deliver(turn, index);
     else turn.effects.push({ type: "seal", trees: placementOf(turn.state, task).trees });
@@ -60,7 +60,7 @@ function deliver(turn: Turn, index: number): void {
 /** Patches go in one at a time, in item order. */
 export function endDelivery(turn: Turn, index: number, delivery: Delivered): void {
   const task = at(turn.state.tasks, index);
-  const run = at(turn.state.phases, task.facts.phase);
+  const run = at(turn.state.phases, task.facts.site.phase);
   if (!task.ending) throw new Error(`${task.facts.id} was delivered before it ended.`);
   task.ending = fixed({
     outcome: afterDelivery(task.ending.outcome, delivery),
@@ -85,5 +85,5 @@ function afterDelivery(outcome: Settled, delivery: Delivered): Settled {
 function endItem(turn: Turn, index: number, task: Task, run: PhaseRun): void {
   task.status = "ended";
   for (const stream of run.streams) turn.agenda.push(["streamItem", index, stream]);
-  if (--run.unended === 0 && run.complete) turn.agenda.push(["settlePhase", task.facts.phase]);
+  if (--run.unended === 0 && run.complete) turn.agenda.push(["settlePhase", task.facts.site.phase]);
 }

@@ -4,13 +4,13 @@ import { canonical, digest, type Json } from "../../ir/json.ts";
 import { LIMITS } from "../../ir/limits.ts";
 import { earlierOverlaps } from "../../ir/write-set.ts";
 import { writesOf } from "./assignment.ts";
-import { endWork, queueTask } from "./endings.ts";
+import { endWork, queueTasks } from "./endings.ts";
 import { attempt, completedEntry, itemsInOrder, scopeOf, sessionDrop } from "./scope.ts";
-import type { PhaseRun, Task, TaskFacts, Turn } from "./state.ts";
+import type { PhaseRun, Site, Task, TaskFacts, Turn } from "./state.ts";
 import { append, at, fixed, sizeOf } from "./table.ts";
 
 /** An item about to become a task. With a `fault` it is dropped at once. */
-type Found = Omit<TaskFacts, "id" | "phase"> & { fault?: string; holds?: number };
+type Found = Omit<TaskFacts, "id" | "site"> & { fault?: string; holds?: number };
 
 /** Adds every item that can be known now. */
 export function expand(turn: Turn, index: number): void {
@@ -32,7 +32,7 @@ export function expand(turn: Turn, index: number): void {
     addItems(turn, index, found);
     return;
   }
-  const items = over ? attempt(() => itemsOf(over, scopeOf(state, frame))) : [{ position: [0], value: null }];
+  const items = over ? attempt(() => itemsOf(over, scopeOf(state, frame.facts))) : [{ position: [0], value: null }];
   if (items instanceof EvaluationError) breakPhase(at(state.phases, index), items.message);
   else
     addItems(
@@ -45,7 +45,7 @@ export function expand(turn: Turn, index: number): void {
 /** Hands an ended item to a phase that streams from its own. */
 export function streamItem(turn: Turn, index: number, stream: number): void {
   const task = at(turn.state.tasks, index);
-  const upstream = at(turn.state.phases, task.facts.phase);
+  const upstream = at(turn.state.phases, task.facts.site.phase);
   const source = elementSource(at(turn.state.phases, stream).facts.spec.over);
   if (source) addItems(turn, stream, fromElement(source, task, elementOf(source, upstream, task)));
 }
@@ -72,57 +72,64 @@ function breakPhase(run: PhaseRun, reason: string): void {
 function addItems(turn: Turn, phase: number, found: Found[]): void {
   const { state } = turn;
   const run = at(state.phases, phase);
-  if (run.verdict) return;
+  const { site } = run;
+  if (run.verdict || !site) return;
   if (sizeOf(run.items) + found.length > LIMITS.items) {
     breakPhase(run, `It has more than ${LIMITS.items} items. Narrow \`over\`, or \`chunk\` it.`);
     return;
   }
-  const { spec, frame } = run.facts;
-  const { prefix } = at(state.frames, frame).facts;
-  if (spec.step.writes.kind !== "nothing" || spec.isolation) placeWriters(turn, run, found);
-  const voters = spec.step.form === "prompt" ? (spec.step.votes?.count ?? 0) : 0;
-  const faults: [task: number, message: string][] = [];
-  run.unended += found.length;
-  for (const { fault, holds = 0, ...facts } of found) {
-    const id = spec.kind === "single" ? prefix + spec.id : `${prefix}${spec.id}/${facts.item.position.join(".")}`;
-    const idle = fault !== undefined || voters > 0;
-    const index = addTask(turn, { id, phase, ...facts }, idle ? "idle" : holds);
-    append(run.items, index);
-    if (fault !== undefined) faults.push([index, fault]);
-    else if (voters > 0) addVoters(turn, index, voters);
+  if (site.step.writes.kind !== "nothing" || site.spec.isolation) placeWriters(turn, site, found);
+  const recall = state.options.recall && site.step.form !== "call";
+  const first = sizeOf(state.tasks);
+  const tasks: Task[] = [];
+  const items = found.map((entry) => {
+    const index = first + tasks.length;
+    tasks.push(...tasksOf(site, entry, index));
+    return index;
+  });
+  const faults = new Map(items.flatMap((index, at) => (found[at]?.fault ? [[index, found[at].fault]] : [])));
+  const free: number[] = [];
+  for (const [offset, task] of tasks.entries()) {
+    if (task.voting > 0 || faults.has(first + offset)) continue;
+    if (recall) {
+      task.holds++;
+      turn.recalls.push(first + offset);
+    } else if (task.holds === 0) free.push(first + offset);
   }
+  append(state.tasks, tasks);
+  append(run.items, items);
+  run.unended += items.length;
+  queueTasks(turn, phase, free);
   for (const [index, fault] of faults) endWork(turn, index, { outcome: sessionDrop(fault), stamp: "" });
 }
 
-function addVoters(turn: Turn, parent: number, count: number): void {
-  const task = at(turn.state.tasks, parent);
-  const { id, phase, item } = task.facts;
-  task.voting = count;
-  for (let voter = 1; voter <= count; voter++) addTask(turn, { id: `${id}#${voter}`, phase, item, parent }, 0);
+/** The item's own task, to stand at `index`, and its voters. */
+function tasksOf(
+  site: Site,
+  { fault, holds = 0, item, origin, writes, followers, identity }: Found,
+  index: number,
+): Task[] {
+  const { spec, step, frame } = site;
+  const id = spec.kind === "single" ? frame.prefix + spec.id : `${frame.prefix}${spec.id}/${item.position.join(".")}`;
+  const voting = step.form === "prompt" && fault === undefined ? (step.votes?.count ?? 0) : 0;
+  const tasks = [newTask({ id, site, item, origin, writes, followers, identity }, holds, voting)];
+  for (let voter = 1; voter <= voting; voter++)
+    tasks.push(newTask({ id: `${id}#${voter}`, site, item, parent: index }, 0, 0));
+  return tasks;
 }
 
-function addTask(turn: Turn, facts: TaskFacts, holds: number | "idle"): number {
-  const { state } = turn;
-  const task: Task = { facts: fixed(facts), status: "waiting", holds: 0, voting: 0, continues: false };
-  const index = append(state.tasks, task);
-  if (holds === "idle") return index;
-  const recall = state.options.recall && at(state.phases, facts.phase).facts.spec.step.form !== "call";
-  if (recall) turn.recalls.push(index);
-  task.holds = holds + Number(recall);
-  if (task.holds === 0) queueTask(turn, index, task);
-  return index;
+function newTask(facts: TaskFacts, holds: number, voting: number): Task {
+  return { facts: fixed(facts), status: "waiting", holds, voting, continues: false, ending: undefined };
 }
 
 /** Writers never stream and never vote, so all their items come at once and take consecutive places in the table. */
-function placeWriters({ plan, state }: Turn, run: PhaseRun, found: Found[]): void {
-  const { spec } = run.facts;
-  const frame = at(state.frames, run.facts.frame);
+function placeWriters({ plan, state }: Turn, { spec, frame, after }: Site, found: Found[]): void {
   const occurrences = new Map<string, number>();
   for (const entry of found) {
     const text = canonical(entry.item.value);
     const occurrence = occurrences.get(text) ?? 0;
     occurrences.set(text, occurrence + 1);
-    entry.identity = digest(`${frame.facts.identity}${frame.epoch}${occurrence}:${text}`);
+    entry.identity = digest(`${frame.identity}${after}${occurrence}:${text}`);
     if (entry.fault !== undefined) continue;
     const writes = attempt(() => writesOf(plan, spec.step, scopeOf(state, frame, entry.item.value), state.options.cwd));
     if (writes instanceof EvaluationError) entry.fault = writes.message;

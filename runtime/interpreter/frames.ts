@@ -5,22 +5,17 @@ import { endWork } from "./endings.ts";
 import { isPure, openPhase } from "./phases.ts";
 import { attempt, phasesOf, scopeOf, sessionDrop } from "./scope.ts";
 import { freeSlot } from "./slots.ts";
-import type { Frame, FrameFacts, State, Turn } from "./state.ts";
-import { append, at, emptyQueue, fixed, peek, sizeOf } from "./table.ts";
+import type { Frame, FrameFacts, PhaseRun, State, Turn } from "./state.ts";
+import { append, at, fixed, peek, sizeOf } from "./table.ts";
 
 export function addFrame(turn: Turn, facts: Omit<FrameFacts, "firstPhase">, epoch: string): number {
   const { state } = turn;
-  const frame = append(state.frames, {
-    facts: fixed({ ...facts, firstPhase: sizeOf(state.phases) }),
-    opened: 0,
-    live: 0,
-    gated: false,
-    epoch,
-    lost: false,
-    halted: false,
-  });
-  for (const spec of facts.workflow.phases) {
-    append(state.phases, {
+  const fixedFacts = fixed({ ...facts, firstPhase: sizeOf(state.phases) });
+  const frame = append(state.frames, [
+    { facts: fixedFacts, opened: 0, live: 0, gated: false, epoch, lost: false, halted: false },
+  ]);
+  const runs = facts.workflow.phases.map(
+    (spec): PhaseRun => ({
       facts: fixed({ spec, frame, rank: facts.rank + spec.rank }),
       status: "waiting",
       waits: 0,
@@ -29,12 +24,13 @@ export function addFrame(turn: Turn, facts: Omit<FrameFacts, "firstPhase">, epoc
       items: [],
       complete: false,
       unended: 0,
-      queue: emptyQueue(),
+      queue: { entries: [], head: 0, tail: 0 },
       active: 0,
       listed: false,
       delivered: 0,
-    });
-  }
+    }),
+  );
+  append(state.phases, runs);
   turn.agenda.push(["openPhases", frame]);
   return frame;
 }
@@ -64,8 +60,8 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
       : undefined;
   const failure = failed && `Phase "${failed.facts.spec.id}" failed. ${failed.verdict?.reason}`;
   const values = attempt(() => {
-    const value = evaluateValue(workflow.return, scopeOf(state, frame));
-    return { value, report: workflow.report ? evaluateValue(workflow.report, scopeOf(state, frame)) : value };
+    const value = evaluateValue(workflow.return, scopeOf(state, frame.facts));
+    return { value, report: workflow.report ? evaluateValue(workflow.report, scopeOf(state, frame.facts)) : value };
   });
   if (values instanceof EvaluationError) return { value: null, report: null, failure: failure ?? values.message };
   return { ...values, failure };
@@ -90,7 +86,7 @@ export function startCalls(turn: Turn, index: number): void {
     run.queue.head++;
     const task = at(state.tasks, next);
     const { id, item, identity = "" } = task.facts;
-    const call = attempt(() => callOf(plan, step, scopeOf(state, caller, item.value)));
+    const call = attempt(() => callOf(plan, step, scopeOf(state, caller.facts, item.value)));
     if (call instanceof EvaluationError) {
       endWork(turn, next, { outcome: sessionDrop(call.message), stamp: "" });
       continue;
@@ -111,13 +107,13 @@ function lengthOf({ phases }: Workflow): number {
 export function returnCall(turn: Turn, index: number): void {
   const { facts, conclusion, epoch } = at(turn.state.frames, index);
   if (facts.caller === undefined || !conclusion) return;
-  const { phase } = at(turn.state.tasks, facts.caller).facts;
-  freeSlot(turn, phase);
+  const { site } = at(turn.state.tasks, facts.caller).facts;
+  freeSlot(turn, site);
   const message = `The called workflow "${facts.workflow.name}" failed. ${conclusion.failure}`;
   endWork(turn, facts.caller, {
     outcome: conclusion.failure
       ? { status: "dropped", problem: { code: "session", message, retryable: true } }
       : { status: "completed", result: conclusion.value },
-    stamp: epoch === at(turn.state.phases, phase).begun?.after ? "" : epoch,
+    stamp: epoch === site.after ? "" : epoch,
   });
 }

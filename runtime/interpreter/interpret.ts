@@ -8,7 +8,7 @@ import { streamItem } from "./expansion.ts";
 import { addFrame, openPhases, returnCall, startCalls } from "./frames.ts";
 import { beginPhase, settlePhase } from "./phases.ts";
 import { sessionDrop } from "./scope.ts";
-import { admit, claimSlot, freeSlot } from "./slots.ts";
+import { admit, claimSlots, freeSlot, pause } from "./slots.ts";
 import type { Chore, Effect, Event, Options, Recollection, State, Turn } from "./state.ts";
 import { at, fixed } from "./table.ts";
 
@@ -56,11 +56,11 @@ function accept(turn: Turn, event: Event): void {
       state.cost = event.cost;
       for (const { task: index, outcome, stamp } of event.jobs) {
         const task = at(state.tasks, index);
-        freeSlot(turn, task.facts.phase);
+        freeSlot(turn, task.facts.site);
         if (outcome.status !== "interrupted") endWork(turn, index, { outcome, stamp });
         else {
           task.status = "waiting";
-          state.stop ??= { status: "paused", reason: outcome.pause ?? `${task.facts.id} was interrupted.` };
+          pause(state, outcome.pause ?? `${task.facts.id} was interrupted.`);
         }
       }
       break;
@@ -78,7 +78,7 @@ function accept(turn: Turn, event: Event): void {
 
 function recollect(turn: Turn, answer: Recollection): void {
   if (answer.action === "block") {
-    turn.state.stop ??= { status: "paused", reason: answer.reason };
+    pause(turn.state, answer.reason);
     return;
   }
   if (answer.action === "reuse") endWork(turn, answer.task, answer.ending);
@@ -92,25 +92,27 @@ function doChores(turn: Turn): void {
 }
 
 function fillSlots(turn: Turn): { task: number; job: Job }[] {
-  const { state } = turn;
   const jobs: { task: number; job: Job }[] = [];
-  for (let index = claimSlot(state); index !== undefined; index = claimSlot(state)) {
-    const task = at(state.tasks, index);
-    const job = jobOf(state, task);
-    if (job instanceof EvaluationError) {
-      freeSlot(turn, task.facts.phase);
-      endWork(turn, index, { outcome: sessionDrop(job.message), stamp: "" });
-      doChores(turn);
-      continue;
+  for (let claimed = claimSlots(turn.state); claimed.length > 0; claimed = claimSlots(turn.state)) {
+    for (const task of claimed) {
+      const job = startJob(turn, task);
+      if (job) jobs.push({ task, job });
     }
-    const stop = admit(state, job, task.continues);
-    if (stop) {
-      state.stop = stop;
-      freeSlot(turn, task.facts.phase);
-    } else {
-      task.status = "running";
-      jobs.push({ task: index, job });
-    }
+    doChores(turn);
   }
   return jobs;
+}
+
+/** Gives the slot back if the job cannot be built or the budget is spent. */
+function startJob(turn: Turn, index: number): Job | undefined {
+  const { state } = turn;
+  const task = at(state.tasks, index);
+  const job = jobOf(state, task);
+  if (job instanceof EvaluationError) endWork(turn, index, { outcome: sessionDrop(job.message), stamp: "" });
+  else if (admit(state, job, task.continues)) {
+    task.status = "running";
+    return job;
+  }
+  freeSlot(turn, task.facts.site);
+  return undefined;
 }

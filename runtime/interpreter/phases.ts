@@ -49,8 +49,8 @@ export function beginPhase(turn: Turn, index: number): void {
   run.verdict = obstacle;
   if (!obstacle) {
     run.status = "running";
-    const step = spec.kind === "fanout" ? specialise(spec.step, scopeOf(state, frame)) : spec.step;
-    run.begun = fixed({ step, after: frame.epoch });
+    const step = spec.kind === "fanout" ? specialise(spec.step, scopeOf(state, frame.facts)) : spec.step;
+    run.site = fixed({ phase: index, spec, frame: frame.facts, step, after: frame.epoch });
     if (streaming) at(state.phases, source).streams.push(index);
     expand(turn, index);
   }
@@ -62,7 +62,7 @@ function obstacleTo(state: State, frame: Frame, { reads, when }: Phase): PhaseVe
     .map((read) => at(state.phases, frame.facts.firstPhase + read))
     .find((run) => run.status === "settled" && run.verdict?.taints);
   if (tainted) return skippedFor(tainted);
-  const condition = !when || attempt(() => holds(when, scopeOf(state, frame)));
+  const condition = !when || attempt(() => holds(when, scopeOf(state, frame.facts)));
   if (condition instanceof EvaluationError) return { kind: "broken", reason: condition.message, taints: true };
   return condition ? undefined : { kind: "skipped", reason: `${when?.text} is false.`, taints: false };
 }
@@ -111,7 +111,7 @@ export function settlePhase(turn: Turn, index: number): void {
 function judge(state: State, frame: Frame, spec: Phase, { results, failures }: Outputs): PhaseVerdict | undefined {
   const lost = results.length > 0 && failures.length === results.length && !spec.recovers && !spec.failuresRead;
   const { require } = spec;
-  const met = !require || attempt(() => holds(require, scopeOf(state, frame)));
+  const met = !require || attempt(() => holds(require, scopeOf(state, frame.facts)));
   const loss =
     lost &&
     `${results.length > 1 ? `All ${results.length} items were` : "Its item was"} dropped (${failures[0]?.code}: ${failures[0]?.message})`;

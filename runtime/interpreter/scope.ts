@@ -2,13 +2,12 @@ import { EvaluationError, type Scope } from "../../ir/evaluate.ts";
 import type { Item } from "../../ir/items.ts";
 import type { Json } from "../../ir/json.ts";
 import type { Failure } from "../job.ts";
-import type { Frame, Outputs, PhaseRun, Settled, State, Task } from "./state.ts";
+import type { Frame, FrameFacts, Outputs, PhaseRun, Settled, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
 export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], failures: [] };
 
-export function scopeOf(state: State, frame: Frame, item: Json = null): Scope {
-  const { args, firstPhase } = frame.facts;
+export function scopeOf(state: State, { args, firstPhase }: FrameFacts, item: Json = null): Scope {
   return (root) => {
     if (root === "item") return item;
     return root === "args" ? args : (at(state.phases, firstPhase + root).outputs ?? NO_OUTPUTS);

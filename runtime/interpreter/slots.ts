@@ -1,6 +1,6 @@
 import type { Job } from "../job.ts";
-import type { PhaseRun, State, Stop, Turn } from "./state.ts";
-import { at, emptyQueue, enqueue, peek } from "./table.ts";
+import type { PhaseRun, Site, State, Turn } from "./state.ts";
+import { at, dequeue, enqueue, peek } from "./table.ts";
 
 /** Says that a phase may have something to start: a queued task, and room under its own limit. */
 export function offer(turn: Turn, index: number, run: PhaseRun): void {
@@ -14,56 +14,57 @@ export function offer(turn: Turn, index: number, run: PhaseRun): void {
   const { ready } = turn.state;
   const below = ready.findLastIndex((bucket) => bucket.rank <= rank);
   const bucket = ready[below];
-  if (bucket?.rank === rank) enqueue(bucket.phases, index);
-  else {
-    const phases = emptyQueue();
-    enqueue(phases, index);
-    ready.splice(below + 1, 0, { rank, phases });
-  }
+  if (bucket?.rank === rank) enqueue(bucket.phases, [index]);
+  else ready.splice(below + 1, 0, { rank, phases: { entries: [[index]], head: 0, tail: 1 } });
 }
 
-/** Claims a slot for the next job on the longest remaining path, if the limits allow one. */
-export function claimSlot(state: State): number | undefined {
-  while (!state.stop && state.running < state.options.concurrency) {
-    const bucket = state.ready[state.ready.length - 1];
-    if (!bucket) return undefined;
+/** Claims slots for the next jobs of the phase on the longest remaining path, as far as the limits allow. */
+export function claimSlots(state: State): number[] {
+  const free = state.stop ? 0 : state.options.concurrency - state.running;
+  while (free > 0) {
+    const bucket = state.ready.at(-1);
+    if (!bucket) break;
     const index = peek(bucket.phases);
     if (index === undefined) {
       state.ready.pop();
       continue;
     }
     const run = at(state.phases, index);
-    const next = run.active < (run.facts.spec.concurrency ?? Number.POSITIVE_INFINITY) ? peek(run.queue) : undefined;
-    if (next !== undefined) {
-      run.queue.head++;
-      run.active++;
-      state.running++;
-      return next;
+    const tasks = dequeue(
+      run.queue,
+      Math.min(free, (run.facts.spec.concurrency ?? Number.POSITIVE_INFINITY) - run.active),
+    );
+    if (tasks.length > 0) {
+      run.active += tasks.length;
+      state.running += tasks.length;
+      return tasks;
     }
     run.listed = false;
     bucket.phases.head++;
   }
-  return undefined;
+  return [];
 }
 
-export function freeSlot(turn: Turn, index: number): void {
-  const run = at(turn.state.phases, index);
+export function freeSlot(turn: Turn, { phase, step }: Site): void {
+  const run = at(turn.state.phases, phase);
   run.active--;
-  if (run.facts.spec.step.form !== "call") turn.state.running--;
-  offer(turn, index, run);
+  if (step.form !== "call") turn.state.running--;
+  offer(turn, phase, run);
 }
 
-/** Counts a job against the run's budget, or says why it must wait for a resume. */
-export function admit(state: State, job: Job, continues: boolean): Stop | undefined {
-  if (job.form === "command") return undefined;
-  const { maxAgents, maxCost } = state.options;
-  if (maxCost !== undefined && state.cost >= maxCost) {
-    return { status: "paused", reason: `The run has spent $${state.cost.toFixed(4)}, and maxCost is $${maxCost}.` };
-  }
-  if (continues) return undefined;
-  if (state.agents >= maxAgents) {
-    return { status: "paused", reason: `The run has started ${state.agents} agents, and maxAgents is ${maxAgents}.` };
-  }
-  state.agents++;
-  return undefined;
+/** Counts a job against the run's budget, or pauses the run. */
+export function admit(state: State, job: Job, continues: boolean): boolean {
+  const { options, cost, agents } = state;
+  const { maxAgents, maxCost = Number.POSITIVE_INFINITY } = options;
+  if (job.form === "command") return true;
+  if (cost >= maxCost) return pause(state, `The run has spent $${cost.toFixed(4)}, and maxCost is $${maxCost}.`);
+  if (continues) return true;
+  if (agents >= maxAgents) return pause(state, `The run has started ${agents} agents, and maxAgents is ${maxAgents}.`);
+  state.agents = agents + 1;
+  return true;
+}
+
+export function pause(state: State, reason: string): false {
+  state.stop ??= { status: "paused", reason };
+  return false;
 }

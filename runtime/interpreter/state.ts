@@ -75,8 +75,7 @@ export interface PhaseRun {
   waits: number;
   waiters: number[];
   streams: number[];
-  /** The step with what is the same for every item filled in, and the epoch in which the phase began. */
-  begun?: Readonly<{ step: Step; after: string }>;
+  site?: Readonly<Site>;
   /** Item tasks, in the order in which they were found. `complete` once no more can come. */
   items: Table<number>;
   complete: boolean;
@@ -87,6 +86,18 @@ export interface PhaseRun {
   delivered: number;
   verdict?: PhaseVerdict;
   outputs?: Readonly<Outputs>;
+}
+
+/** What all the tasks of a phase that has begun share. */
+export interface Site {
+  /** The phase's index in the table. */
+  phase: number;
+  spec: Phase;
+  frame: FrameFacts;
+  /** The step, with what is the same for every item filled in. */
+  step: Step;
+  /** The epoch in which the phase began. */
+  after: string;
 }
 
 /** Why a phase did not simply run. `taints` skips the phases that read it. */
@@ -120,7 +131,7 @@ export interface Task {
 
 export interface TaskFacts {
   id: string;
-  phase: number;
+  site: Site;
   item: Item;
   /** For a voter, its item. */
   parent?: number;

@@ -3,11 +3,13 @@ export type Table<T> = T[][];
 
 const CHUNK = 128;
 
-export function append<T>(table: Table<T>, value: T): number {
-  const index = sizeOf(table);
-  if (index % CHUNK === 0) table.push([value]);
-  else table[table.length - 1]?.push(value);
-  return index;
+/** Gives the index of the first new entry. Each access to a draft is slow, so entries are added many at a time. */
+export function append<T>(table: Table<T>, values: T[]): number {
+  const first = sizeOf(table);
+  const room = (CHUNK - (first % CHUNK)) % CHUNK;
+  if (room > 0) table[table.length - 1]?.push(...values.slice(0, room));
+  for (let start = room; start < values.length; start += CHUNK) table.push(values.slice(start, start + CHUNK));
+  return first;
 }
 
 export function sizeOf<T>(table: Table<T>): number {
@@ -27,16 +29,19 @@ export interface Queue {
   tail: number;
 }
 
-export function emptyQueue(): Queue {
-  return { entries: [], head: 0, tail: 0 };
+export function enqueue(queue: Queue, values: number[]): void {
+  queue.tail = append(queue.entries, values) + values.length;
 }
 
-export function enqueue(queue: Queue, value: number): void {
-  queue.tail = append(queue.entries, value) + 1;
+export function peek({ entries, head, tail }: Queue): number | undefined {
+  return head < tail ? at(entries, head) : undefined;
 }
 
-export function peek(queue: Queue): number | undefined {
-  return queue.head < queue.tail ? at(queue.entries, queue.head) : undefined;
+export function dequeue(queue: Queue, most: number): number[] {
+  const { entries, head, tail } = queue;
+  const values = Array.from({ length: Math.min(most, tail - head) }, (_, offset) => at(entries, head + offset));
+  queue.head = head + values.length;
+  return values;
 }
 
 class Fixed {}

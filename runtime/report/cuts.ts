@@ -15,7 +15,7 @@ export function cutsOf(state: State): Cuts {
     const closing = frame.conclusion ? takes([workflow.return, workflow.report]) : [];
     return [
       ...phasesOf(state, frame).flatMap((run) => cutsOfPhase(state, frame, run)),
-      ...measure(closing, () => [scopeOf(state, frame)], prefix.slice(0, -1) || undefined),
+      ...measure(closing, () => [scopeOf(state, frame.facts)], prefix.slice(0, -1) || undefined),
     ];
   });
 }
@@ -24,9 +24,9 @@ function cutsOfPhase(state: State, frame: Frame, run: PhaseRun): Cuts {
   const { spec } = run.facts;
   const scopes = (reference: Reference): Scope[] =>
     readsItem(reference)
-      ? itemsInOrder(state, run).map(({ task }) => scopeOf(state, frame, task.facts.item.value))
-      : [scopeOf(state, frame)];
-  return run.begun ? measure(takes(valuesOf(spec)), scopes, frame.facts.prefix + spec.id) : [];
+      ? itemsInOrder(state, run).map(({ task }) => scopeOf(state, frame.facts, task.facts.item.value))
+      : [scopeOf(state, frame.facts)];
+  return run.site ? measure(takes(valuesOf(spec)), scopes, frame.facts.prefix + spec.id) : [];
 }
 
 function valuesOf({ over, step }: Phase): (Value | undefined)[] {

@@ -19,7 +19,7 @@ export function viewOf(state: State, heading: Heading, annotate: Annotate): RunV
 export function jobsOf(state: State, index: number): number[] {
   const { callee, facts } = at(state.tasks, index);
   if (callee !== undefined) return phasesOf(state, at(state.frames, callee)).flatMap((run) => jobsOfPhase(state, run));
-  const { step } = at(state.phases, facts.phase).facts.spec;
+  const { step } = facts.site;
   if (step.form === "call") return [];
   const hasVoters = index + 1 < sizeOf(state.tasks) && at(state.tasks, index + 1).facts.parent === index;
   if (!hasVoters || step.form !== "prompt") return [index];
@@ -62,9 +62,8 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
 }
 
 export function summaryOfTask(state: State, { facts }: Task): string {
-  const run = at(state.phases, facts.phase);
-  const scope = scopeOf(state, at(state.frames, run.facts.frame), facts.item.value);
-  const summary = attempt(() => render((run.begun ?? run.facts.spec).step.summary, scope));
+  const { step, frame } = facts.site;
+  const summary = attempt(() => render(step.summary, scopeOf(state, frame, facts.item.value)));
   return typeof summary === "string" ? summary : facts.id;
 }
 
@@ -73,7 +72,7 @@ function agentView(state: State, index: number, annotate: Annotate): AgentView {
   const outcome = task.ending?.outcome;
   const agent: AgentView = {
     id: task.facts.id,
-    form: at(state.phases, task.facts.phase).facts.spec.step.form === "command" ? "command" : "prompt",
+    form: task.facts.site.step.form === "command" ? "command" : "prompt",
     summary: summaryOfTask(state, task),
     status: outcome?.status ?? (task.status === "running" ? "running" : "queued"),
     problem: outcome?.status === "dropped" ? outcome.problem : undefined,

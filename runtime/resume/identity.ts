@@ -55,11 +55,9 @@ export function differences(before: string, after: string): string[] {
 
 /** Which step and item a job is, even when its position or its prompt has changed. */
 export function slotOf(state: State, task: Task): string {
-  const items: Json[] = [];
-  for (let current: Task | undefined = task; current; ) {
-    items.push(current.facts.item.value);
-    const caller: number | undefined = at(state.frames, at(state.phases, current.facts.phase).facts.frame).facts.caller;
-    current = caller === undefined ? undefined : at(state.tasks, caller);
-  }
-  return digest(phasePathOf(state, task) + canonical(items));
+  const itemsOf = ({ facts: { item, site } }: Task): Json[] => {
+    const { caller } = site.frame;
+    return [item.value, ...(caller === undefined ? [] : itemsOf(at(state.tasks, caller)))];
+  };
+  return digest(phasePathOf(task) + canonical(itemsOf(task)));
 }

@@ -66,7 +66,7 @@ export class Memory {
   #ask(state: State, index: number): Question | Match {
     const task = at(state.tasks, index);
     const { id } = task.facts;
-    const phase = phasePathOf(state, task);
+    const phase = phasePathOf(task);
     const job = jobOf(state, task);
     if (job instanceof EvaluationError) {
       const ending = { outcome: sessionDrop(job.message), stamp: "" };

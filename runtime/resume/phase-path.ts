@@ -1,13 +1,11 @@
 import type { Plan, Workflow } from "../../ir/plan.ts";
 import { nearest } from "../../ir/suggest.ts";
-import type { State, Task } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
+import type { Task } from "../interpreter/state.ts";
 import { Refusal } from "../job.ts";
 
 /** The phase's id, after those of the calls around it. */
-export function phasePathOf(state: State, task: Task): string {
-  const { spec, frame } = at(state.phases, task.facts.phase).facts;
-  return at(state.frames, frame).facts.path + spec.id;
+export function phasePathOf({ facts: { site } }: Task): string {
+  return site.frame.path + site.spec.id;
 }
 
 /** Whether a phase, or a call around it, is one of those named. */
