@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { isJsonObject, type Json } from "../grammar/json.ts";
 
 export { isJsonObject, type Json, type JsonObject, type Literal } from "../grammar/json.ts";
@@ -15,5 +14,6 @@ export function canonical(value: Json): string {
 
 /** 128 bits of SHA-256, safe in a file name. */
 export function digest(text: string): string {
-  return hash("sha256", text, "hex").slice(0, 32);
+  // Loaded on first use, since a check needs no hash and has a few milliseconds in all.
+  return process.getBuiltinModule("node:crypto").hash("sha256", text, "hex").slice(0, 32);
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { join } from "node:path";
 import type { ThinkingLevel } from "../../ir/plan.ts";
 import type { Activity, Children, Route } from "../children.ts";
@@ -98,7 +99,11 @@ export class Executor {
     const { dir, journal, workspace, children, vetCommand } = this.#parts;
     const { signal } = running.controller;
     if (job.form === "command") {
-      const veto = await vetCommand?.(job.argv, fence.cwd);
+      // A guard may be waiting for a person's answer, and that must not hold up a cancel.
+      const veto =
+        vetCommand &&
+        (await Promise.race([vetCommand(job.argv, fence.cwd), once(signal, "abort").then(() => undefined)]));
+      signal.throwIfAborted();
       return veto === undefined ? workspace.runCommand(job, fence, signal) : sessionDrop(veto);
     }
     const { route, stamp } = attempt.started as { route: Route; stamp: number };

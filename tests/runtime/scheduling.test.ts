@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { done, dropped, fanout, openBench, planOf, single, untilAborted, WRITER } from "./support/harness.ts";
 
@@ -232,4 +233,16 @@ it("asks for effort once for each batch, and keeps the choice on a resume", asyn
   expect(levels()).toEqual(["high", "off"]);
   await bench.resume();
   expect([levels(), bench.effortBatches]).toEqual([["high"], [["work/0", "work/1"]]]);
+});
+
+it("cancels while a guard is still being asked about a command, which then never runs", async () => {
+  const asked = Promise.withResolvers();
+  bench.environment.vetCommand = () => new Promise(() => asked.resolve());
+  const run = await bench.start(
+    planOf({ phases: [{ id: "make", kind: "single", step: { summary: "s", command: ["touch", "made"] } }] }),
+  );
+  await asked.promise;
+  run.cancel();
+  expect(await run.done).toMatchObject({ status: "cancelled", dropped: [] });
+  expect(readdirSync(bench.environment.cwd)).toEqual([]);
 });
