@@ -1,15 +1,17 @@
 module.exports = function launch(program) {
-  const fault = require("./node-version.cjs")() || load(program);
+  const fault = require("./node-version.cjs")() || start(program, process.argv.slice(2));
   if (fault) {
     console.error(fault);
     process.exitCode = 2;
   }
 };
 
-function load(program) {
-  // The cache serves only what is loaded after this call, which is why the launcher is small.
-  require("node:module").enableCompileCache();
-  const bundle = require("node:path").join(__dirname, "..", "dist", "cli.js");
-  if (!require("node:fs").existsSync(bundle)) return "Ultra is not built. Run `npm ci` in its folder.";
-  require(bundle).main(program, process.argv.slice(2));
+function start(program, argv) {
+  const script = require("node:path").join(__dirname, "..", "dist", "cli.js");
+  if (!require("node:fs").existsSync(script)) return "Ultra is not built. Run `npm ci` in its folder.";
+  // Help would leave a cache that holds little of the command's code.
+  const [command] = program === "ultra" ? argv : ["check"];
+  const use =
+    /^[a-z]+$/.test(command) && !argv.some((word) => /^(-h|--help|-V|--version)$/.test(word)) ? command : "help";
+  require("./cached-script.cjs")(script, use).main(program, argv);
 }

@@ -1,37 +1,62 @@
 // Plain JavaScript, and only production dependencies: `pi install` runs this without the others, on whatever Node it finds.
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const root = join(dirname(fileURLToPath(import.meta.url)), "..");
+const external = ["@earendil-works/pi-coding-agent", "@earendil-works/pi-ai", "@earendil-works/pi-tui", "undici"];
 
-rmSync(join(root, "dist"), { recursive: true, force: true });
-
-await build({
+const shared = {
   absWorkingDir: root,
-  entryPoints: Object.fromEntries(
-    Object.entries({ cli: "src/cli/main.ts", index: "src/index.ts", extension: "src/extension/main.ts" }).filter(
-      ([, file]) => existsSync(join(root, file)),
-    ),
-  ),
-  outdir: "dist",
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node22",
   // The `main` of jsonc-parser is UMD, which cannot be bundled.
   mainFields: ["module", "main"],
-  external: ["@earendil-works/pi-coding-agent", "@earendil-works/pi-ai", "@earendil-works/pi-tui", "undici"],
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  external,
   logLevel: "warning",
-});
+};
 
-const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
-if (process.argv.includes("--types") && existsSync(tsc)) {
-  execFileSync(process.execPath, [tsc, "--project", join(root, "scripts", "tsconfig.types.json")], {
-    stdio: "inherit",
+/** The library and the Pi extension, split so that Pi loads little at its start. */
+function buildModules() {
+  return build({
+    ...shared,
+    entryPoints: { index: "src/index.ts", extension: "src/extension/main.ts" },
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   });
 }
+
+/** One script, in the form that bin/cached-script.cjs runs: a hash on its first line, and no `import()` of its own. */
+async function buildCommandLine() {
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints: ["src/cli/main.ts"],
+    write: false,
+    format: "cjs",
+    define: { "import.meta.dirname": "__dirname" },
+    minifyWhitespace: true,
+    lineLimit: 500,
+  });
+  const imports = new RegExp(`\\bimport(?=\\(\\s*"(?:${external.join("|")})")`, "g");
+  const code = outputFiles[0].text.replace(imports, "importPackage");
+  const script = `(function (module, require, __dirname, importPackage) {${code}\n})`;
+  writeFileSync(join(root, "dist", "cli.js"), `// ${createHash("sha256").update(script).digest("hex")}\n${script}`);
+}
+
+/** Only npm's installs can be imported, and those bring the development dependencies to their build. */
+function buildTypes() {
+  const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
+  const project = join(root, "scripts", "tsconfig.types.json");
+  if (existsSync(tsc)) execFileSync(process.execPath, [tsc, "--project", project], { stdio: "inherit" });
+}
+
+rmSync(join(root, "dist"), { recursive: true, force: true });
+await buildModules();
+await buildCommandLine();
+if (process.argv.includes("--types")) buildTypes();

@@ -5,6 +5,8 @@ import { Refusal } from "../../runtime/job.ts";
 import { isPair, readArguments } from "../project/arguments.ts";
 import { readText } from "../project/files.ts";
 
+const LONGEST_DEFAULT_SHOWN = 20;
+
 export interface ArgumentFlags {
   arg?: string[];
   args?: string;
@@ -30,8 +32,11 @@ export function argumentsFor(
 
 /** `question [depth=2]`. */
 export function signature(params: Param[]): string {
-  const one = ({ name, default: fallback }: Param) =>
-    fallback === undefined ? name : `[${name}=${JSON.stringify(fallback)}]`;
+  const one = ({ name, default: fallback }: Param) => {
+    if (fallback === undefined) return name;
+    const shown = JSON.stringify(fallback);
+    return shown.length > LONGEST_DEFAULT_SHOWN ? `[${name}]` : `[${name}=${shown}]`;
+  };
   return params.map(one).join(" ");
 }
 

@@ -1,5 +1,5 @@
 import { accessSync, chmodSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { compile, type Library } from "../../ir/compile.ts";
+import { diagnose, type Library } from "../../ir/compile.ts";
 import type { Diagnostic, Edit } from "../../ir/diagnostic.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { reasonOf } from "../project/files.ts";
@@ -11,7 +11,7 @@ export function fixText(original: string, library: Library): { text: string; fix
   let text = original;
   let fixed = 0;
   for (let pass = 0; pass < MOST_PASSES; pass++) {
-    const fixes = compatibleFixes(compile(text, library).diagnostics);
+    const fixes = compatibleFixes(diagnose(text, library));
     if (fixes.length === 0) break;
     text = applyEdits(text, fixes.flat());
     fixed += fixes.length;

@@ -1,4 +1,4 @@
-import { compile, type Library } from "../../../ir/compile.ts";
+import { compile, diagnose, type Library } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { Refusal } from "../../../runtime/job.ts";
@@ -52,8 +52,7 @@ async function checkFile(target: string, library: Library, flags: Flags): Promis
       text = fixText(text, library).text;
       printVerbatim(text);
     }
-    const { diagnostics, plan } = compile(text, library);
-    return { file, text, diagnostics, ...(flags.resolve && { plan }) };
+    return { file, text, ...(flags.resolve ? compile(text, library) : { diagnostics: diagnose(text, library) }) };
   } catch (error) {
     const fault =
       error instanceof Refusal
