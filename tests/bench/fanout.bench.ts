@@ -1,0 +1,122 @@
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { extension, tool } from "../children/sources.ts";
+import build from "../support/build.ts";
+import { ROOT, start, ULTRA } from "../support/cli.ts";
+import { startModelServer } from "../support/model-server.ts";
+import { createScratch, PI_CLI } from "../support/pi.ts";
+
+const TARGET = 1.25;
+const WRITTEN_MB = 10;
+const CASES = [
+  { count: 64, rounds: 5 },
+  { count: 512, rounds: 5, limitsWrites: true },
+  { count: 5000, rounds: 1 },
+  { count: 512, rounds: 3, label: ", three sibling extensions", siblings: true },
+  { count: 512, rounds: 3, label: ", 100 KB results", answer: "0123456789".repeat(10_000) },
+];
+const SIBLINGS = {
+  guard: `pi.on("tool_call", ({ input }) => ({ block: input.path === ".env" }));`,
+  tool: tool("look_up"),
+  status: `let turns = 0; pi.on("session_start", () => { turns = 0; }); pi.on("turn_end", () => { turns++; });`,
+};
+
+const fixture = (name) => join(import.meta.dirname, "fanout", name);
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+const PLACES = {
+  "command line": {
+    ultra: () => [ULTRA, "run", "fanout"],
+    floor: (count) => [fixture("bare-cli.js"), String(count)],
+  },
+  "inside Pi": {
+    ultra: () => [PI_CLI, "-e", ROOT, "-p", "/ultra run fanout"],
+    floor: (count) => [PI_CLI, "-e", fixture("bare-extension.ts"), "-p", `/bare ${count}`],
+  },
+};
+
+function workflow(count) {
+  const over = Array.from({ length: count }, (_, at) => `item-${at}`);
+  const step = { summary: "Look at {item}", prompt: "Look at {item}." };
+  return { name: "fanout", phases: [{ id: "look", kind: "fanout", over, step }], report: "{look.results | count}" };
+}
+
+function bytesBelow(folder) {
+  if (!existsSync(folder)) return 0;
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
+}
+
+async function compare(place, { count, rounds, siblings, answer = "Nothing to report." }) {
+  let requests = 0;
+  const script = () => {
+    requests++;
+    return answer;
+  };
+  const server = await startModelServer(script, { record: false });
+  // All is at its default but the limit on agents, which would refuse the run.
+  const scratch = createScratch(server, { defaultModel: "free", ultra: { maxAgents: count } });
+  scratch.write("agent/ultra/workflows/fanout.json", workflow(count));
+  for (const [name, body] of Object.entries(siblings ? SIBLINGS : {})) {
+    scratch.write(`agent/extensions/${name}.ts`, extension(body));
+  }
+  const runs = join(scratch.agentDir, "ultra", "runs");
+  const env = { ...scratch.env, USAGE_FILE: join(scratch.root, "usage.json") };
+
+  async function measure(args) {
+    rmSync(runs, { recursive: true, force: true });
+    requests = 0;
+    const began = performance.now();
+    const argv = [process.execPath, "--require", fixture("report-usage.cjs"), ...args];
+    const { status, stdout, stderr } = await start(argv, { cwd: scratch.cwd, env }).ended;
+    const seconds = (performance.now() - began) / 1000;
+    if (status !== 0 || requests !== count) throw new Error(`${requests} of ${count} requests:\n${stdout}${stderr}`);
+    const { maxRSS, fsWrite, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.USAGE_FILE, "utf8"));
+    // Blocks also count what was overwritten, but not every file system reports them.
+    return {
+      seconds,
+      cpu: (userCPUTime + systemCPUTime) / 1e6,
+      memory: maxRSS / 1024,
+      written: Math.max(fsWrite * 512, bytesBelow(runs)) / 1e6,
+    };
+  }
+
+  const taken = { ultra: [], floor: [] };
+  // The first round fills the compile caches, and is left out.
+  for (let round = 0; round <= rounds; round++) {
+    for (const side of ["floor", "ultra"]) taken[side].push(await measure(place[side](count)));
+  }
+  await server.close();
+  scratch.remove();
+  return (side, figure) => median(taken[side].slice(1).map((sample) => sample[figure]));
+}
+
+/** Whole processes against an instant model, with the journal and the children's sessions saved. */
+export default async function () {
+  build();
+  const rows = [];
+  for (const [where, place] of Object.entries(PLACES)) {
+    for (const one of CASES) {
+      const figure = await compare(place, one);
+      const work = `${one.count} children${one.label ?? ""}, ${where}`;
+      for (const [name, key, format] of [
+        ["time", "seconds", (seconds) => `${seconds.toFixed(2)} s`],
+        ["CPU time", "cpu", (seconds) => `${seconds.toFixed(2)} s`],
+        ["peak memory", "memory", (mebibytes) => `${Math.round(mebibytes)} MiB`],
+      ]) {
+        const ratio = figure("ultra", key) / figure("floor", key);
+        rows.push({
+          work: `${work}: ${name}`,
+          measured: `${format(figure("ultra", key))}, ${ratio.toFixed(2)}×`,
+          baseline: `${format(figure("floor", key))} for a bare loop`,
+          ...(key !== "cpu" && { target: `${TARGET}×`, met: ratio <= TARGET }),
+        });
+      }
+      if (!one.limitsWrites) continue;
+      const written = figure("ultra", "written");
+      const measured = `${written.toFixed(1)} MB`;
+      rows.push({ work: `${work}: written`, measured, target: `${WRITTEN_MB} MB`, met: written <= WRITTEN_MB });
+    }
+  }
+  return rows;
+}

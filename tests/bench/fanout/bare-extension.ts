@@ -1,0 +1,8 @@
+import * as agent from "@earendil-works/pi-coding-agent";
+import { bareLoop } from "./bare-loop.js";
+
+export default function (pi) {
+  pi.registerCommand("bare", {
+    handler: async (count, ctx) => void (await bareLoop(agent, ctx.modelRegistry.runtime, Number(count))),
+  });
+}

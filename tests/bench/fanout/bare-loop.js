@@ -1,0 +1,29 @@
+/** The floor: Pi children that share everything, save nothing and check nothing, eight at a time. */
+export async function bareLoop(agent, modelRuntime, count) {
+  const cwd = process.cwd();
+  const settingsManager = agent.SettingsManager.inMemory();
+  const resourceLoader = new agent.DefaultResourceLoader({
+    cwd,
+    agentDir: agent.getAgentDir(),
+    settingsManager,
+  });
+  await resourceLoader.reload();
+  const model = modelRuntime.getModel("scripted", "free");
+  const shared = { cwd, model, modelRuntime, settingsManager, resourceLoader, tools: ["read", "grep", "find", "ls"] };
+  const results = [];
+  let next = 0;
+
+  async function work() {
+    for (let item = next++; item < count; item = next++) {
+      const { session } = await agent.createAgentSession({
+        ...shared,
+        sessionManager: agent.SessionManager.inMemory(),
+      });
+      await session.prompt(`Look at item-${item}.`);
+      results[item] = session.getLastAssistantText();
+      session.dispose();
+    }
+  }
+  await Promise.all(Array.from({ length: 8 }, work));
+  return results;
+}
