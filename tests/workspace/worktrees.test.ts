@@ -83,6 +83,23 @@ line'; do echo odd > "./$name"; done
   });
 });
 
+test.each([
+  ["edits, new and ignored files", "echo 2 > src/a; rm top; mkdir -p new/empty; touch src/new x.log; git add src"],
+  ["a file in a folder's place", "rm -r src; touch src"],
+  ["permissions", "chmod 600 src/a"],
+  ["a folder's permissions", "chmod 700 src"],
+  ["an inner repository", "git init -q src"],
+])("the next worktree has no trace of the last one's %s", async (_, script) => {
+  const { sh, workspace } = repository({ "src/a": "1\n", top: "", ".gitignore": "*.log" });
+  const look = "find . -path ./.git -prune -o -exec ls -ld {} + | awk '{ print $1, $NF }'; cat src/a; git status -s";
+  const fresh = await sh(look, inTree("t1"));
+  await sh(script, inTree("t1"));
+  await workspace.seal(inTree("t1").trees);
+  const next = await sh(look, inTree("t2"));
+  expect(next.result.lines.sort()).toEqual(fresh.result.lines.sort());
+  expect(await workspace.seal(inTree("t2").trees)).toBeUndefined();
+});
+
 test("what an item commits is delivered, and its branches and stash stay its own", async () => {
   const { sh, deliver, cwd, read } = repository({ a: "old\n" });
   git(cwd, "config", "user.name", "Test");

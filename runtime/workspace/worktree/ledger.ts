@@ -16,7 +16,7 @@ export interface TreeState {
   base?: Snapshot;
   /** Its folder is complete, and holds changes that are saved nowhere else. */
   open?: boolean;
-  /** The git tree of its files when it was last sealed. */
+  /** The git tree of its files when it was last opened or sealed. */
   result?: string;
   intent?: Intent;
   delivery?: Delivery;

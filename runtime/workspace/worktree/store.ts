@@ -92,13 +92,12 @@ export class Store {
   }
 
   /**
-   * Fills the folder and gives it a repository of its own. A linked worktree would share the user's branches and
+   * Makes the folder hold the tree, and gives it a repository of its own. A linked worktree would share the user's branches and
    * stash with whatever runs in it, and stay registered after a crash.
    */
   async checkOut(checkout: Checkout, base: Snapshot, tree: string): Promise<void> {
     const own = join(checkout.folder, ".git");
     this.#worktreeFiles ??= worktreeFiles(this.#folder, this.project);
-    await Promise.all([checkout.index, `${checkout.index}.lock`].map((path) => rm(path, { force: true })));
     await mkdir(join(own, "refs"), { recursive: true });
     const [files] = await Promise.all([this.#worktreeFiles, this.#git(["read-tree", "--reset", "-u", tree], checkout)]);
     await writeAll(own, { ...files, HEAD: `${base.commit}\n` });
@@ -106,12 +105,22 @@ export class Store {
     else await this.#git(["read-tree", base.tree], { ...checkout, index: join(own, "index") });
   }
 
-  /** The tree of what is in a worktree now. The files in `also` count even if git ignores them. */
-  async capture(checkout: Checkout, also: Bytes[]): Promise<string> {
-    await rm(`${checkout.index}.lock`, { force: true });
-    await this.#git(["add", "--update"], checkout);
-    const untracked = splitRecords(await this.#git(["ls-files", "-z", "--others", "--exclude-standard"], checkout));
-    return this.#writeTree(checkout, await filesAmong(checkout.folder, [...untracked, ...also]));
+  /** Removes all that the index does not list. */
+  async clean(checkout: Checkout): Promise<void> {
+    await this.#git(["clean", "-ffdxq"], checkout);
+  }
+
+  /** The tree of a worktree that was filled from `start`. The files in `also` count even if git ignores them. */
+  capture(checkout: Checkout, start: string, also: Bytes[]): Promise<string> {
+    return this.#withIndex(checkout.folder, async (next) => {
+      const [changed, untracked] = await Promise.all([
+        this.#git(["diff-files", "-z", "--name-only"], checkout),
+        this.#git(["ls-files", "-z", "--others", "--exclude-standard"], checkout),
+        this.#git(["read-tree", start], next),
+      ]);
+      if (changed) await this.#git(["update-index", "--force-remove", "-z", "--stdin"], next, changed);
+      return this.#writeTree(next, await filesAmong(checkout.folder, [...splitRecords(changed + untracked), ...also]));
+    });
   }
 
   async differences(from: string, to: string): Promise<Difference[]> {

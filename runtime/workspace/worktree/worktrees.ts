@@ -1,5 +1,4 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { digest } from "../../../ir/json.ts";
 import type { Tree } from "../../job.ts";
@@ -11,6 +10,7 @@ import { Queue } from "../queue.ts";
 import { Site } from "../site.ts";
 import { type Clash, carryOut, type Intent, prepare } from "./delivery.ts";
 import { Ledger, type TreeState } from "./ledger.ts";
+import { Spares } from "./spares.ts";
 import { type Checkout, type Snapshot, Store } from "./store.ts";
 
 /** Where a worktree's changes go: the project's working tree, or the worktree around it. */
@@ -30,17 +30,18 @@ export class Worktrees {
   readonly #run: string;
   readonly #store: Store;
   readonly #ledger: Ledger;
+  readonly #spares: Spares;
   readonly #sites = new Map<string, Site>();
   readonly #snapshots = new Map<string, Snapshot>();
   /** One for each worktree's own life, and one for each place, so that no snapshot sees half a delivery. */
   readonly #queues = new Map<string, Queue>();
-  #removal: Promise<void> = Promise.resolve();
 
   private constructor(project: Site, run: string, store: Store) {
     this.#project = project;
     this.#run = run;
     this.#store = store;
     this.#ledger = new Ledger(run);
+    this.#spares = new Spares(store);
   }
 
   static async open(project: Site, run: string): Promise<Worktrees> {
@@ -96,15 +97,12 @@ export class Worktrees {
   /** One that cannot be saved stays where it is. */
   async close(): Promise<void> {
     await Promise.all([...this.#queues.values()].map((queue) => queue.run(async () => {})));
-    await this.#removal;
-    const failures: unknown[] = [];
-    for (const name of await readdir(worktreesFolder(this.#run)).catch(() => [])) {
-      await this.seal(name)
-        .then(() => removeFolder(this.#checkout(name).folder))
-        .catch((error) => failures.push(error));
-    }
-    await this.#removal;
-    if (failures.length > 0) throw failures[0];
+    const list = () => readdir(worktreesFolder(this.#run)).catch(() => []);
+    const sealed = await Promise.allSettled((await list()).map((name) => this.seal(name)));
+    this.#spares.forget();
+    const saved = (await list()).filter((name) => !this.#ledger.state(name).open);
+    await Promise.all(saved.map((name) => removeFolder(this.#checkout(name).folder)));
+    for (const outcome of sealed) if (outcome.status === "rejected") throw outcome.reason;
     await rm(worktreesFolder(this.#run), { recursive: true, force: true });
   }
 
@@ -116,15 +114,11 @@ export class Worktrees {
     const site = this.#sites.get(id) ?? this.#siteOf(checkout.folder);
     if (!state.open || !statOf(checkout.folder)) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around));
-      await removeFolder(checkout.folder);
-      state = this.#ledger.setState(id, {
-        ...state,
-        base,
-        result: state.result ?? base.tree,
-        lineage: around.lineage,
-        open: false,
-      });
-      await this.#store.checkOut(checkout, base, state.result ?? base.tree);
+      const result = state.result ?? base.tree;
+      state = this.#ledger.setState(id, { ...state, base, result, lineage: around.lineage, open: false });
+      await Promise.all([checkout.folder, `${checkout.index}.lock`].map(removeFolder));
+      if (!(await this.#spares.take(checkout))) await rm(checkout.index, { force: true });
+      await this.#store.checkOut(checkout, base, result);
       await mkdir(site.cwd, { recursive: true });
       this.#ledger.setState(id, { ...state, open: true });
     }
@@ -153,13 +147,13 @@ export class Worktrees {
   }
 
   #capture(id: string): Promise<string> {
-    return this.#store.capture(this.#checkout(id), this.#ledger.written(id));
+    return this.#store.capture(this.#checkout(id), this.#ledger.state(id).result ?? "", this.#ledger.written(id));
   }
 
   async #seal(id: string): Promise<TreeState> {
     const state = this.#ledger.state(id);
     if (!state.open || !state.base) return state;
-    const { folder, index } = this.#checkout(id);
+    const { folder } = this.#checkout(id);
     const lost = !statOf(folder);
     const result = lost ? (state.result ?? state.base.tree) : await this.#capture(id);
     const patch = this.#patch(id, state);
@@ -168,18 +162,8 @@ export class Worktrees {
     const delivery: Delivery | undefined = lost ? { status: "conflict", message, patch } : undefined;
     const sealed = this.#ledger.setState(id, { ...state, open: false, result, delivery });
     this.#sites.delete(id);
-    await rm(index, { force: true });
-    if (!lost) await this.#discard(folder);
+    if (!lost) await this.#spares.give(this.#checkout(id));
     return sealed;
-  }
-
-  /** Nobody waits for a removal but the next one. What it fails to remove, `close` meets again. */
-  async #discard(folder: string): Promise<void> {
-    const aside = `${folder}-${randomUUID()}`;
-    await rename(folder, aside);
-    const earlier = this.#removal;
-    this.#removal = earlier.then(() => removeFolder(aside)).catch(() => {});
-    await earlier;
   }
 
   async #renew(id: string): Promise<TreeState> {
