@@ -1,0 +1,90 @@
+import { CompletionItemKind } from "vscode-languageserver";
+import { SHAPES, type Shape } from "../../../grammar/schema.ts";
+import { memberOf, type ObjectNode, stringsOf } from "../../../grammar/tree.ts";
+import { FANOUT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
+import { type PhaseModel, printType } from "../../../ir/analyse.ts";
+import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
+import { aboutParameter } from "../markdown.ts";
+import { calleeOf } from "../names.ts";
+import { alternativesOf, type Place, shapeOfType } from "../place.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { Offer } from "./offer.ts";
+
+export interface KeyOffer extends Offer {
+  /** A snippet for its value. */
+  value: string;
+}
+
+const EMPTY: Record<string, string> = { string: '"$1"', array: "[$1]", object: "{$1}" };
+
+/** The keywords that most schemas need, first, with what their values start as. */
+const COMMON_KEYWORDS: Record<string, string> = {
+  type: '"$1"',
+  properties: "{$1}",
+  required: "[$1]",
+  items: "{$1}",
+  enum: "[$1]",
+  description: '"$1"',
+  default: "$1",
+  maxItems: "$1",
+  $ref: '"$1"',
+};
+
+/** The keys that an object may still take, the required ones first. */
+export function keyOffers(place: Place, phase: PhaseModel | undefined, snapshot: Snapshot): KeyOffer[] {
+  const { node, keyword } = place;
+  if (node.kind !== "object") return [];
+  const offers = place.isSchema
+    ? keywordOffers()
+    : keyword?.name === "properties"
+      ? stringsOf(memberOf(keyword.schema, "required")).map(({ value }) => key(value, "{$1}", "required"))
+      : place.path === "phases[].step.args"
+        ? argumentOffers(calleeOf(phase, snapshot))
+        : shapeOffers(shapeOfType(place, "object"), node);
+  return offers.filter(({ label }) => !node.members.some(({ key }) => key.value === label));
+}
+
+function key(label: string, value: string, detail?: string, about?: string): KeyOffer {
+  return { label, kind: CompletionItemKind.Property, value, detail, about };
+}
+
+function keywordOffers(): KeyOffer[] {
+  const names = new Set([...Object.keys(COMMON_KEYWORDS), ...KEYWORDS.keys()]);
+  return [...names].map((name) => key(name, COMMON_KEYWORDS[name] ?? "$1", KEYWORDS.get(name)?.wanted));
+}
+
+function argumentOffers(callee: Snapshot | undefined): KeyOffer[] {
+  if (!callee) return [];
+  return [...(callee.analysis.workflow?.parameters.values() ?? [])].map(({ name, type, default: fallback }) =>
+    key(name, '"$1"', `${printType(type, 1)}${fallback === undefined ? ", required" : ""}`, aboutParameter(name, callee)),
+  );
+}
+
+function shapeOffers(shape: Shape | undefined, node: ObjectNode): KeyOffer[] {
+  const { excluded, needed } = rulesFor(shape, node);
+  const required = (name: string) => needed.includes(name) || (shape?.required?.includes(name) ?? false);
+  return Object.entries(shape?.properties ?? {})
+    .filter(([name]) => !excluded.includes(name))
+    .sort(([a], [b]) => Number(required(b)) - Number(required(a)))
+    .map(([name, value]) => key(name, startOf(value, name), required(name) ? "required" : undefined, value.description));
+}
+
+/** What follows from the keys that are already there. */
+function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: readonly string[]; needed: string[] } {
+  if (shape === SHAPES.phase) {
+    const kind = memberOf(node, "kind");
+    const name = kind?.kind === "string" ? kind.value : "";
+    return { excluded: name === "single" ? FANOUT_KEYS : [], needed: name === "fanout" ? ["over"] : [] };
+  }
+  const form = shape === SHAPES.step && Object.entries(STEP_FORMS).find(([name]) => memberOf(node, name));
+  const allowed = form && ["summary", ...form[1]];
+  return { excluded: allowed ? Object.keys(SHAPES.step.properties).filter((name) => !allowed.includes(name)) : [], needed: [] };
+}
+
+function startOf(shape: Shape, name: string): string {
+  if (shape.enum) return `"\${1|${shape.enum.join(",")}|}"`;
+  if (name === "votes") return '{ "count": ${1:3}, "on": "$2" }';
+  // These take several forms, of which this is the usual one.
+  const usual = name === "over" || name === "return" || name === "report" ? "string" : name === "params" && "object";
+  return EMPTY[usual || (alternativesOf(shape)[0]?.type ?? "")] ?? "$1";
+}

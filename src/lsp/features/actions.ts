@@ -1,0 +1,59 @@
+import { type CodeAction, CodeActionKind } from "vscode-languageserver";
+import type { Span } from "../../../grammar/tree.ts";
+import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostic.ts";
+import { fix, insert } from "../../../ir/reporter.ts";
+import { fixText } from "../../cli/fix.ts";
+import { placeAt } from "../place.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { shown } from "./diagnostics.ts";
+
+export const FIX_ALL = `${CodeActionKind.SourceFixAll}.ultra`;
+
+/** Without `only`, the quick fixes. Where the span touches no diagnostic, those of its line are offered. */
+export function codeActions(snapshot: Snapshot, span: Span, only: string[] = [CodeActionKind.QuickFix]): CodeAction[] {
+  const wanted = (kind: string) => only.some((asked) => `${kind}.`.startsWith(`${asked}.`));
+  return [...(wanted(CodeActionKind.QuickFix) ? quickFixes(snapshot, span) : []), ...(wanted(FIX_ALL) ? fixAll(snapshot) : [])];
+}
+
+function quickFixes(snapshot: Snapshot, span: Span): CodeAction[] {
+  const within = ({ start, end }: Span) =>
+    snapshot.analysis.diagnostics.filter(({ span }) => span.start <= end && start <= span.end);
+  const touched = within(span);
+  return (touched.length > 0 ? touched : within(lineAt(snapshot, span.start))).flatMap((diagnostic) => {
+    const { fixes = [] } = diagnostic;
+    return [...fixes, ...silencing(diagnostic, snapshot)].map((offered) => ({
+      title: offered.title,
+      kind: CodeActionKind.QuickFix,
+      diagnostics: [shown(diagnostic, snapshot)],
+      isPreferred: fixes.length === 1 && offered === fixes[0],
+      edit: editOf(offered.edits, snapshot),
+    }));
+  });
+}
+
+function silencing({ code, severity, span }: Diagnostic, snapshot: Snapshot): Fix[] {
+  const place = severity === "warning" && code !== "invalid-ignore" && placeAt(snapshot.analysis, span.start);
+  if (!place) return [];
+  const { start } = place.member?.key ?? place.node;
+  const indent = snapshot.text.slice(lineAt(snapshot, start).start, start);
+  const newline = snapshot.text.includes("\r\n") ? "\r\n" : "\n";
+  const comment = indent.trim() ? `/* ultra-ignore ${code} */ ` : `// ultra-ignore ${code}${newline}${indent}`;
+  return [fix(`Ignore \`${code}\` here`, insert(start, comment))];
+}
+
+/** What `ultra check --fix` would do. */
+function fixAll(snapshot: Snapshot): CodeAction[] {
+  const { text, fixed } = fixText(snapshot.text, snapshot.around.library);
+  const edit = editOf([{ start: 0, end: snapshot.text.length, text }], snapshot);
+  return fixed > 0 ? [{ title: "Apply every fix that is certain", kind: FIX_ALL, edit }] : [];
+}
+
+function lineAt({ document }: Snapshot, offset: number): Span {
+  const { line } = document.positionAt(offset);
+  const at = (character: number) => document.offsetAt({ line, character });
+  return { start: at(0), end: at(Number.MAX_SAFE_INTEGER) };
+}
+
+function editOf(edits: Edit[], snapshot: Snapshot): CodeAction["edit"] {
+  return { changes: { [snapshot.document.uri]: edits.map((edit) => snapshot.textEdit(edit)) } };
+}

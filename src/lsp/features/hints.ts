@@ -1,0 +1,31 @@
+import { type InlayHint, InlayHintKind } from "vscode-languageserver";
+import type { Span } from "../../../grammar/tree.ts";
+import { printType, type Type } from "../../../ir/analyse.ts";
+import { forecast } from "../../../ir/forecast.ts";
+import { range } from "../../render/plan/words.ts";
+import { oneLine, truncate } from "../../render/terminal.ts";
+import { type Snapshot, touches } from "../snapshot.ts";
+
+const WIDEST = 60;
+
+/** The counts hold for any arguments. They need a plan, so a workflow with an error shows only the types. */
+export function inlayHints(snapshot: Snapshot, visible: Span): InlayHint[] {
+  const { analysis, plan, document } = snapshot;
+  const hints: InlayHint[] = [];
+  const add = (after: Span | undefined, label: string, kind?: InlayHintKind) => {
+    if (!after || !touches(visible, after.end)) return;
+    hints.push({ position: document.positionAt(after.end), label, kind, paddingLeft: true });
+  };
+  const ahead = plan && forecast(plan);
+  if (ahead) add(analysis.workflow?.form.get("name"), range(ahead.agents, "agent"));
+  for (const { symbol, form } of analysis.workflow?.phases ?? []) {
+    const agents = ahead?.phases[symbol.index]?.agents;
+    if (agents && agents.max !== 0) add(symbol.declaration, range(agents, "agent"));
+    if (symbol.item) add(form.get("over"), `item: ${brief(symbol.item)}`, InlayHintKind.Type);
+  }
+  return hints;
+}
+
+function brief(type: Type): string {
+  return truncate(oneLine(printType(type, 1)), WIDEST);
+}

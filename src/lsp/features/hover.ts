@@ -1,0 +1,100 @@
+import { type Hover, MarkupKind } from "vscode-languageserver";
+import type { Span } from "../../../grammar/tree.ts";
+import { FILTERS, PHASE_FIELDS, TIERS } from "../../../grammar/vocabulary.ts";
+import type { Use } from "../../../ir/analyse.ts";
+import { splitModel } from "../../../ir/analysis/agent.ts";
+import { bundle } from "../../../ir/schemas/bundle.ts";
+import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
+import { typeOfSchema } from "../../../ir/types/from-schema.ts";
+import {
+  aboutParameter,
+  aboutPhase,
+  aboutRole,
+  aboutTier,
+  aboutTool,
+  aboutWorkflow,
+  code,
+  descriptionOf,
+  paragraphs,
+  typed,
+} from "../markdown.ts";
+import { calleeOf, type Named, namedAt } from "../names.ts";
+import { type Part, partsOf, useAt } from "../parts.ts";
+import { isKey, type Place, phaseAt, placeAt } from "../place.ts";
+import type { Snapshot } from "../snapshot.ts";
+
+export function hover(snapshot: Snapshot, offset: number): Hover | null {
+  const [span, value] = explain(snapshot, offset) ?? [];
+  return span && value ? { range: snapshot.range(span), contents: { kind: MarkupKind.Markdown, value } } : null;
+}
+
+function explain(snapshot: Snapshot, offset: number): [Span, string | undefined] | undefined {
+  const { analysis } = snapshot;
+  const named = namedAt(snapshot, offset);
+  const use = useAt(analysis, offset);
+  if (named && (!use || offset < named.at.end)) return [named.at, aboutNamed(named)];
+  const part = use && partsOf(use, analysis).find(({ span }) => span.start <= offset && offset < span.end);
+  if (part && part.role !== "operator" && part.role !== "literal") return [part.span, aboutPart(part, snapshot)];
+  if (use) return [use.syntax, aboutUse(use)];
+  const place = placeAt(analysis, offset);
+  return place && [place.node, isKey(place) ? aboutKey(place) : aboutValue(place, snapshot)];
+}
+
+function aboutNamed({ owner, declared: { kind, name, declaration } }: Named): string | undefined {
+  const { workflow } = owner.analysis;
+  if (kind === "parameter") return aboutParameter(name, owner);
+  if (kind === "phase") {
+    const phase = workflow?.phases.find(({ symbol }) => symbol.declaration === declaration);
+    return phase && aboutPhase(phase);
+  }
+  const schema = workflow?.schemas.get(name);
+  const json = schema && bundle(schema);
+  if (json === undefined) return undefined;
+  return paragraphs(code(typed(`schema ${name}`, typeOfSchema(json))), descriptionOf(schema?.node));
+}
+
+function aboutPart(part: Part, { text }: Snapshot): string | undefined {
+  const written = text.slice(part.span.start, part.span.end);
+  if (part.role === "filter") {
+    const { usage, description } = FILTERS[part.filter.name];
+    return paragraphs(code(part.type ? typed(usage, part.type) : usage), description);
+  }
+  const notes: Partial<Record<Part["role"], string | undefined>> = {
+    item: "The element of `over` that this step is working on.",
+    args: "The workflow's arguments.",
+    index: written === "[]" ? "Goes on with each element, and gives one flat list without nulls." : undefined,
+    "phase-field": Object.entries(PHASE_FIELDS).find(([name]) => name === written)?.[1],
+  };
+  return part.type && paragraphs(code(typed(written, part.type)), notes[part.role]);
+}
+
+function aboutUse({ syntax, habit, lowered, type }: Use): string | undefined {
+  return syntax.fault || habit ? undefined : code(typed(lowered.text, type));
+}
+
+function aboutKey({ shape, keyword, parent }: Place): string | undefined {
+  const wanted = parent?.isSchema && keyword && KEYWORDS.get(keyword.name)?.wanted;
+  return wanted ? `A keyword of JSON Schema, which takes ${wanted}.` : shape?.description;
+}
+
+function aboutValue({ node, path, shape }: Place, snapshot: Snapshot): string | undefined {
+  if (node.kind !== "string") return undefined;
+  switch (path) {
+    case "name":
+      return aboutWorkflow(snapshot);
+    case "phases[].step.workflow": {
+      const callee = calleeOf(phaseAt(snapshot.analysis, node.start), snapshot);
+      return callee && aboutWorkflow(callee);
+    }
+    case "phases[].step.role":
+      return aboutRole(node.value, snapshot.around.library);
+    case "phases[].step.tools[]":
+      return aboutTool(node.value);
+    case "phases[].step.model": {
+      const { model } = splitModel(node.value);
+      return TIERS.includes(model) ? aboutTier(model, snapshot) : shape?.description;
+    }
+    default:
+      return shape?.enum && shape.description;
+  }
+}

@@ -1,0 +1,64 @@
+import { pathToFileURL } from "node:url";
+import { type DocumentHighlight, DocumentHighlightKind, type Location, Range } from "vscode-languageserver";
+import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences } from "../names.ts";
+import { partsOf, useAt } from "../parts.ts";
+import { isKey, phaseAt, placeAt } from "../place.ts";
+import { type Snapshot, touches, withoutQuotes } from "../snapshot.ts";
+
+/** A parameter that only its uses declare is defined by the first of them, and `item` by `over`. */
+export function definition(snapshot: Snapshot, offset: number): Location | null {
+  const { analysis, around } = snapshot;
+  const named = namedAt(snapshot, offset);
+  const [first] = named ? ownOccurrences(named) : [];
+  if (first) return first.snapshot.location(first.span);
+
+  const phase = phaseAt(analysis, offset);
+  const use = useAt(analysis, offset);
+  if (use) {
+    const onItem = partsOf(use, analysis).some(({ role, span }) => role === "item" && touches(span, offset));
+    const over = onItem && phase?.form.get("over");
+    return over ? snapshot.location(over) : null;
+  }
+  const place = placeAt(analysis, offset);
+  if (place?.path === "phases[].step.workflow") {
+    const callee = calleeOf(phase, snapshot);
+    return callee ? nameOf(callee) : null;
+  }
+  const name = place?.path === "phases[].step.role" && phase?.stepForm.string("role");
+  const role = name && around.library.role(name.value);
+  const file = role && "file" in role && role.file;
+  return file ? { uri: pathToFileURL(file).href, range: Range.create(0, 0, 0, 0) } : null;
+}
+
+/** On a workflow's name, its calls. */
+export function references(snapshot: Snapshot, offset: number, withDeclaration: boolean): Location[] {
+  const named = namedAt(snapshot, offset);
+  if (named) {
+    const wanted = occurrences(named).filter(({ declares }) => withDeclaration || !declares);
+    return wanted.map(({ snapshot, span }) => snapshot.location(span));
+  }
+  const workflow = workflowNamedAt(snapshot, offset);
+  if (!workflow) return [];
+  const calls = callsOf(workflow).map(({ snapshot, name }) => snapshot.location(withoutQuotes(name)));
+  return withDeclaration ? [nameOf(workflow), ...calls] : calls;
+}
+
+export function highlights(snapshot: Snapshot, offset: number): DocumentHighlight[] {
+  const named = namedAt(snapshot, offset);
+  return (named?.owner === snapshot ? ownOccurrences(named) : []).map(({ span, declares }) => ({
+    range: snapshot.range(span),
+    kind: declares ? DocumentHighlightKind.Write : DocumentHighlightKind.Read,
+  }));
+}
+
+function workflowNamedAt(snapshot: Snapshot, offset: number): Snapshot | undefined {
+  const place = placeAt(snapshot.analysis, offset);
+  if (!place || isKey(place)) return undefined;
+  if (place.path === "name") return snapshot;
+  return place.path === "phases[].step.workflow" ? calleeOf(phaseAt(snapshot.analysis, offset), snapshot) : undefined;
+}
+
+function nameOf(snapshot: Snapshot): Location {
+  const name = snapshot.analysis.workflow?.form.string("name");
+  return snapshot.location(name ? withoutQuotes(name) : { start: 0, end: 0 });
+}

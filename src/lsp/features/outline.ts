@@ -1,0 +1,63 @@
+import { type DocumentSymbol, type SymbolInformation, SymbolKind } from "vscode-languageserver";
+import { memberOf, type Node, type Span, type StringNode } from "../../../grammar/tree.ts";
+import { printType, type WorkflowModel } from "../../../ir/analyse.ts";
+import { oneLine } from "../../render/terminal.ts";
+import type { Snapshot } from "../snapshot.ts";
+
+interface Entry {
+  name: StringNode;
+  kind: SymbolKind;
+  whole: Span;
+  detail?: string | undefined;
+  children?: Entry[];
+}
+
+export function outline(snapshot: Snapshot): DocumentSymbol[] {
+  const symbol = ({ name, kind, whole, detail, children }: Entry): DocumentSymbol => ({
+    // Editors reject a blank name.
+    name: oneLine(name.value) || '""',
+    detail: detail && oneLine(detail),
+    kind,
+    range: snapshot.range({ start: Math.min(whole.start, name.start), end: Math.max(whole.end, name.end) }),
+    selectionRange: snapshot.range(name),
+    children: children?.map(symbol),
+  });
+  const { workflow } = snapshot.analysis;
+  return workflow ? sections(workflow).map(symbol) : [];
+}
+
+/** For an editor that takes no nested symbols. */
+export function flatOutline(snapshot: Snapshot): SymbolInformation[] {
+  const { uri } = snapshot.document;
+  return outline(snapshot).flatMap((section) =>
+    [section, ...(section.children ?? [])].map((symbol) => ({
+      name: symbol.name,
+      kind: symbol.kind,
+      location: { uri, range: symbol.range },
+      containerName: symbol === section ? undefined : section.name,
+    })),
+  );
+}
+
+function sections({ form, parameters, schemas, phases }: WorkflowModel): Entry[] {
+  const params = memberOf(form.get("args"), "params");
+  const children: Record<string, Entry[]> = {
+    args: [...parameters.values()].flatMap(({ declaration, type }) =>
+      declaration ? { ...entry(declaration, memberOf(params, declaration.value), SymbolKind.Variable), detail: printType(type, 0) } : [],
+    ),
+    schemas: [...schemas.values()].map(({ declaration, node }) => entry(declaration, node, SymbolKind.Struct)),
+    phases: phases.flatMap(({ symbol: { declaration, kind }, form, stepForm }) => {
+      const detail = [kind, stepForm.string("summary")?.value].filter(Boolean).join(": ");
+      return declaration ? { ...entry(declaration, form.node, SymbolKind.Function), detail } : [];
+    }),
+    return: [],
+    report: [],
+  };
+  return [...form.members].flatMap(([name, { key, value }]) =>
+    children[name] ? { ...entry(key, value, SymbolKind.Namespace), children: children[name] } : [],
+  );
+}
+
+function entry(name: StringNode, value: Node | undefined, kind: SymbolKind): Entry {
+  return { name, kind, whole: value ?? name };
+}

@@ -1,0 +1,66 @@
+import type { Span, StringNode } from "../../grammar/tree.ts";
+import type { Declared, PhaseModel } from "../../ir/analyse.ts";
+import { isKey, phaseAt, placeAt } from "./place.ts";
+import { type Snapshot, touches, withoutQuotes } from "./snapshot.ts";
+
+/** A phase, schema or parameter, and the workflow that declares it. */
+export interface Named {
+  owner: Snapshot;
+  declared: Declared;
+  /** The spelling that was asked about. */
+  at: Span;
+}
+
+export interface Occurrence {
+  snapshot: Snapshot;
+  span: Span;
+  declares: boolean;
+}
+
+/** A key in a call's `args` names a parameter of the callee. */
+export function namedAt(snapshot: Snapshot, offset: number): Named | undefined {
+  for (const declared of snapshot.declared) {
+    const { declaration, mentions } = declared;
+    if (declaration && touches(declaration, offset)) return { owner: snapshot, declared, at: withoutQuotes(declaration) };
+    const at = mentions.find((mention) => touches(mention, offset));
+    if (at) return { owner: snapshot, declared, at };
+  }
+  const place = placeAt(snapshot.analysis, offset);
+  if (place?.path !== "phases[].step.args.*" || !isKey(place)) return undefined;
+  const owner = calleeOf(phaseAt(snapshot.analysis, offset), snapshot);
+  const declared = owner?.declared.find(({ kind, name }) => kind === "parameter" && name === place.member?.key.value);
+  return owner && declared && { owner, declared, at: withoutQuotes(place.node) };
+}
+
+export function calleeOf(phase: PhaseModel | undefined, { around }: Snapshot): Snapshot | undefined {
+  const name = phase?.stepForm.string("workflow");
+  const source = name && around.library.workflow(name.value);
+  return source && around.snapshotOf(source);
+}
+
+/** Every call of a workflow, in the saved workflows and the open ones. */
+export function callsOf(callee: Snapshot): { snapshot: Snapshot; phase: PhaseModel; name: StringNode }[] {
+  const wanted = callee.analysis.workflow?.form.string("name")?.value;
+  return callee.around.neighboursOf(callee).flatMap((snapshot) =>
+    (snapshot.analysis.workflow?.phases ?? []).flatMap((phase) => {
+      const name = phase.stepForm.string("workflow");
+      return name && name.value === wanted ? [{ snapshot, phase, name }] : [];
+    }),
+  );
+}
+
+export function ownOccurrences({ owner: snapshot, declared: { declaration, mentions } }: Named): Occurrence[] {
+  const declarations = declaration ? [{ snapshot, span: withoutQuotes(declaration), declares: true }] : [];
+  return [...declarations, ...mentions.map((span) => ({ snapshot, span, declares: false }))];
+}
+
+/** For a parameter, also where its callers pass it. */
+export function occurrences(named: Named): Occurrence[] {
+  const { owner, declared } = named;
+  const passed = (declared.kind === "parameter" ? callsOf(owner) : []).flatMap(({ snapshot, phase }) => {
+    const args = phase.stepForm.get("args");
+    const members = args?.kind === "object" ? args.members.filter(({ key }) => key.value === declared.name) : [];
+    return members.map(({ key }) => ({ snapshot, span: withoutQuotes(key), declares: false }));
+  });
+  return [...ownOccurrences(named), ...passed];
+}

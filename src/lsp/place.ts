@@ -1,0 +1,74 @@
+import { SHAPES, type Shape } from "../../grammar/schema.ts";
+import type { Member, Node, ObjectNode } from "../../grammar/tree.ts";
+import type { Analysis, PhaseModel } from "../../ir/analyse.ts";
+import { KEYWORDS } from "../../ir/schemas/keywords.ts";
+
+/** A node of the JSON tree, with what the language expects there. */
+export interface Place {
+  /** On a key, the key; all else then describes its value. */
+  node: Node;
+  parent: Place | undefined;
+  member: Member | undefined;
+  /** Such as `phases[].step.tools[]`, with `*` for a key that the author chose. */
+  path: string;
+  shape: Shape | undefined;
+  isSchema: boolean;
+  /** The keyword of JSON Schema in whose value it lies. */
+  keyword: { name: string; schema: ObjectNode; inner: Node[] } | undefined;
+}
+
+/** The innermost node that holds the character at an offset. */
+export function placeAt({ root }: Analysis, offset: number): Place | undefined {
+  if (!root || !holds(root, offset)) return undefined;
+  const top = { parent: undefined, member: undefined, keyword: undefined, isSchema: false };
+  let place: Place = { ...top, node: root, path: "", shape: SHAPES.workflow };
+  for (let next = childAt(place, offset); next; next = childAt(place, offset)) place = next;
+  return place;
+}
+
+export function isKey({ node, member }: Place): boolean {
+  return node === member?.key;
+}
+
+export function phaseAt({ workflow }: Analysis, offset: number): PhaseModel | undefined {
+  return workflow?.phases.find(({ form }) => form.node && holds(form.node, offset));
+}
+
+export function alternativesOf(shape: Shape | undefined): Shape[] {
+  // A phase has a type of its own, and its `anyOf` only says which keys go together.
+  return !shape ? [] : shape.anyOf && !shape.type ? shape.anyOf.flatMap(alternativesOf) : [shape];
+}
+
+export function shapeOfType({ shape }: Place, type: "object" | "array"): Shape | undefined {
+  return alternativesOf(shape).find((alternative) => alternative.type === type);
+}
+
+function holds({ start, end }: Node, offset: number): boolean {
+  return start <= offset && offset < end;
+}
+
+function childAt(parent: Place, offset: number): Place | undefined {
+  const container = parent.node;
+  if (container.kind === "array") {
+    const node = container.elements.find((element) => holds(element, offset));
+    const shape = shapeOfType(parent, "array")?.items;
+    return node && below(parent, { node, member: undefined, path: `${parent.path}[]`, shape, keyword: parent.keyword });
+  }
+  if (container.kind !== "object") return undefined;
+  const member = container.members.findLast(({ key }) => key.start <= offset);
+  const node = [member?.key, member?.value].find((part) => part && holds(part, offset));
+  if (!member || !node) return undefined;
+  const name = member.key.value;
+  const { properties = {}, additionalProperties: rest } = shapeOfType(parent, "object") ?? {};
+  const known = Object.hasOwn(properties, name);
+  const shape = known ? properties[name] : typeof rest === "object" ? rest : undefined;
+  const path = `${parent.path}${parent.path && "."}${known ? name : "*"}`;
+  const inner = (member.value && KEYWORDS.get(name)?.inner?.(member.value)) ?? [];
+  const keyword = parent.isSchema ? { name, schema: container, inner } : parent.keyword;
+  return below(parent, { node, member, path, shape, keyword });
+}
+
+function below(parent: Place, child: Omit<Place, "parent" | "isSchema">): Place {
+  const declared = alternativesOf(child.shape).some(({ title }) => title === "a JSON Schema");
+  return { ...child, parent, isSchema: declared || (child.keyword?.inner.includes(child.node) ?? false) };
+}

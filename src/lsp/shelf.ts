@@ -1,0 +1,109 @@
+import { statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Library } from "../../ir/library.ts";
+import { discover, type Files, type Found } from "../project/discovery.ts";
+import { filesIn, kindOf, readText, realPath, reasonOf } from "../project/files.ts";
+import { roleFolders } from "../project/roles.ts";
+import { openProject, type Project } from "../project.ts";
+
+/** The text of each open workflow, by its `identityOf`. */
+export type Buffers = ReadonlyMap<string, string>;
+
+/** One name for a file, whatever links lead to it, also before it is first saved. */
+export function identityOf(path: string): string {
+  const folder = dirname(path);
+  return kindOf(path) || folder === path ? realPath(path) : join(identityOf(folder), basename(path));
+}
+
+/** The nearest folder above a file that has workflows or roles of its own. */
+export function projectAbove(path: string): string | undefined {
+  const folder = dirname(path);
+  if (folder === path) return undefined;
+  if (basename(folder) === "ultra" && basename(dirname(folder)) === ".pi") return dirname(dirname(folder));
+  return ["ultra", "agents"].some((name) => kindOf(join(folder, ".pi", name))) ? folder : projectAbove(folder);
+}
+
+/** What one project's workflows may name. Open buffers stand in for their files, and the disk is read once. */
+export class Shelf {
+  readonly library: Library = {
+    workflow: (name) => this.saved().get(name),
+    workflowNames: () => [...this.saved().keys()].sort(),
+    role: (name) => this.project.library.role(name),
+    roleNames: () => this.project.library.roleNames(),
+  };
+  project: Project;
+  readonly #buffers: Buffers;
+  #files: Files;
+  #stamp: string;
+  #saved: Map<string, Found> | undefined;
+
+  constructor(cwd: string, buffers: Buffers) {
+    // Checking executes nothing, so it needs no trust.
+    this.project = openProject({ cwd, trusted: true });
+    this.#buffers = buffers;
+    this.#stamp = stampOf(this.project);
+    this.#files = filesUnder(buffers);
+  }
+
+  saved(): ReadonlyMap<string, Found> {
+    this.#saved ??= discover(this.project.folders, ["bundled", "global", "project"], this.#files);
+    return this.#saved;
+  }
+
+  buffersChanged(): void {
+    this.#saved = undefined;
+  }
+
+  /** Says whether a workflow, a role or a setting has changed on disk, and if so forgets what it has read. */
+  refresh(): boolean {
+    const stamp = stampOf(this.project);
+    if (stamp === this.#stamp) return false;
+    this.#stamp = stamp;
+    this.project = openProject({ cwd: this.project.cwd, trusted: true });
+    this.#files = filesUnder(this.#buffers);
+    this.buffersChanged();
+    return true;
+  }
+}
+
+function filesUnder(buffers: Buffers): Files {
+  const [identity, text] = [remembered(identityOf), remembered(readText)];
+  const listed = remembered((folder) => filesIn(folder, ".json"));
+  return {
+    list(folder) {
+      const onDisk = new Set(listed(folder).map(identity));
+      const unsaved = [...buffers.keys()].filter((file) => dirname(file) === identity(folder) && !onDisk.has(file));
+      return [...listed(folder), ...unsaved];
+    },
+    text: (file) => buffers.get(identity(file)) ?? text(file),
+  };
+}
+
+function remembered<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
+  const answers = new Map<string, Answer>();
+  return (path) => {
+    const answer = answers.get(path) ?? ask(path);
+    answers.set(path, answer);
+    return answer;
+  };
+}
+
+/** Polled, because several editors watch no files for a server, and a watcher cannot wait for a folder to appear. */
+function stampOf({ folders, agentDir, cwd }: Project): string {
+  const roots = [agentDir, join(cwd, ".pi")];
+  try {
+    const files = [
+      ...Object.values(folders).flatMap((folder) => filesIn(folder, ".json")),
+      ...roots.flatMap(roleFolders).flatMap((folder) => filesIn(folder, ".md")),
+      ...roots.map((root) => join(root, "settings.json")),
+    ];
+    return files.map(stampOfFile).join("\n");
+  } catch (error) {
+    return reasonOf(error);
+  }
+}
+
+function stampOfFile(file: string): string {
+  const stats = kindOf(file) && statSync(file);
+  return stats ? `${file} ${stats.ino} ${stats.size} ${stats.ctimeMs}` : file;
+}
