@@ -21,7 +21,8 @@ export interface Occurrence {
 export function namedAt(snapshot: Snapshot, offset: number): Named | undefined {
   for (const declared of snapshot.declared) {
     const { declaration, mentions } = declared;
-    if (declaration && touches(declaration, offset)) return { owner: snapshot, declared, at: withoutQuotes(declaration) };
+    if (declaration && touches(declaration, offset))
+      return { owner: snapshot, declared, at: withoutQuotes(declaration) };
     const at = mentions.find((mention) => touches(mention, offset));
     if (at) return { owner: snapshot, declared, at };
   }

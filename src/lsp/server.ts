@@ -53,7 +53,10 @@ export function serve(): Promise<never> {
     follow(connection, workspace, client);
     answer(connection, workspace, client);
     const renameProvider = client.textDocument?.rename?.prepareSupport ? { prepareProvider: true } : true;
-    return { capabilities: { ...CAPABILITIES, renameProvider }, serverInfo: { name: "ultra", version: manifest.version } };
+    return {
+      capabilities: { ...CAPABILITIES, renameProvider },
+      serverInfo: { name: "ultra", version: manifest.version },
+    };
   });
   connection.listen();
   return new Promise(() => {});
@@ -104,11 +107,15 @@ function answer(connection: Connection, workspace: Workspace, client: ClientCapa
   );
   connection.onHover(at(hover));
   connection.onDefinition(at(definition));
-  connection.onReferences(at((snapshot, offset, { context }) => references(snapshot, offset, context.includeDeclaration)));
+  connection.onReferences(
+    at((snapshot, offset, { context }) => references(snapshot, offset, context.includeDeclaration)),
+  );
   connection.onDocumentHighlight(at(highlights));
   connection.onPrepareRename(at(prepareRename));
   connection.onRenameRequest(at((snapshot, offset, { newName }) => rename(snapshot, offset, newName)));
-  connection.onCodeAction(about((snapshot, { range, context }) => codeActions(snapshot, spanOf(snapshot, range), context.only)));
+  connection.onCodeAction(
+    about((snapshot, { range, context }) => codeActions(snapshot, spanOf(snapshot, range), context.only)),
+  );
   connection.onDocumentSymbol(about((snapshot) => (nested ? outline(snapshot) : flatOutline(snapshot))));
   connection.languages.semanticTokens.on(about(semanticTokens));
   connection.languages.inlayHint.on(about((snapshot, { range }) => inlayHints(snapshot, spanOf(snapshot, range))));

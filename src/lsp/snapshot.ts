@@ -1,3 +1,4 @@
+import { applyEdits } from "jsonc-parser";
 import type { Location, Range, TextEdit } from "vscode-languageserver";
 import type { TextDocument } from "vscode-languageserver-textdocument";
 import type { Span } from "../../grammar/tree.ts";
@@ -5,7 +6,6 @@ import { type Analysis, analyse, type Declared, declarationsOf } from "../../ir/
 import { compile, type Library } from "../../ir/compile.ts";
 import type { Edit } from "../../ir/diagnostic.ts";
 import type { Plan } from "../../ir/plan.ts";
-import { applyEdits } from "../cli/fix.ts";
 import type { Settings } from "../project.ts";
 
 /** What lies around a document. */
@@ -58,7 +58,8 @@ export class Snapshot {
 
   /** How the text would be understood after some edits, which must not overlap. */
   analysisAfter(edits: Edit[]): Analysis {
-    return analyse(applyEdits(this.text, edits.toSorted((a, b) => a.start - b.start)), this.around.library);
+    const changes = edits.map(({ start, end, text }) => ({ offset: start, length: end - start, content: text }));
+    return analyse(applyEdits(this.text, changes), this.around.library);
   }
 
   range({ start, end }: Span): Range {

@@ -54,7 +54,14 @@ function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }
   return [
     ...completions,
     ...templates.map(({ label, about, snippet }) => {
-      return { label, about, kind: CompletionItemKind.Snippet, span: cursor.token, text: snippet + comma, isSnippet: true };
+      return {
+        label,
+        about,
+        kind: CompletionItemKind.Snippet,
+        span: cursor.token,
+        text: snippet + comma,
+        isSnippet: true,
+      };
     }),
   ].map((completion) => ({ ...completion, also }));
 }
@@ -74,7 +81,8 @@ function slotAt(cursor: Cursor, snapshot: Snapshot): Slot | undefined {
 function asString(offer: Offer, { token, quotes }: Cursor, after: string): Completion {
   const text = inString(offer.label);
   if (quotes === "none") return { ...offer, span: token, text: `"${text}"${after}` };
-  if (quotes === "open") return { ...offer, span: { start: token.start + 1, end: token.end }, text: `${text}"${after}` };
+  if (quotes === "open")
+    return { ...offer, span: { start: token.start + 1, end: token.end }, text: `${text}"${after}` };
   return { ...offer, span: { start: token.start + 1, end: token.end - 1 }, text };
 }
 

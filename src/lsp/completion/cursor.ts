@@ -16,64 +16,79 @@ export interface Cursor {
 
 interface Token extends Span {
   first: string;
-  unclosed: boolean;
 }
 
 const PUNCTUATION = "{}[]:,";
 
+const COMMENT = { slot: "comment", commaAt: undefined } as const;
+
 /** Absent where nothing can be written. */
 export function cursorAt(text: string, offset: number): Cursor | undefined {
-  const open: string[] = [];
-  const before: Token[] = [];
-  let current: Token | undefined;
-  for (const token of tokensFrom(text, 0)) {
-    if (token.start >= offset) break;
-    if (isBeingTyped(token, offset, text)) current = token;
-    else if (token.first === "/") continue;
-    else before.push(token);
-    if (token.first === "{" || token.first === "[") open.push(token.first);
-    if (token.first === "}" || token.first === "]") open.pop();
-  }
+  const before = tokensUntil(text, 0, ({ start }) => start >= offset).filter(({ start }) => start < offset);
+  const last = before.at(-1);
+  const current = last && isBeingTyped(last, offset, text) ? before.pop() : undefined;
   const quotes = current?.first !== '"' ? "none" : isOpenString(current, text) ? "open" : "closed";
   const token = { start: current?.start ?? offset, end: current && quotes !== "open" ? current.end : offset };
-  const role = current?.first === "/" ? COMMENT : roleAfter(before, open.at(-1));
-  const next = tokensFrom(text, token.end).find(({ first }) => first !== "/");
+  const role = current?.first === "/" ? COMMENT : roleAfter(before.filter(isNoComment));
+  const next = tokensUntil(text, token.end, isNoComment).find(isNoComment);
   // Directly against another value, nothing new can begin.
   const crowded = role?.commaAt === token.start || (!current && next?.start === offset && !"}],".includes(next.first));
   return role && !crowded ? { offset, token, quotes, next: next?.first ?? "", ...role } : undefined;
 }
 
-const COMMENT = { slot: "comment", commaAt: undefined } as const;
-
-function* tokensFrom(text: string, start: number): Generator<Token, undefined> {
+function tokensUntil(text: string, from: number, isLast: (token: Token) => boolean): Token[] {
+  const tokens: Token[] = [];
   const scanner = createScanner(text, false);
-  scanner.setPosition(start);
+  scanner.setPosition(from);
   for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
-    const first = text.charAt(scanner.getTokenOffset());
-    const end = scanner.getPosition();
-    const unclosed = first === '"' && !/^"(?:[^"\\]|\\.)*"$/.test(scanner.getTokenError() ? text.slice(scanner.getTokenOffset(), end) : '""');
-    if (first.trim()) yield { first, start: scanner.getTokenOffset(), end, unclosed };
+    const start = scanner.getTokenOffset();
+    const token = { first: text.charAt(start), start, end: scanner.getPosition() };
+    if (!token.first.trim()) continue;
+    tokens.push(token);
+    if (isLast(token)) break;
   }
+  return tokens;
+}
+
+function isNoComment({ first }: Token): boolean {
+  return first !== "/";
+}
+
+function lacksClosingQuote({ start, end }: Token, text: string): boolean {
+  return !text
+    .slice(start + 1, end)
+    .replace(/\\./g, "")
+    .endsWith('"');
 }
 
 function isBeingTyped(token: Token, offset: number, text: string): boolean {
   if (PUNCTUATION.includes(token.first) || offset > token.end) return false;
-  const closed = token.first === '"' ? !token.unclosed : text.startsWith("/*", token.start);
+  const closed = token.first === '"' ? !lacksClosingQuote(token, text) : text.startsWith("/*", token.start);
   return offset < token.end || !closed;
 }
 
 /** A quote that was just typed pairs up with the opening quote of the next string on its line. */
-function isOpenString({ unclosed, end }: Token, text: string): boolean {
-  return unclosed || /[^\s,:\]}/]/.test(text.charAt(end));
+function isOpenString(token: Token, text: string): boolean {
+  return lacksClosingQuote(token, text) || /[^\s,:\]}/]/.test(text.charAt(token.end));
 }
 
-function roleAfter(before: Token[], within: string | undefined): Pick<Cursor, "slot" | "commaAt"> | undefined {
+function roleAfter(before: Token[]): Pick<Cursor, "slot" | "commaAt"> | undefined {
   const previous = before.at(-1);
   if (!previous || previous.first === ":") return { slot: "value", commaAt: undefined };
+  const within = innermostBracket(before);
   const slot = within === "{" ? "key" : "value";
   if ("{[,".includes(previous.first)) return { slot, commaAt: undefined };
   const afterKey = slot === "key" && previous.first === '"' && before.at(-2)?.first !== ":";
   return within && !afterKey ? { slot, commaAt: previous.end } : undefined;
+}
+
+function innermostBracket(tokens: Token[]): string | undefined {
+  const open: string[] = [];
+  for (const { first } of tokens) {
+    if (first === "{" || first === "[") open.push(first);
+    if (first === "}" || first === "]") open.pop();
+  }
+  return open.at(-1);
 }
 
 /** Whether another member or element follows with no comma in between. */

@@ -56,7 +56,12 @@ function keywordOffers(): KeyOffer[] {
 function argumentOffers(callee: Snapshot | undefined): KeyOffer[] {
   if (!callee) return [];
   return [...(callee.analysis.workflow?.parameters.values() ?? [])].map(({ name, type, default: fallback }) =>
-    key(name, '"$1"', `${printType(type, 1)}${fallback === undefined ? ", required" : ""}`, aboutParameter(name, callee)),
+    key(
+      name,
+      '"$1"',
+      `${printType(type, 1)}${fallback === undefined ? ", required" : ""}`,
+      aboutParameter(name, callee),
+    ),
   );
 }
 
@@ -66,7 +71,9 @@ function shapeOffers(shape: Shape | undefined, node: ObjectNode): KeyOffer[] {
   return Object.entries(shape?.properties ?? {})
     .filter(([name]) => !excluded.includes(name))
     .sort(([a], [b]) => Number(required(b)) - Number(required(a)))
-    .map(([name, value]) => key(name, startOf(value, name), required(name) ? "required" : undefined, value.description));
+    .map(([name, value]) =>
+      key(name, startOf(value, name), required(name) ? "required" : undefined, value.description),
+    );
 }
 
 /** What follows from the keys that are already there. */
@@ -78,7 +85,10 @@ function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: reado
   }
   const form = shape === SHAPES.step && Object.entries(STEP_FORMS).find(([name]) => memberOf(node, name));
   const allowed = form && ["summary", ...form[1]];
-  return { excluded: allowed ? Object.keys(SHAPES.step.properties).filter((name) => !allowed.includes(name)) : [], needed: [] };
+  return {
+    excluded: allowed ? Object.keys(SHAPES.step.properties).filter((name) => !allowed.includes(name)) : [],
+    needed: [],
+  };
 }
 
 function startOf(shape: Shape, name: string): string {

@@ -1,11 +1,11 @@
 import { CompletionItemKind as Kind } from "vscode-languageserver";
 import { readJson } from "../../../grammar/reader.ts";
-import { LIMITS } from "../../../ir/limits.ts";
 import { printSegments } from "../../../grammar/reference.ts";
 import { memberOf, stringsOf } from "../../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, THINKING_LEVELS, TIERS } from "../../../grammar/vocabulary.ts";
 import { type Analysis, type PhaseModel, printType, type Site, type Type } from "../../../ir/analyse.ts";
 import { ballotsOf } from "../../../ir/checks/votes.ts";
+import { LIMITS } from "../../../ir/limits.ts";
 import { TYPE_NAMES } from "../../../ir/schemas/keywords.ts";
 import { pointerTo } from "../../../ir/schemas/pointer.ts";
 import { has } from "../../../ir/types/type.ts";
@@ -66,7 +66,9 @@ export function stringOffers(slot: Slot): Offer[] {
     case "report.*":
       return referenceOffers(analysis, { key: "return", phase: undefined }, (_type, path) => path.length === 1);
     default:
-      return place.keyword ? keywordOffers(slot) : (place.shape?.enum ?? []).map((value) => offer(Kind.EnumMember, value));
+      return place.keyword
+        ? keywordOffers(slot)
+        : (place.shape?.enum ?? []).map((value) => offer(Kind.EnumMember, value));
   }
 }
 
@@ -92,7 +94,9 @@ function modelOffers({ typed, snapshot }: Slot): Offer[] {
 }
 
 function schemaOffers({ workflow }: Analysis, spelt: (name: string) => string): Offer[] {
-  return [...(workflow?.schemas.values() ?? [])].map(({ name, node }) => offer(Kind.Struct, spelt(name), descriptionOf(node)));
+  return [...(workflow?.schemas.values() ?? [])].map(({ name, node }) =>
+    offer(Kind.Struct, spelt(name), descriptionOf(node)),
+  );
 }
 
 function workflowOffers({ analysis, snapshot: { around } }: Slot): Offer[] {

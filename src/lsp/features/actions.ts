@@ -12,7 +12,10 @@ export const FIX_ALL = `${CodeActionKind.SourceFixAll}.ultra`;
 /** Without `only`, the quick fixes. Where the span touches no diagnostic, those of its line are offered. */
 export function codeActions(snapshot: Snapshot, span: Span, only: string[] = [CodeActionKind.QuickFix]): CodeAction[] {
   const wanted = (kind: string) => only.some((asked) => `${kind}.`.startsWith(`${asked}.`));
-  return [...(wanted(CodeActionKind.QuickFix) ? quickFixes(snapshot, span) : []), ...(wanted(FIX_ALL) ? fixAll(snapshot) : [])];
+  return [
+    ...(wanted(CodeActionKind.QuickFix) ? quickFixes(snapshot, span) : []),
+    ...(wanted(FIX_ALL) ? fixAll(snapshot) : []),
+  ];
 }
 
 function quickFixes(snapshot: Snapshot, span: Span): CodeAction[] {

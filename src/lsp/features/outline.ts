@@ -43,7 +43,12 @@ function sections({ form, parameters, schemas, phases }: WorkflowModel): Entry[]
   const params = memberOf(form.get("args"), "params");
   const children: Record<string, Entry[]> = {
     args: [...parameters.values()].flatMap(({ declaration, type }) =>
-      declaration ? { ...entry(declaration, memberOf(params, declaration.value), SymbolKind.Variable), detail: printType(type, 0) } : [],
+      declaration
+        ? {
+            ...entry(declaration, memberOf(params, declaration.value), SymbolKind.Variable),
+            detail: printType(type, 0),
+          }
+        : [],
     ),
     schemas: [...schemas.values()].map(({ declaration, node }) => entry(declaration, node, SymbolKind.Struct)),
     phases: phases.flatMap(({ symbol: { declaration, kind }, form, stepForm }) => {
@@ -53,8 +58,10 @@ function sections({ form, parameters, schemas, phases }: WorkflowModel): Entry[]
     return: [],
     report: [],
   };
-  return [...form.members].flatMap(([name, { key, value }]) =>
-    children[name] ? { ...entry(key, value, SymbolKind.Namespace), children: children[name] } : [],
+  return form.members.flatMap(({ key, value }) =>
+    Object.hasOwn(children, key.value)
+      ? { ...entry(key, value, SymbolKind.Namespace), children: children[key.value] }
+      : [],
   );
 }
 

@@ -62,7 +62,8 @@ function checkMeaning(named: Named, name: string): void {
   }
   const errors = ({ diagnostics }: Analysis) => diagnostics.filter(({ severity }) => severity === "error");
   const known = new Set(errors(before).map(({ message }) => message));
-  const added = errors(after).length > errors(before).length && errors(after).find(({ message }) => !known.has(message));
+  const added =
+    errors(after).length > errors(before).length && errors(after).find(({ message }) => !known.has(message));
   if (added) throw new Refusal(`The new name would cause an error: ${added.message}.`);
 }
 
