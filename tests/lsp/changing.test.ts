@@ -1,9 +1,9 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import { CALLER, callee, edited, marked, SAVED, TRIAGE } from "./fixtures.ts";
 
-let editor;
+let editor: Editor;
 beforeEach(async () => {
   editor = await startEditor();
 });

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FILTERS } from "../../grammar/vocabulary.ts";
 import { withoutStops } from "../../src/lsp/completion/offer.ts";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import { AWKWARD, CALLER, callee, edited, SAVED, TRIAGE } from "./fixtures.ts";
 
-let editor;
-let plain;
+let editor: Editor;
+let plain: Editor;
 beforeAll(async () => {
   [editor, plain] = await Promise.all([startEditor(), startEditor({ capabilities: {} })]);
   editor.write(`${SAVED}/lookup.json`, callee());

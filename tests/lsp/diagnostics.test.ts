@@ -7,10 +7,10 @@ import { EMPTY_LIBRARY } from "../../ir/library.ts";
 import { diagnostics } from "../../src/lsp/features/diagnostics.ts";
 import { Snapshot } from "../../src/lsp/snapshot.ts";
 import { ULTRA_LINT } from "../support/cli.ts";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import { CALLER, callee, edited, marked, SAVED, TRIAGE } from "./fixtures.ts";
 
-let editor;
+let editor: Editor;
 beforeEach(async () => {
   editor = await startEditor();
 });

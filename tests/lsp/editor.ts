@@ -75,7 +75,7 @@ export async function startEditor({ argv = [ULTRA, "lsp"], capabilities = MODERN
     until,
     capabilities: initialized.capabilities,
     open(marked, path = `w${++opened}.ultra.json`, languageId = "json") {
-      return new Buffer({ connection, until }, folder.uri(path), marked, languageId);
+      return new OpenDocument({ connection, until }, folder.uri(path), marked, languageId);
     },
     async stop() {
       await connection.sendRequest("shutdown");
@@ -87,7 +87,9 @@ export async function startEditor({ argv = [ULTRA, "lsp"], capabilities = MODERN
   };
 }
 
-class Buffer {
+export type Editor = Awaited<ReturnType<typeof startEditor>>;
+
+class OpenDocument {
   editor;
   uri;
   document;

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import { CALLER, callee, edited, marked, SAVED, TRIAGE } from "./fixtures.ts";
 
-let editor;
+let editor: Editor;
 beforeAll(async () => {
   editor = await startEditor();
   editor.write(`${SAVED}/lookup.json`, callee());

@@ -17,7 +17,7 @@ function blocksUnder(heading) {
   return [...section.matchAll(/^```\w+\n(.*?)^```/gms)].map(([, block]) => block);
 }
 
-let folder;
+let folder: ReturnType<typeof createFolder>;
 beforeEach(() => {
   folder = createFolder();
   const bin = join(folder.top, "bin");
