@@ -76,7 +76,7 @@ describe("inside a reference", () => {
   test.each([
     ["{item.le‸vxl}", "level", "{item.level}"],
     ["{item.‸}", "first seen", "{item['first seen']}"],
-    ["{item['fi‸']}", "first seen", "{item['first seen']}"],
+    ["{item['fi‸']}", "'first seen'", "{item['first seen']}"],
     ["{item} {scan.result.bugs.‸}", "file", "{item} {scan.result.bugs[].file}"],
     ["{item.level == 'm‸'}", "'major'", "{item.level == 'major'}"],
   ])("%s with %s", async (typed, label, expected) => {

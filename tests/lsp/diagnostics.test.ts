@@ -111,7 +111,7 @@ test("a crash of the checker is an error, not a clean file", () => {
 
 test("no feature fails on a text that is cut or has a piece missing", async () => {
   const offset = fc.nat(TRIAGE.length);
-  const cuts = fc.sample(fc.tuple(offset, fc.oneof(fc.nat(12), offset)), { seed: 8, numRuns: 150 });
+  const cuts = await fc.sample(fc.tuple(offset, fc.oneof(fc.nat(12), offset)), { seed: 8, numRuns: 150 });
   for (const [at, length] of cuts) {
     const buffer = editor.open(`${TRIAGE.slice(0, at).toWellFormed()}‸${TRIAGE.slice(at + length).toWellFormed()}`);
     const whole = { range: buffer.rangeOf(0, buffer.text.length), context: { diagnostics: [] } };

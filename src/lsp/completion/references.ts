@@ -132,6 +132,8 @@ function expectedOffers({ syntax }: Use, last: Part | undefined): Offer[] {
       return Object.entries(FILTERS).map(([label, { usage, description }]) => {
         return { label, kind: Kind.Function, detail: usage, about: description };
       });
+    case "index":
+      return fieldsOf(last?.type ?? UNKNOWN).map(([name, type]) => value(Kind.Field, printLiteral(name), type));
     case "literal":
       return literalOffers(last?.before ?? UNKNOWN);
     case "end": {
