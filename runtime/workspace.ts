@@ -33,8 +33,6 @@ export interface Fence {
   cwd: string;
   /** Throws, with a reason for the model, unless the job may write this absolute path. Records the change or the refusal. */
   beforeWrite(path: string): Promise<void>;
-  /** The same for making a folder and its parents. */
-  beforeMkdir(path: string): Promise<void>;
   /** Aborts, with the message as its reason, when the job tried to write a file that a sibling owns. */
   conflict: AbortSignal;
   /**

@@ -74,12 +74,6 @@ export class JobFence implements Fence, Occupant {
     if (stats?.isFile() && stats.nlink > 1) await install(real, dirname(real), toBytes(basename(real)));
   }
 
-  async beforeMkdir(path: string): Promise<void> {
-    const real = realPath(path);
-    const reason = statOf(real) ? undefined : (this.#ended() ?? this.bounds.folderRefusal(real));
-    if (reason) throw new Error(`${this.#refuse(real, reason)}.`);
-  }
-
   async exec(argv: string[], options: ExecOptions): Promise<{ exitCode: number }> {
     if (this.#left) throw new Error("The step has ended");
     this.#running ??= { processes: new Processes(), queue: new Queue(), execs: new Set() };

@@ -52,11 +52,14 @@ export async function contentId(path: string | Buffer, algorithm = "sha1"): Prom
   return `${mode} ${hash.digest("hex")}`;
 }
 
+/** The same name each time, so that one left by a crash can be found. */
+export const temporaryFor = (path: Bytes): Bytes => `${dirname(path)}/.ultra-${digest(path)}`;
+export const isTemporary = (path: Bytes): boolean => /(^|\/)\.ultra-[0-9a-f]{32}$/.test(path);
+
 /** Puts a copy of a file or link in place in one step, so that a reader or a crash never meets half of it. */
 export async function install(source: string | Buffer, folder: string, path: Bytes, mode?: number): Promise<void> {
   const target = pathIn(folder, path);
-  // The same name each time, so that doing it again after a crash leaves nothing behind.
-  const temporary = pathIn(folder, `${dirname(path)}/.ultra-${digest(path)}`);
+  const temporary = pathIn(folder, temporaryFor(path));
   await mkdir(pathIn(folder, dirname(path)), { recursive: true });
   await rm(temporary, { force: true });
   try {

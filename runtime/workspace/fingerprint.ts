@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { canonical, digest, isJsonObject, type Json } from "../../ir/json.ts";
-import { type Bytes, contentId, MODES, pathIn, toText } from "./files.ts";
+import { type Bytes, contentId, isTemporary, MODES, pathIn, toText } from "./files.ts";
 import { findRepository, git, type Repository, splitRecords } from "./git.ts";
 import { statOf } from "./paths.ts";
 
@@ -98,7 +98,8 @@ const ENTRY = /^(?:\? |1 (?:\S+ ){7}|u (?:\S+ ){9})(.*?)\/?$/s;
 async function status({ root }: Repository): Promise<{ head: string | null; paths: Bytes[] }> {
   const records = splitRecords(await git([...STATUS, "--ignore-submodules=none"], { cwd: root }));
   const head = /^# branch\.oid ([0-9a-f]+)$/.exec(records[0] ?? "")?.[1] ?? null;
-  return { head, paths: [...new Set(records.flatMap((record) => ENTRY.exec(record)?.[1] ?? []))] };
+  const paths = new Set(records.flatMap((record) => ENTRY.exec(record)?.[1] ?? []));
+  return { head, paths: [...paths].filter((path) => !isTemporary(path)) };
 }
 
 /** Empty for a commit that is gone, so that every file counts as changed. */

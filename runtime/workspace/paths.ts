@@ -2,37 +2,27 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "
 import { basename, dirname, join } from "node:path";
 
 /** Where a write to this absolute path would land: through links, dangling ones too, and folders yet to be made. */
-export function realPath(path: string): string {
+export function realPath(path: string, linksFollowed = 0): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
     if (!isMissing(error)) throw error;
   }
-  const parent = realPath(dirname(path));
+  const parent = realPath(dirname(path), linksFollowed);
   const target = join(parent, basename(path));
   if (!statOf(target)?.isSymbolicLink()) return target;
+  // The system reports a loop itself, unless it passes through a folder that does not exist yet.
+  if (linksFollowed > 40) throw new Error(`${target} is a loop of links`);
   const link = readlinkSync(target);
   // Not `resolve`, which would cancel a `..` against a name that may be a link.
-  return realpathOfLink(link.startsWith("/") ? link : `${parent}/${link}`);
-}
-
-let followed = 0;
-
-/** The system reports a loop itself, unless the loop passes through a folder that does not exist yet. */
-function realpathOfLink(path: string): string {
-  try {
-    if (followed++ > 40) throw new Error(`${path} is a loop of links`);
-    return realPath(path);
-  } finally {
-    followed--;
-  }
+  return realPath(link.startsWith("/") ? link : `${parent}/${link}`, linksFollowed + 1);
 }
 
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-export function isMissing(error: unknown): boolean {
+function isMissing(error: unknown): boolean {
   return error instanceof Error && "code" in error && (error.code === "ENOENT" || error.code === "ENOTDIR");
 }
 
@@ -46,7 +36,7 @@ export function statOf(path: string | Buffer): Stats | undefined {
   }
 }
 
-/** The folders above a relative path, outermost first. */
+/** The folders above a path, outermost first. */
 export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

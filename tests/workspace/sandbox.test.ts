@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -110,9 +110,9 @@ linuxTest("a file that is moved out of the set is not lost", async () => {
 
 linuxTest("a tool's cache is discarded without failing it", async () => {
   const { sh, cwd } = setUp();
-  const outcome = await sh("mkdir __pycache__; touch __pycache__/m.pyc .eslintcache a", { writes: paths("a") });
+  const outcome = await sh("mkdir __pycache__; touch __pycache__/m.pyc .eslintcache a", { writes: paths("**/a") });
   expect(outcome.result.ok).toBe(true);
-  expect(contents(cwd)).toEqual({ a: "" });
+  expect(readdirSync(cwd)).toEqual(["a"]);
 });
 
 linuxTest("touching a file sets its time and is no change", async () => {

@@ -1,7 +1,7 @@
 import { lutimes, mkdir, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../files.ts";
-import { statOf } from "../paths.ts";
+import { foldersAbove, statOf } from "../paths.ts";
 import type { Confinement } from "./confinement.ts";
 import { type Layer, type Mounter, replacedFolders } from "./layer.ts";
 
@@ -20,14 +20,17 @@ const LISTED = 20;
 export async function settle(layers: Layer[], within: Confinement, mount: Mounter): Promise<string | undefined> {
   const changes = (await Promise.all(layers.map((layer) => changesIn(layer, within, mount)))).flat();
   const refusals: string[] = [];
+  const aboveRefused = new Set<string>();
   const permitted = changes.filter((change) => {
     const reason = refusal(change, within);
+    if (reason) for (const folder of foldersAbove(change.real)) aboveRefused.add(folder);
     if (reason && !CACHE.test(change.real.slice(within.cwd.length))) refusals.push(within.refuse(change.real, reason));
     return !reason;
   });
   // A removal may be half of a move whose other half was refused.
   const keep = refusals.length > 0 ? "was kept, because another of the program's changes was refused" : undefined;
   for (const change of permitted) {
+    if (change.action === "make folder" && aboveRefused.has(change.real)) continue;
     const problem =
       keep && change.action.startsWith("remove") ? within.refuse(change.real, keep) : await apply(change, within);
     if (problem) refusals.push(problem);

@@ -2,7 +2,17 @@ import { accessSync, constants } from "node:fs";
 import { chmod, copyFile, rename, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { foldCase } from "../../../ir/write-set.ts";
-import { type Bytes, contentId, everythingAt, install, MODES, obstacleTo, pathIn, toText } from "../files.ts";
+import {
+  type Bytes,
+  contentId,
+  everythingAt,
+  install,
+  MODES,
+  obstacleTo,
+  pathIn,
+  temporaryFor,
+  toText,
+} from "../files.ts";
 import { foldersAbove, isWithin, statOf } from "../paths.ts";
 import type { Difference, Store } from "./store.ts";
 
@@ -111,6 +121,8 @@ export async function carryOut(intent: Intent): Promise<Clash[]> {
   const clashes: Clash[] = [];
   for (const step of intent.steps.toSorted((a, b) => Number(a.to !== null) - Number(b.to !== null))) {
     try {
+      const leftover = pathIn(intent.root, temporaryFor(step.path));
+      if (statOf(leftover)) await unlink(leftover);
       const current = await currentId(intent, step.path);
       if (current === step.to) continue;
       if (current !== step.from) throw new Error("someone else changed it meanwhile");
