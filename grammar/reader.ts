@@ -17,7 +17,8 @@ export interface JsonDocument {
   faults: JsonFault[];
 }
 
-const MOST_FAULTS = 200;
+/** The reader stops at this many. */
+export const MOST_FAULTS = 200;
 const GIVE_UP = Symbol("give up");
 
 /** Reads JSON with comments and trailing commas, and goes on after a fault. */

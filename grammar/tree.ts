@@ -43,8 +43,15 @@ export function toJson(node: Node, replacements?: ReadonlyMap<Node, Json>): Json
   );
 }
 
+/** For large objects, such as a `$defs` in which every `$ref` is looked up. */
+const indexes = new WeakMap<ObjectNode, Map<string, Node | undefined>>();
+
 export function memberOf(node: Node | undefined, key: string): Node | undefined {
-  return node?.kind === "object" ? node.members.findLast((member) => member.key.value === key)?.value : undefined;
+  if (node?.kind !== "object") return undefined;
+  if (node.members.length < 32) return node.members.findLast((member) => member.key.value === key)?.value;
+  const index = indexes.get(node) ?? new Map(node.members.map((member) => [member.key.value, member.value]));
+  indexes.set(node, index);
+  return index.get(key);
 }
 
 export function stringsOf(node: Node | undefined): StringNode[] {

@@ -61,7 +61,7 @@ function helpFor(shape: Shape | undefined): string | undefined {
 function reportStray(stray: Member, form: Form, reporter: Reporter): void {
   const { key, value } = stray;
   const keys = Object.keys(form.shape.properties ?? {});
-  const free = keys.filter((name) => !form.has(name));
+  const free = keys.filter((name) => !form.has(name) && (name !== "$schema" || value?.kind === "string"));
   const meant = free.find((name) => SYNONYMS.get(name)?.includes(key.value)) ?? reporter.nearest(key.value, free);
   const unknown = `${form.shape.title} has no key \`${shortened(key.value)}\``;
   if (meant) {

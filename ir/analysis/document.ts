@@ -45,7 +45,7 @@ export function checkDocument(text: string, library: Library, calls: Calls, type
   const wanted = !tooLarge && (readable || types !== undefined);
   const model = wanted ? withinStack(() => analyse(readable ? reporter : new Reporter(text)), reporter) : undefined;
   const diagnostics = readable ? applyIgnores(json, reporter) : reporter.diagnostics;
-  return { json, model, diagnostics: diagnostics.sort((a, b) => a.span.start - b.span.start) };
+  return { json, model, diagnostics };
 }
 
 const START = { start: 0, end: 0 };

@@ -6,21 +6,21 @@ import { didYouMean, type Reporter } from "../reporter.ts";
 
 const DIRECTIVE = /^(\/[/*]\s*ultra-ignore)(?![\w-])[ \t:]*((?:[\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)?)/d;
 
-/** The diagnostics without the warnings that a comment `ultra-ignore CODE, CODE: reason` silences. */
+/** The diagnostics in source order, without the warnings that a comment `ultra-ignore CODE, CODE: reason` silences. */
 export function applyIgnores({ root, comments }: JsonDocument, reporter: Reporter): Diagnostic[] {
-  const silenced = new Map<string, Span[]>();
-  for (const comment of comments) {
+  const reaches = comments.flatMap((comment) => {
     const codes = codesIn(comment, reporter);
-    const reach = root && codes.length > 0 ? reachOf(comment, root, reporter.text) : undefined;
-    for (const code of reach ? codes : []) {
-      if (!silenced.has(code)) silenced.set(code, []);
-      if (reach) silenced.get(code)?.push(reach);
-    }
+    const span = root && codes.length > 0 ? reachOf(comment, root, reporter.text) : undefined;
+    return span ? [{ codes, span }] : [];
+  });
+  const silentUntil = new Map<string, number>();
+  const kept: Diagnostic[] = [];
+  for (const entry of [...reaches, ...reporter.diagnostics].sort((a, b) => a.span.start - b.span.start)) {
+    if ("codes" in entry) {
+      for (const code of entry.codes) silentUntil.set(code, Math.max(entry.span.end, silentUntil.get(code) ?? 0));
+    } else if (entry.span.start >= (silentUntil.get(entry.code) ?? 0)) kept.push(entry);
   }
-  if (silenced.size === 0) return reporter.diagnostics;
-  return reporter.diagnostics.filter(
-    ({ code, span }) => !silenced.get(code)?.some(({ start, end }) => start <= span.start && span.start < end),
-  );
+  return kept;
 }
 
 function codesIn(comment: Span, reporter: Reporter): string[] {
@@ -42,19 +42,31 @@ function codesIn(comment: Span, reporter: Reporter): string[] {
 
 /** After other text on its line, that line. Otherwise the key or element that comes next, with all that is in it. */
 function reachOf(comment: Span, root: Node, text: string): Span | undefined {
-  const lineStart = text.lastIndexOf("\n", comment.start) + 1;
   const endsLine = /^[ \t]*(\r|\n|$)/.test(text.slice(comment.end, comment.end + 200));
-  if (endsLine && text.slice(lineStart, comment.start).trim()) return { start: lineStart, end: comment.start };
+  const lineStart = endsLine ? text.lastIndexOf("\n", comment.start) + 1 : comment.start;
+  if (text.slice(lineStart, comment.start).trim()) return { start: lineStart, end: comment.start };
   return comment.end <= root.start ? root : following(comment, root);
 }
 
 function following(comment: Span, node: Node | undefined): Span | undefined {
   if (node?.kind === "array") {
-    const next = node.elements.find(({ end }) => end > comment.start);
+    const next = firstWhere(node.elements, ({ end }) => end > comment.start);
     return next && next.start < comment.start ? following(comment, next) : next;
   }
-  const next =
-    node?.kind === "object" ? node.members.find(({ key, value = key }) => value.end > comment.start) : undefined;
+  if (node?.kind !== "object") return undefined;
+  const next = firstWhere(node.members, ({ key, value = key }) => value.end > comment.start);
   if (next?.value && next.value.start < comment.start) return following(comment, next.value);
   return next && { start: next.key.start, end: (next.value ?? next.key).end };
+}
+
+/** A binary search, for a test that goes on holding once it holds. */
+function firstWhere<Element>(list: Element[], holds: (element: Element) => boolean): Element | undefined {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    const element = list[middle];
+    if (element !== undefined && holds(element)) high = middle;
+    else low = middle + 1;
+  }
+  return list[low];
 }

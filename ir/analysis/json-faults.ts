@@ -1,4 +1,4 @@
-import type { JsonFault } from "../../grammar/reader.ts";
+import { type JsonFault, MOST_FAULTS } from "../../grammar/reader.ts";
 import { ESCAPE, type Span } from "../../grammar/tree.ts";
 import { LIMITS } from "../limits.ts";
 import { type Advice, fix, inString, insert, type Reporter, replace, shortened } from "../reporter.ts";
@@ -17,7 +17,7 @@ export function reportJsonFaults(faults: JsonFault[], reporter: Reporter): boole
     reporter.report(fault.kind === "TooDeep" ? "limit-exceeded" : "json-syntax", at, message, advice);
     if (!harmless) return false;
   }
-  return !faults.some((_, index) => index >= 100);
+  return faults.length < MOST_FAULTS;
 }
 
 function word(fault: JsonFault, reporter: Reporter): Wording {
@@ -83,7 +83,7 @@ function strayText(token: string, span: Span, reporter: Reporter): Wording {
   }
   const message = `\`${shortened(token, 20)}\` is not JSON`;
   if (reporter.text[span.start - 1] === '"') return { message, help: QUOTE_HELP };
-  if (token.startsWith("```")) return { message, help: "remove the Markdown fence" };
+  if (token.startsWith("```")) return { message: "a Markdown fence is not JSON", help: "remove it" };
   if (/^(True|False|None|undefined)$/.test(token)) return { message, help: "JSON has `true`, `false` and `null`" };
   return {
     message,

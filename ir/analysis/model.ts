@@ -92,6 +92,8 @@ export interface Use extends Site {
   node: StringNode;
   syntax: ReferenceSyntax;
   habit: Placeholder["habit"];
+  /** It has no error of its own. Otherwise its type is unknown, and `lowered` means nothing. */
+  valid: boolean;
   lowered: Reference;
   type: Type;
   reads: Read[];

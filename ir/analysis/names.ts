@@ -40,7 +40,8 @@ export function untypedParameter(name: string, declaration?: StringNode): Parame
 export function resolve(selector: SelectorSyntax, use: Use, scope: Scope, reporter: Reporter): Origin | undefined {
   const { name } = selector.root;
   if (name === "args") return resolveArgument(selector, scope, reporter);
-  if (name === "item") return resolveItem(selector, use, reporter);
+  // A phase with the reserved id has its own error.
+  if (name === "item") return scope.phases.has(name) ? undefined : resolveItem(selector, use, reporter);
   const phase = scope.phases.get(name);
   if (!phase) return reportUnknown(selector, use, scope, reporter);
   if (isVisible(phase, use)) return resolveField(selector, phase, reporter);
@@ -132,7 +133,12 @@ function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, re
       ...renameSegment(meant, first, reporter),
       related: { span: phase.declaration, message: "this phase has a result for each item" },
     });
-  } else if (field === "results" && phase.kind === "single" && fieldNames(phase.result).includes(String(second?.key))) {
+  } else if (
+    field === "results" &&
+    phase.kind === "single" &&
+    second?.key &&
+    fieldNames(phase.result).includes(`${second.key}`)
+  ) {
     const message = `\`${phase.id}.results\` is a list of one, so it has no field \`${second?.key}\``;
     reporter.report("not-an-object", first, message, renameSegment("result", first, reporter));
   } else return { root: phase, field, type, taken: 1 };
@@ -155,7 +161,10 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
   const { root, segments } = selector;
   const { name } = root;
   const ofPhase = Object.hasOwn(PHASE_FIELDS, String(segments[0]?.key));
-  const visible = reporter.candidates(scope.phases.values()).filter((phase) => isVisible(phase, use));
+  const visible = reporter
+    .candidates(scope.phases.values())
+    .filter((phase) => isVisible(phase, use))
+    .sort((a, b) => a.index - b.index);
   const meant = ofPhase
     ? reporter.nearest(
         name,

@@ -40,7 +40,7 @@ function adoptFlattenedStep(form: Form, stepForm: Form, reporter: Reporter): boo
   const message = `${listed(keys)} ${keys.length > 1 ? "belong" : "belongs"} inside \`step\``;
   reporter.report("misplaced-key", first.key, message, { help: 'a phase holds its work in `"step": { … }`' });
   for (const member of members) stepForm.add(member);
-  form.strays = form.strays.filter((stray) => !members.includes(stray));
+  form.strays = form.strays.filter(({ key }) => !stepForm.takes(key.value));
   return true;
 }
 

@@ -30,11 +30,13 @@ export function useReference(
     node,
     syntax,
     habit,
+    valid: false,
     lowered: UNRESOLVED,
     type: UNKNOWN,
     reads: [],
     judgesProse: false,
   };
+  const errors = scope.reporter.errors;
   // Its own check reports it once. It is still followed, for what it reads and for the editor.
   const malformed = syntax.fault !== undefined || habit !== undefined;
   const reporter = malformed ? new Reporter(scope.reporter.text) : scope.reporter;
@@ -55,9 +57,10 @@ export function useReference(
   let type = typer.test(select(selector), test, selector.segments, selector.root.name);
   for (const filter of filters) type = typer.note(filter, typeOfFilter(type, filter, typer, select));
   if (syntax.fault) scope.reporter.incomplete ||= reporter.source(syntax).includes("concat");
-  if (malformed) return use;
+  if (malformed || reporter.errors > errors) return use;
 
   use.type = fitPurpose(type, use, purpose, typer);
+  use.valid = use.reads.length > 0 && reporter.errors === errors;
   use.judgesProse = typer.judgesProse;
   use.lowered = lower(use, typer.lenient);
   return use;

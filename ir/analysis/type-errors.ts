@@ -9,6 +9,8 @@ import { renameSegment } from "./names.ts";
 /** What a message calls the value. Worked out only when there is a message. */
 export type Subject = () => string;
 
+export const AN_ELEMENT = "an element of this list";
+
 const NEEDS_SCHEMA = "a step without a `schema` gives its child's final text; give it one to get structured results";
 
 function isProse(type: Type): boolean {
@@ -30,7 +32,10 @@ export function reportNoField(type: Type, at: SegmentSyntax, name: string, subje
   const outer = fieldsOf(type).find(([, field]) => fieldNames(field).includes(name))?.[0];
   const meant = outer === undefined ? reporter.nearest(name, names) : `${outer}.${name}`;
   const help = names.length > 0 ? `it has ${listed(names)}` : "its schema declares no fields";
-  const advice = meant ? renameSegment(meant, at, reporter) : { help };
+  const isPath = name === "item" && subject() === AN_ELEMENT;
+  const advice = meant
+    ? renameSegment(meant, at, reporter)
+    : { help: isPath ? `a filter's path starts from the element; ${help}` : help };
   reporter.report("unknown-field", at, `${subject()} has no field \`${name}\``, advice);
 }
 
@@ -41,6 +46,8 @@ function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }
   const inElements = fieldNames(elements).includes(name);
   if (!inElements && /^(length|count|size)$/.test(name)) return { help: "`| count` gives the length of a list" };
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
+  if (text[at.start - 1] === " ")
+    return { help: "this is a list of lists; end the selector with `[]` to make one list of it" };
   const fixes =
     inElements && text[at.start - 1] === "." ? [fix("Read it from each element", insert(at.start - 1, "[]"))] : [];
   return { help: "`[]` goes on with each element, and `[0]` with the first", fixes };

@@ -24,7 +24,7 @@ import {
   withoutNull,
 } from "../types/type.ts";
 import type { Typed } from "./model.ts";
-import { reportComparison, reportNoField, reportNoList, type Subject } from "./type-errors.ts";
+import { AN_ELEMENT, reportComparison, reportNoField, reportNoList, type Subject } from "./type-errors.ts";
 
 type List = Omit<ListType, "kind">;
 
@@ -80,14 +80,12 @@ export class Typer {
       reportNoList(type, at, subject, this.#reporter);
       return ANY_LIST;
     }
-    if (has(type, "other")) lists.push({ element: OTHER, min: 0, max: 0 });
+    if (type.variants.some((variant) => mayBe(variant, "list"))) lists.push({ ...ANY_LIST, element: OTHER });
     this.lenient ||= misfits > 0 || has(type, "other");
     return {
       element: union(lists.map(({ element }) => element)),
       min:
-        !only || misfits > 0 || has(type, "null")
-          ? 0
-          : lists.reduce((least, { min }) => Math.min(least, min), Infinity),
+        !only || misfits > 0 || mayBeNull(type) ? 0 : lists.reduce((least, { min }) => Math.min(least, min), Infinity),
       max: lists.reduce((most, { max }) => Math.max(most, max), 0),
     };
   }
@@ -99,7 +97,7 @@ export class Typer {
       const field = this.#fieldOf(variant, name, segment);
       fits ||= field !== undefined;
       // A branch that does not declare the field may still hold it, with any value.
-      results.push(field ?? (variant.kind === "object" || variant.kind === "other" ? nullable(OTHER) : NULL));
+      results.push(field ?? (variant.kind === "object" || mayBe(variant, "object") ? nullable(OTHER) : NULL));
       this.lenient ||= !field && variant.kind !== "null" && variant.kind !== "object";
     }
     if (fits || described(type).length === 0) return union(results);
@@ -181,6 +179,10 @@ export class Typer {
   }
 }
 
+function mayBe(variant: Variant, kind: Variant["kind"]): boolean {
+  return variant.kind === "other" && !variant.except.includes(kind);
+}
+
 function part(demand: Demand | undefined): Type {
   return demand ? typeOf({ kind: "unknown", demand }) : UNKNOWN;
 }
@@ -192,5 +194,5 @@ function isProse({ variants }: Type): boolean {
 function nameOf(root: string | undefined, segments: SegmentSyntax[]): string {
   const path = printSegments(segments);
   if (root !== undefined) return `\`${root}${path}\``;
-  return path ? `\`${path.slice(1)}\`` : "each element";
+  return path ? `\`${path.slice(1)}\`` : AN_ELEMENT;
 }

@@ -1,6 +1,5 @@
 import { SHAPES } from "../../grammar/schema.ts";
 import { memberOf, type Node } from "../../grammar/tree.ts";
-import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import type { Value, Workflow } from "../plan.ts";
 import { Schemas } from "../schemas/schemas.ts";
 import { phaseField } from "../types/built-in.ts";
@@ -33,15 +32,14 @@ export function analyseWorkflow(root: Node | undefined, { types, ...surroundings
   const declarations = forms.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
   const scope: Scope = { reporter, phases: new Map(), parameters, implicitParameters, types };
-  const declare = (symbol: PhaseSymbol) => RESERVED_ROOTS.includes(symbol.id) || scope.phases.set(symbol.id, symbol);
-  for (const { symbol } of declarations.toReversed()) declare(symbol);
+  for (const { symbol } of declarations.toReversed()) scope.phases.set(symbol.id, symbol);
 
   const templates = new Templates(scope);
   const context = { ...surroundings, templates, schemas };
   const phases = declarations.map(({ phase, symbol }) => {
     const model = analysePhase(phase, symbol, context);
     // Of two phases with one id, a later reference more likely means the nearer.
-    declare(symbol);
+    scope.phases.set(symbol.id, symbol);
     return model;
   });
   const output = (key: "return" | "report") => {

@@ -1,5 +1,5 @@
-import { stringsOf } from "../../grammar/tree.ts";
-import type { Check } from "../analysis/model.ts";
+import { type StringNode, stringsOf } from "../../grammar/tree.ts";
+import type { Check, Use } from "../analysis/model.ts";
 import type { Template } from "../plan.ts";
 
 interface Interpreter {
@@ -45,10 +45,8 @@ export const checkCommands: Check = ({ phases }, reporter) => {
   for (const { lowered, stepForm, uses } of phases) {
     if (lowered.step.form !== "command") continue;
     const nodes = stringsOf(stepForm.get("command"));
-    const referenceIn = (index: number) =>
-      uses.find(
-        ({ node, habit, syntax, reads }) => node === nodes[index] && !habit && !syntax.fault && reads.length > 0,
-      )?.syntax;
+    const usesByNode = Map.groupBy<StringNode | undefined, Use>(uses, ({ node }) => node);
+    const referenceIn = (index: number) => usesByNode.get(nodes[index])?.find(({ valid }) => valid)?.syntax;
     const program = referenceIn(0);
     if (program) {
       reporter.report("program-injection", program, "a reference cannot name the program", {

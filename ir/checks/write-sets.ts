@@ -28,11 +28,12 @@ export const checkWriteSets: Check = ({ phases }, reporter) => {
 
 function checkEntries(phase: PhaseModel, templates: Template[], items: KnownItem[], reporter: Reporter): void {
   const shared = phase.concurrent && !phase.form.has("isolation") && phase.symbol.most > 1;
+  const usesByNode = Map.groupBy(phase.uses, ({ node }) => node);
   const sets = items.map((): WritePattern[] => []);
   for (const [index, node] of stringsOf(phase.stepForm.get("writes")).entries()) {
     const template = templates[index] ?? [];
-    const uses = phase.uses.filter((use) => use.node === node);
-    if (uses.some(({ reads, syntax, habit }) => reads.length === 0 || syntax.fault || habit)) continue;
+    const uses = usesByNode.get(node) ?? [];
+    if (!uses.every(({ valid }) => valid)) continue;
     if (!isAllowed(template, node, reporter)) continue;
     if (uses.some(readsItem)) addPatterns(template, node, items, sets, reporter);
     else if (shared) {
@@ -81,7 +82,7 @@ function addPatterns(
   }
 }
 
-/** A reference that does not fit the item has been reported as a mistake of types. */
+/** Where the type of `item` is partly unknown, a misfit is left to the run. */
 function entriesFor(template: Template, item: Json): Entry[] {
   try {
     return expandEntries([template], () => item);

@@ -89,7 +89,10 @@ class SchemaReader {
       ...(OBJECT_KEYWORDS.some((keyword) => keyword in schema) ? [this.#object(schema)] : []),
       ...(LIST_KEYWORDS.some((keyword) => keyword in schema) ? [this.#list(schema)] : []),
     ];
-    return implied.length > 0 ? union([...implied, OTHER]) : UNKNOWN;
+    const variants = implied.flatMap((type) => type.variants);
+    return variants.length > 0
+      ? typeOf(...variants, { kind: "other", except: variants.map(({ kind }) => kind) })
+      : UNKNOWN;
   }
 
   #ofType(name: Json, schema: JsonObject): Type {

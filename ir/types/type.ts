@@ -17,6 +17,8 @@ export interface UnknownType {
 /** Values that a schema lets through without describing them. They justify no use, but a run must put up with them. */
 export interface OtherType {
   kind: "other";
+  /** Kinds that these values cannot have. */
+  except: readonly Variant["kind"][];
 }
 
 export interface ScalarType {
@@ -49,7 +51,7 @@ export function typeOf(...variants: Variant[]): Type {
 
 export const NEVER = typeOf();
 export const UNKNOWN = typeOf({ kind: "unknown" });
-export const OTHER = typeOf({ kind: "other" });
+export const OTHER = typeOf({ kind: "other", except: [] });
 export const NULL = typeOf({ kind: "null" });
 export const STRING = typeOf({ kind: "string" });
 export const PROSE = typeOf({ kind: "string", prose: true });
