@@ -125,8 +125,9 @@ export class Child {
     }
     // Pi forgets an abort that comes while a prompt is being prepared. And after the last turn it would pay for a
     // summary that nobody reads, or for an extension's follow-up, whose reply is not the result.
-    const isBetweenRuns = event.type === "agent_start" || event.type === "agent_end";
-    if (isBetweenRuns && (this.#reached || this.#isStopped)) void session.abort();
+    const isStartingWork = event.type === "agent_start" || event.type === "compaction_start";
+    const hasWorkQueued = event.type === "agent_end" && session.agent.hasQueuedMessages();
+    if ((isStartingWork || hasWorkQueued) && (this.#reached || this.#isStopped)) void session.abort();
   }
 
   async #converse(session: AgentSession, model: Model): Promise<Verdict | undefined> {

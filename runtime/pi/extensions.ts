@@ -16,12 +16,23 @@ const POLL_MS = 20;
 export class ExtensionFailure extends Error {}
 
 /** Runs the factories anew. Extensions hold on to their session, so no two sessions may share the result. */
-export async function loadExtensions(
-  { host, cwd, agentDir }: Place,
-  paths: string[],
-  extensionFactories: InlineExtension[] = [],
-): Promise<ResourceLoader> {
-  const loader = new host.agent.DefaultResourceLoader({
+export async function loadExtensions(place: Place, paths: string[], builtIn: InlineExtension[] = []) {
+  const loader = emptyLoader(place, paths, builtIn);
+  await loader.reload();
+  return { loader, extensions: loader.getExtensions() };
+}
+
+/** `reload` also searches the person's skill folders, which costs more than the rest of a child. A private method does not. */
+async function loadQuickly(place: Place, paths: string[], builtIn: InlineExtension[]) {
+  const loader = emptyLoader(place, paths, builtIn);
+  const load: unknown = Reflect.get(loader, "loadExtensionPaths");
+  if (typeof load !== "function" || builtIn.length > 0) return loadExtensions(place, paths, builtIn);
+  const extensions: LoadExtensionsResult = await load.call(loader, paths);
+  return { loader, extensions };
+}
+
+function emptyLoader({ host, cwd, agentDir }: Place, paths: string[], builtIn: InlineExtension[]): ResourceLoader {
+  return new host.agent.DefaultResourceLoader({
     cwd,
     agentDir,
     // With empty settings it looks for no package: the paths are already known.
@@ -32,10 +43,8 @@ export async function loadExtensions(
     noThemes: true,
     noContextFiles: true,
     additionalExtensionPaths: paths,
-    extensionFactories,
+    extensionFactories: builtIn,
   });
-  await loader.reload();
-  return loader;
 }
 
 export function loadFaults({ errors }: LoadExtensionsResult): string | undefined {
@@ -50,8 +59,8 @@ export async function loaderFor(
   const { host, resources, siblings } = shared;
   const builtIn = builtInExtensions(shared, tools);
   const hasExtensions = siblings.paths.length + builtIn.length > 0;
-  const own = hasExtensions ? await loadExtensions({ ...shared, cwd }, siblings.paths, builtIn) : undefined;
-  const extensions = own?.getExtensions() ?? {
+  const own = hasExtensions ? await loadQuickly({ ...shared, cwd }, siblings.paths, builtIn) : undefined;
+  const extensions = own?.extensions ?? {
     extensions: [],
     errors: [],
     runtime: host.agent.createExtensionRuntime(),
@@ -67,7 +76,7 @@ export async function loaderFor(
   return {
     getExtensions: () => extensions,
     getSkills: () => ({
-      skills: [...resources.getSkills().skills, ...(own?.getSkills().skills ?? [])],
+      skills: [...resources.getSkills().skills, ...(own?.loader.getSkills().skills ?? [])],
       diagnostics: [],
     }),
     getPrompts: () => resources.getPrompts(),
@@ -78,7 +87,7 @@ export async function loaderFor(
     getAppendSystemPrompt: () => [...resources.getAppendSystemPrompt(), ...instructions],
     getAppendSystemPromptSources: () => resources.getAppendSystemPromptSources(),
     extendResources: ({ skillPaths = [] }) =>
-      own?.extendResources({
+      own?.loader.extendResources({
         skillPaths: skillPaths.filter(({ metadata }) => !siblings.orchestrators.has(metadata.baseDir ?? "")),
       }),
     reload: async () => {},

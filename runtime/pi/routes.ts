@@ -96,7 +96,8 @@ function find({ runtime }: Shared, name: string): Model | undefined {
 }
 
 export function modelNamed(shared: Shared, name: string): Model {
-  const model = find(shared, name);
+  const model = shared.models.get(name) ?? find(shared, name);
   if (!model) throw new Error(`The model ${name} is no longer registered with Pi.`);
+  shared.models.set(name, model);
   return model;
 }

@@ -1,5 +1,5 @@
 import type { ModelRuntime, ResourceLoader, SettingsManager } from "@earendil-works/pi-coding-agent";
-import type { PiHost } from "./host.ts";
+import type { Model, PiHost } from "./host.ts";
 import { type Installed, type Provided, type Siblings, siblingsAmong, skillsAmong } from "./installed.ts";
 
 /** The part of Ultra's settings that concerns children. */
@@ -23,6 +23,8 @@ export interface Place {
 export interface Shared extends Place {
   settings: ChildSettings;
   runtime: ModelRuntime;
+  /** Those in use, by `provider/id`. The runtime rebuilds a provider's list for each look-up. */
+  models: Map<string, Model>;
   /** In memory, because the setters of a file-backed manager write the person's file. */
   piSettings: SettingsManager;
   /** Context files, skills and the person's additions to the system prompt. It holds no extension. */
@@ -57,5 +59,5 @@ export async function share(place: Place, sources: Sources): Promise<Shared> {
   // Warming would pay to keep the cache of a conversation that nobody comes back to.
   const piSettings = SettingsManager.inMemory({ ...sources.piSettings, cacheWarming: "off" }, { projectTrusted });
   const siblings = siblingsAmong(installed, provided, settings.extensions);
-  return { ...place, settings, runtime, piSettings, resources, siblings };
+  return { ...place, settings, runtime, models: new Map(), piSettings, resources, siblings };
 }

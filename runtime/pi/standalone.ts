@@ -67,8 +67,8 @@ async function openHome(
   const paths = installed.extensions.map(({ path }) => path);
   // Extensions use the theme even with no terminal, and throw without one.
   if (paths.length > 0) host.agent.initTheme(onDisk.getTheme(), false);
-  const resourceLoader = await loadExtensions(place, paths);
-  const faults = loadFaults(resourceLoader.getExtensions());
+  const { loader: resourceLoader, extensions } = await loadExtensions(place, paths);
+  const faults = loadFaults(extensions);
   if (faults && settings.extensions === "all") throw new Refusal(faults);
 
   const { session } = await host.agent.createAgentSession({

@@ -46,6 +46,14 @@ describe("what a child is told", () => {
     expect(system.includes("About theirs")).toBe(trusted);
   });
 
+  it("has the skills that an extension adds as it starts", async () => {
+    const adds = `pi.on("resources_discover", ({ cwd }) => ({ skillPaths: [cwd + "/../extra"] }));`;
+    const files = { "extra/late/SKILL.md": skill("late"), "agent/extensions/adds.js": extension(adds) };
+    const { run, server } = await setUp(undefined, { files });
+    await run();
+    expect(server.requests[0].system).toContain("About late");
+  });
+
   it("has no skill of Ultra's, or of another package that starts agents", async () => {
     const packaged = (name, source) => ({
       [`${name}/package.json`]: { name },
