@@ -9,9 +9,11 @@ module.exports = function launch(program) {
 function start(program, argv) {
   const script = require("node:path").join(__dirname, "..", "dist", "cli.js");
   if (!require("node:fs").existsSync(script)) return "Ultra is not built. Run `npm ci` in its folder.";
-  // Help would leave a cache that holds little of the command's code.
+  // These would leave a cache that holds little of the command's own code.
   const [command] = program === "ultra" ? argv : ["check"];
   const use =
-    /^[a-z]+$/.test(command) && !argv.some((word) => /^(-h|--help|-V|--version)$/.test(word)) ? command : "help";
+    /^[a-z]+$/.test(command) && !argv.some((word) => /^(-h|--help|-V|--version|--stdio)$/.test(word))
+      ? command
+      : "other";
   require("./cached-script.cjs")(script, use).main(program, argv);
 }

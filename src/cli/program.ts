@@ -18,7 +18,7 @@ export function createProgram(name: "ultra" | "ultra-lint", finish: (status: Exi
     async (...args) =>
       finish(await (await load()).default(...args));
   const program = new Command(name).version(manifest.version).exitOverride();
-  if (name === "ultra-lint") return defineCheck(program, lazy);
+  if (name === "ultra-lint") return defineCheck(withTransport(program), lazy);
   program.description("Check, plan and run multi-agent workflows on Pi.");
   defineCheck(program.command("check"), lazy);
   defineCompiling(program, lazy);
@@ -111,6 +111,16 @@ function defineAuthoring(program: Command, lazy: Lazy): void {
     .command("schema")
     .description("print the JSON Schema of a workflow")
     .action(lazy(() => import("./commands/schema.ts")));
+  withTransport(program.command("lsp"))
+    .description("run the language server")
+    .action(lazy(() => import("./commands/lsp.ts")));
+}
+
+/** What editors pass to any language server. The protocol library reads the process id itself. */
+function withTransport(command: Command): Command {
+  return command
+    .option("--stdio", "serve an editor on standard input and output")
+    .addOption(new Option("--clientProcessId <pid>").hideHelp());
 }
 
 function withArguments(command: Command): Command {

@@ -16,16 +16,24 @@ export interface Found {
   replaces: string[];
 }
 
+/** An editor puts its unsaved buffers in front of the disk. */
+export interface Files {
+  list(folder: string): string[];
+  text(file: string): string;
+}
+
+const DISK: Files = { list: (folder) => filesIn(folder, ".json"), text: readText };
+
 export function stemOf(file: string): string {
   return basename(file, extname(file)).replace(/\.ultra$/, "");
 }
 
 /** By name. A later folder wins; within a folder, so does the file that is named after its workflow. */
-export function discover(folders: Record<Origin, string>, origins: Origin[]): Map<string, Found> {
+export function discover(folders: Record<Origin, string>, origins: Origin[], from = DISK): Map<string, Found> {
   const byName = new Map<string, Found>();
   const isNamesake = (found: Found) => Number(stemOf(found.file) === found.name);
   for (const origin of origins) {
-    const files = filesIn(folders[origin], ".json").map((file) => read(file, origin));
+    const files = from.list(folders[origin]).map((file) => read(file, origin, from));
     for (const found of files.sort((a, b) => isNamesake(a) - isNamesake(b))) {
       const earlier = byName.get(found.name);
       byName.set(found.name, earlier ? { ...found, replaces: [...earlier.replaces, earlier.file] } : found);
@@ -35,9 +43,9 @@ export function discover(folders: Record<Origin, string>, origins: Origin[]): Ma
 }
 
 /** A file whose name cannot be read goes by its file name, so that it still hides what it was meant to replace. */
-function read(file: string, origin: Origin): Found {
+function read(file: string, origin: Origin, from: Files): Found {
   try {
-    const text = readText(file);
+    const text = from.text(file);
     return { name: declaredName(text) || stemOf(file), origin, file, text, replaces: [] };
   } catch (error) {
     return { name: stemOf(file), origin, file, text: "", unreadable: reasonOf(error), replaces: [] };

@@ -23,12 +23,17 @@ export function discoverRoles(roots: string[]): Map<string, RoleOrFault> {
   const roles = new Map<string, RoleOrFault>();
   for (const [name, instructions] of BUILT_IN) roles.set(name, { name, instructions, readOnly: true });
   for (const root of roots) {
+    const [sharedFolder, ownFolder] = roleFolders(root);
     // `agents/` is shared with other extensions, whose own `explore` and `plan` often have a shell.
-    const shared = rolesIn(join(root, "agents")).filter((role) => !BUILT_IN.has(role.name));
-    const own = rolesIn(join(root, "ultra", "agents")).map((role) => (BUILT_IN.has(role.name) ? sealed(role) : role));
+    const shared = rolesIn(sharedFolder).filter((role) => !BUILT_IN.has(role.name));
+    const own = rolesIn(ownFolder).map((role) => (BUILT_IN.has(role.name) ? sealed(role) : role));
     for (const role of [...shared, ...own]) roles.set(role.name, role);
   }
   return roles;
+}
+
+export function roleFolders(root: string): [shared: string, own: string] {
+  return [join(root, "agents"), join(root, "ultra", "agents")];
 }
 
 function rolesIn(folder: string): RoleOrFault[] {

@@ -18,6 +18,7 @@ interface Flags extends TrustFlags {
   strict?: boolean;
   resolve?: boolean;
   stdinFilename?: string;
+  stdio?: boolean;
 }
 
 interface Result extends Checked {
@@ -25,6 +26,7 @@ interface Result extends Checked {
 }
 
 export default async function check(targets: string[], flags: Flags): Promise<Exit> {
+  if (flags.stdio) return (await import("./lsp.ts")).default();
   // Checking executes nothing, so the project's own workflows and roles are read without asking for trust.
   const project = openProject({ trusted: true });
   const files = filesToCheck(project, targets);
