@@ -17,6 +17,7 @@ const shared = {
   // The `main` of jsonc-parser is UMD, which cannot be bundled.
   mainFields: ["module", "main"],
   external,
+  define: { "process.env.NODE_ENV": '"production"' },
   logLevel: "warning",
 };
 
@@ -39,7 +40,7 @@ async function buildCommandLine() {
     entryPoints: ["src/cli/main.ts"],
     write: false,
     format: "cjs",
-    define: { "import.meta.dirname": "__dirname" },
+    define: { ...shared.define, "import.meta.dirname": "__dirname" },
     minifyWhitespace: true,
     lineLimit: 500,
   });
