@@ -47,7 +47,11 @@ describe("the exit status", () => {
   });
 
   test("of a crash is 2, and the file is reported as unchecked", async () => {
-    const sabotage = "TextDecoder.prototype.decode = () => null;";
+    const sabotage = `const { decode } = TextDecoder.prototype;
+      TextDecoder.prototype.decode = function (...args) {
+        const text = decode.apply(this, args);
+        return text.includes("At depth") ? null : text;
+      };`;
     const { status, stdout } = await withPreload(sabotage, ["check", "good.json", "--format", "json"]);
     expect(status).toBe(2);
     expect(JSON.parse(stdout)).toMatchObject([{ file: "good.json", code: "checker-crash", severity: "error" }]);
