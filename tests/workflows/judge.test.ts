@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { project, REFUSED } from "./project.ts";
+
+const DECISION = { reasons: "It is sound", winner: "good", recommendation: "Do it" };
+const approaches = (...names) => names.flatMap((name) => ["--arg", `approaches=${name}`]);
+
+function script({ prompt }) {
+  if (prompt.includes("Choose the best")) return { submit: DECISION };
+  const title = prompt.match(/your approach: (.*)\./)?.[1];
+  if (title) return title === "absent" ? REFUSED : { submit: { title, proposal: `Plan ${title}`, drawbacks: [] } };
+  if (prompt.includes("Plan unheard")) return REFUSED;
+  return { submit: { strengths: [], flaws: [], sound: !prompt.includes("Plan bad") } };
+}
+
+test("has three candidates assessed three times each by default", async () => {
+  const repo = await project({}, script);
+  const run = await repo.run("judge", "how", "to", "cache");
+  expect(run).toMatchObject({ status: "completed", value: { decision: DECISION } });
+  expect(repo.prompts("<problem>how to cache</problem>")).toHaveLength(3 + 9 + 1);
+});
+
+test("chooses only among the sound, and keeps rejected, unjudged and unwritten apart", async () => {
+  const repo = await project({}, script);
+  const run = await repo.run("judge", "cache", ...approaches("good", "bad", "unheard", "absent"));
+
+  expect(run.status).toBe("partial");
+  expect(run.report).toEqual({ decision: DECISION, sound: ["good"], rejected: ["bad"], unjudged: ["unheard"], unwritten: ["absent"] });
+  expect(repo.prompts("Choose the best")[0].match(/Plan \w+/g)).toEqual(["Plan good"]);
+});
+
+test("fails and chooses nothing when no candidate is sound", async () => {
+  const repo = await project({}, script);
+  const run = await repo.run("judge", "cache", ...approaches("bad one", "bad two"));
+  expect(run).toMatchObject({ status: "failed", report: { decision: null, rejected: ["bad one", "bad two"] } });
+  expect(repo.prompts("Choose the best")).toEqual([]);
+});
