@@ -8,7 +8,7 @@ import {
   referencesIn,
   selectorsOf,
 } from "./forecast/knowledge.ts";
-import { add, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
+import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
 import type { Json, JsonObject } from "./json.ts";
 import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "./plan.ts";
 
@@ -69,9 +69,10 @@ class Forecaster {
 
   workflow(workflow: Workflow, knowledge: Knowledge): Forecast {
     const phases: PhaseForecast[] = [];
+    const earlier: Earlier = (index) => ({ step: workflow.phases[index]?.step, items: phases[index]?.items });
     let reached: Answer = "yes";
     for (const [index, phase] of workflow.phases.entries()) {
-      const ahead = this.#phase(phase, reached, phases, knowledge);
+      const ahead = this.#phase(phase, reached, earlier, knowledge);
       phases.push(ahead);
       if (ahead.runs === "no" || ahead.items.max === 0) knowledge.idle.add(index);
       const met = ahead.runs === "no" ? "yes" : answer(phase.require, knowledge);
@@ -80,7 +81,7 @@ class Forecaster {
     return { ...phases.reduce(sum, nobody()), phases, knowledge };
   }
 
-  #phase(phase: Phase, reached: Answer, earlier: PhaseForecast[], knowledge: Knowledge): PhaseForecast {
+  #phase(phase: Phase, reached: Answer, earlier: Earlier, knowledge: Knowledge): PhaseForecast {
     const when = reached === "no" ? "no" : answer(phase.when, knowledge);
     const runs = when === "yes" ? reached : when;
     const knownItems = knownItemsOf(phase, knowledge);

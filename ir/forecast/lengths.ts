@@ -1,5 +1,9 @@
-import { type Bounds, EACH, type Filter, type Phase, type Selector } from "../plan.ts";
+import { type Bounds, EACH, type Filter, type Path, type Phase, type PhaseIndex, type Selector, type Step } from "../plan.ts";
+import { typeOfSchema } from "../types/from-schema.ts";
+import { fieldOf, listOf, objectOf, type Type, UNKNOWN } from "../types/type.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";
+
+export type Earlier = (index: PhaseIndex) => { step?: Step; items?: Bounds };
 
 export const NONE: Bounds = { min: 0, max: 0 };
 
@@ -15,21 +19,20 @@ export function multiply(a: Bounds, b: Bounds): Bounds {
   return { min: a.min * b.min, max: finite(product(most(a), most(b))) };
 }
 
-/** The compiler's bound on a phase's items, tightened by what the arguments say about the phases that it goes over. */
+/** The compiler's bound on a phase's items, tightened by what the arguments say about the lists that it goes over. */
 export function mostElements(
   { over, items }: Phase,
-  earlier: { items: Bounds }[],
+  earlier: Earlier,
   knowledge: Knowledge,
 ): Bounds["max"] {
   if (over?.kind !== "reference") return items.max;
 
-  const selected = (selector: Selector): number => {
-    const known = knownValue({ kind: "reference", reference: { ...selector, text: "", filters: [] } }, knowledge);
+  const selected = ({ root, path }: Selector): number => {
+    const known = knownValue({ kind: "reference", reference: { root, path, text: "", filters: [] } }, knowledge);
     if (known !== undefined) return Array.isArray(known) ? known.length : 0;
-    const source = typeof selector.root === "number" && earlier[selector.root];
-    const [list, each, ...rest] = selector.path;
-    if (!source || list === "result" || (each !== undefined && each !== EACH) || rest.includes(EACH)) return Infinity;
-    return most(source.items);
+    const source = typeof root === "number" ? earlier(root) : {};
+    if (!source.step || !source.items) return Infinity;
+    return mostAlong(outputsType(source.step, source.items), path.includes(EACH) ? path : [...path, EACH]);
   };
 
   const filtered = (length: number, filter: Filter): number => {
@@ -39,8 +42,28 @@ export function mostElements(
     return filter.name === "first" ? Infinity : length;
   };
 
-  const { root, path, filters } = over.reference;
-  return finite(Math.min(most(items), filters.reduce(filtered, selected({ root, path }))));
+  return finite(Math.min(most(items), over.reference.filters.reduce(filtered, selected(over.reference))));
+}
+
+/** Only as much of a phase's type as bounds its lists. */
+function outputsType(step: Step, items: Bounds): Type {
+  const result = step.form === "prompt" && step.agent.schema !== undefined ? typeOfSchema(step.agent.schema) : UNKNOWN;
+  const each = (element: Type) => listOf(element, 0, most(items));
+  const entry = objectOf(Object.entries({ result, item: UNKNOWN, agentId: UNKNOWN }));
+  return objectOf(Object.entries({ result, results: each(result), completed: each(entry), failures: each(UNKNOWN) }));
+}
+
+/** The most values that the path leads to. */
+function mostAlong({ variants }: Type, path: Path): number {
+  if (!path.includes(EACH)) return 1;
+  const [segment, ...rest] = path;
+  const counts = variants.map((variant) => {
+    if (variant.kind === "unknown" || variant.kind === "other") return Infinity;
+    if (variant.kind === "list") return product(segment === EACH ? variant.max : 1, mostAlong(variant.element, rest));
+    if (variant.kind !== "object" || typeof segment !== "string") return 0;
+    return mostAlong(fieldOf(variant, segment) ?? UNKNOWN, rest);
+  });
+  return Math.max(0, ...counts);
 }
 
 function most({ max }: Bounds): number {
