@@ -1,4 +1,13 @@
-import { type Bounds, EACH, type Filter, type Path, type Phase, type PhaseIndex, type Selector, type Step } from "../plan.ts";
+import {
+  type Bounds,
+  EACH,
+  type Filter,
+  type Path,
+  type Phase,
+  type PhaseIndex,
+  type Selector,
+  type Step,
+} from "../plan.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { fieldOf, listOf, objectOf, type Type, UNKNOWN } from "../types/type.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";
@@ -20,11 +29,7 @@ export function multiply(a: Bounds, b: Bounds): Bounds {
 }
 
 /** The compiler's bound on a phase's items, tightened by what the arguments say about the lists that it goes over. */
-export function mostElements(
-  { over, items }: Phase,
-  earlier: Earlier,
-  knowledge: Knowledge,
-): Bounds["max"] {
+export function mostElements({ over, items }: Phase, earlier: Earlier, knowledge: Knowledge): Bounds["max"] {
   if (over?.kind !== "reference") return items.max;
 
   const selected = ({ root, path }: Selector): number => {

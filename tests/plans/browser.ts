@@ -11,7 +11,10 @@ export function launch(): Promise<Browser> {
     process.env.CHROMIUM ?? NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
   if (!executablePath) throw new Error("These tests need Chromium on PATH, or its path in CHROMIUM.");
   const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
-  return chromium.launch({ executablePath, args: [...quiet, "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"] });
+  return chromium.launch({
+    executablePath,
+    args: [...quiet, "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"],
+  });
 }
 
 /** Gives a way to open a page. A test fails if its page logs an error or asks for anything. */

@@ -45,14 +45,25 @@ test("a phase waits for an earlier `require`, and says so", () => {
 test("with the sandbox off, a sandboxed phase runs alone and is said to be unconfined", () => {
   const description = described({ settings: { ...SETTINGS, sandbox: false } });
   expect(phase(description, "check").starts[0]).toContain("without the sandbox it could write");
-  expect(phase(description, "check").writes.enforcement).toEqual(["The sandbox is off, so nothing holds the command to this."]);
+  expect(phase(description, "check").writes.enforcement).toEqual([
+    "The sandbox is off, so nothing holds the command to this.",
+  ]);
   expect(description.notes).toContain("The sandbox is off, so programs in check are not held to their write sets.");
 });
 
 test("fills in what the arguments settle and leaves results as references", () => {
   const description = described();
-  expect(phase(description, "scan").known[1]).toEqual({ item: "b c.js", summary: "Scan b c.js", prompt: "Scan b c.js for leaks.", awaits: [] });
-  expect(phase(description, "fix").known[0]).toMatchObject({ prompt: "Fix a.js: {vote.completed}", writes: ["a.js"], awaits: ["{vote.completed}"] });
+  expect(phase(description, "scan").known[1]).toEqual({
+    item: "b c.js",
+    summary: "Scan b c.js",
+    prompt: "Scan b c.js for leaks.",
+    awaits: [],
+  });
+  expect(phase(description, "fix").known[0]).toMatchObject({
+    prompt: "Fix a.js: {vote.completed}",
+    writes: ["a.js"],
+    awaits: ["{vote.completed}"],
+  });
   expect(phase(description, "check").step.command).toEqual(["make", "a.js", "b c.js"]);
   expect(phase(description, "vote").known).toBeUndefined();
 });
@@ -65,14 +76,18 @@ test("notes a missing argument, and a limit that is or could be passed", () => {
 
 test("counts all of a long list, and writes out only its beginning", () => {
   const files = Array.from({ length: 100_000 }, (_, index) => `file-${index}.js`);
-  const description = describePlan(planOf({ phases: [fanout("read", "{args.files}", "{item} of {args.files}")] }), { args: { files } });
+  const description = describePlan(planOf({ phases: [fanout("read", "{args.files}", "{item} of {args.files}")] }), {
+    args: { files },
+  });
   expect(description.agents).toEqual({ min: 100_000, max: 100_000 });
   expect(JSON.stringify(description).length).toBeLessThan(20_000_000);
   expect(planTree(description)).toMatch(/… and 999\d\d more items/);
 });
 
 test("the tree fits its width, and passes no control sequence to the terminal", () => {
-  const tree = planTree(described({ args: { files: ["\u001b[2Ja\u202e.js\nb", "日本語 ".repeat(30)] } }), { width: 60 });
+  const tree = planTree(described({ args: { files: ["\u001b[2Ja\u202e.js\nb", "日本語 ".repeat(30)] } }), {
+    width: 60,
+  });
   expect(tree).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
   expect(Math.max(...tree.split("\n").map(displayWidth))).toBeLessThanOrEqual(60);
 });

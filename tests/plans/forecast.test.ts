@@ -20,7 +20,10 @@ test("counts literal items and voters, and neither nulls nor commands", () => {
 
 test("uses arguments and defaults only when it is given arguments", () => {
   const params = { files: LIST, extra: { ...LIST, default: ["x"] } };
-  const plan = planOf({ args: { params }, phases: [fanout("a", "{args.files | unique}"), fanout("b", "{args.extra}")] });
+  const plan = planOf({
+    args: { params },
+    phases: [fanout("a", "{args.files | unique}"), fanout("b", "{args.extra}")],
+  });
   expect(counts(plan)).toEqual([0, null, 0]);
   expect(counts(plan, {})).toEqual([1, null, 1]);
   expect(counts(plan, { files: ["a", "b", "a"] })).toEqual([3, 3, 3]);
@@ -51,14 +54,25 @@ test("decides a `when` from arguments and skipped phases, and leaves the rest op
   ];
   const plan = planOf({ args: { params: { deep: { type: "boolean" } } }, phases });
   const runs = (args) => forecast(plan, args).phases.map((phase) => phase.runs);
-  expect([runs({}), counts(plan, {})]).toEqual([["maybe", "maybe"], [0, 2, 0]]);
-  expect([runs({ deep: true }), counts(plan, { deep: true })]).toEqual([["yes", "maybe"], [1, 2, 1]]);
-  expect([runs({ deep: false }), counts(plan, { deep: false })]).toEqual([["no", "no"], [0, 0, 0]]);
+  expect([runs({}), counts(plan, {})]).toEqual([
+    ["maybe", "maybe"],
+    [0, 2, 0],
+  ]);
+  expect([runs({ deep: true }), counts(plan, { deep: true })]).toEqual([
+    ["yes", "maybe"],
+    [1, 2, 1],
+  ]);
+  expect([runs({ deep: false }), counts(plan, { deep: false })]).toEqual([
+    ["no", "no"],
+    [0, 0, 0],
+  ]);
 });
 
 test("agents behind an undecided `require` are known but not certain, and behind a false one are none", () => {
   const gated = (require) =>
-    planOf({ phases: [single("gate", { prompt: "{args.go}", schema: VERDICT }, { require }), fanout("work", ["a", "b"])] });
+    planOf({
+      phases: [single("gate", { prompt: "{args.go}", schema: VERDICT }, { require }), fanout("work", ["a", "b"])],
+    });
   expect(counts(gated("{gate.result.ok}"), { go: true })).toEqual([1, 3, 3]);
   expect(counts(gated("{args.go}"), { go: false })).toEqual([1, 1, 1]);
 });
@@ -68,9 +82,15 @@ test("follows each item's arguments into a callee, and does not mistake an unkno
   const each = { name: "each", args: { params }, phases: [fanout("work", "{args.files}")] };
   const calling = (...phases) => counts(planOf({ phases }, [each]), {});
   expect(calling(single("call", { workflow: "each" }))).toEqual([1, 1, 1]);
-  expect(calling(fanout("call", [["a"], ["b", "c"]], { workflow: "each", args: { files: "{item}" } }))).toEqual([3, 3, 3]);
+  expect(calling(fanout("call", [["a"], ["b", "c"]], { workflow: "each", args: { files: "{item}" } }))).toEqual([
+    3, 3, 3,
+  ]);
   const find = single("find", { prompt: "Find.", schema: listSchema() });
-  expect(calling(find, single("call", { workflow: "each", args: { files: "{find.result.list}" } }))).toEqual([1, null, 1]);
+  expect(calling(find, single("call", { workflow: "each", args: { files: "{find.result.list}" } }))).toEqual([
+    1,
+    null,
+    1,
+  ]);
 });
 
 test("counts calls of calls without expanding them", () => {
@@ -89,9 +109,20 @@ test("counts calls of calls without expanding them", () => {
 });
 
 test("every dry run stays within the forecast", async () => {
-  const callee = { name: "each", args: { params: { files: LIST } }, phases: [fanout("work", "{args.files}")], return: { list: ["x"] } };
+  const callee = {
+    name: "each",
+    args: { params: { files: LIST } },
+    phases: [fanout("work", "{args.files}")],
+    return: { list: ["x"] },
+  };
   const result = { ...listSchema(3), properties: { ...listSchema(3).properties, ok: { type: "boolean" } } };
-  const choices = fc.record({ over: fc.nat(7), when: fc.nat(5), require: fc.nat(7), step: fc.nat(3), source: fc.nat() });
+  const choices = fc.record({
+    over: fc.nat(7),
+    when: fc.nat(5),
+    require: fc.nat(7),
+    step: fc.nat(3),
+    source: fc.nat(),
+  });
   const phaseOf = (choice, index) => {
     const from = index === 0 ? "first" : `p${choice.source % index}`;
     const over = [
@@ -113,18 +144,26 @@ test("every dry run stays within the forecast", async () => {
   const given = fc.record({ files: fc.array(fc.constantFrom("a", "b", "c"), { maxLength: 3 }), go: fc.boolean() });
 
   await fc.assert(
-    fc.asyncProperty(fc.array(choices, { minLength: 1, maxLength: 5 }), given, fc.boolean(), async (chosen, args, drop) => {
-      const phases = [fanout("first", ["a", "b"], { prompt: "{item}", schema: result }), ...chosen.map(phaseOf)];
-      const plan = planOf({ args: { params: { files: LIST, go: { type: "boolean" } } }, phases }, [callee]);
-      const limits = { concurrency: 8, maxAgents: 1_000_000 };
-      const record = await startDryRun({ plan, args: { ...args }, limits }, drop ? [{ phase: "first", index: 0 }] : []).done;
-      for (const ahead of [forecast(plan, args), forecast(plan)]) {
-        for (const [index, { agents }] of ahead.phases.entries()) {
-          expect(record.phases[index].agents.length).toBeGreaterThanOrEqual(agents.min);
-          expect(record.phases[index].agents.length).toBeLessThanOrEqual(agents.max ?? Number.POSITIVE_INFINITY);
+    fc.asyncProperty(
+      fc.array(choices, { minLength: 1, maxLength: 5 }),
+      given,
+      fc.boolean(),
+      async (chosen, args, drop) => {
+        const phases = [fanout("first", ["a", "b"], { prompt: "{item}", schema: result }), ...chosen.map(phaseOf)];
+        const plan = planOf({ args: { params: { files: LIST, go: { type: "boolean" } } }, phases }, [callee]);
+        const limits = { concurrency: 8, maxAgents: 1_000_000 };
+        const record = await startDryRun(
+          { plan, args: { ...args }, limits },
+          drop ? [{ phase: "first", index: 0 }] : [],
+        ).done;
+        for (const ahead of [forecast(plan, args), forecast(plan)]) {
+          for (const [index, { agents }] of ahead.phases.entries()) {
+            expect(record.phases[index].agents.length).toBeGreaterThanOrEqual(agents.min);
+            expect(record.phases[index].agents.length).toBeLessThanOrEqual(agents.max ?? Number.POSITIVE_INFINITY);
+          }
         }
-      }
-    }),
+      },
+    ),
     { seed: 8, numRuns: 300 },
   );
 });

@@ -9,6 +9,9 @@ import { MARKUP, markedUp, showcase } from "./workflows.ts";
 const MERMAID = join(dirname(createRequire(import.meta.url).resolve("mermaid/package.json")), "dist/mermaid.min.js");
 const open = useBrowser();
 
+/** Mermaid drops the spaces at which it wraps a line. */
+const unspaced = (text) => text.replaceAll(" ", "");
+
 async function drawn(description) {
   const page = await open("<!doctype html><main></main>");
   await page.addScriptTag({ path: MERMAID });
@@ -22,16 +25,23 @@ test("Mermaid draws every phase, edge and callee", async () => {
   const description = describePlan(showcase(), { args: { files: ["a.js"] } });
   const page = await drawn(description);
   const nodes = await page.locator(".node").allTextContents();
-  expect(nodes.map((text) => text.split(":")[0]).sort()).toEqual([...description.phases.map(({ id }) => id), "look"].sort());
-  expect(nodes.find((text) => text.startsWith("check"))).toContain("when {docs.result.ok}");
+  expect(nodes.map((text) => text.split(":")[0]).sort()).toEqual(
+    [...description.phases.map(({ id }) => id), "look"].sort(),
+  );
+  expect(unspaced(nodes.find((text) => text.startsWith("check")))).toContain("when{docs.result.ok}");
   expect(await page.locator(".flowchart-link").count()).toBe(description.edges.length + 1);
 });
 
-test.each([MARKUP.slice(0, 70), MARKUP.slice(70), "# title", "1. first", "- a | b \\n (c) @{ x }", "style x:#f00; 日本語 🙂"])(
-  "the text %s stays text",
-  async (text) => {
-    const page = await drawn(describePlan(markedUp(), { args: { text } }));
-    expect((await page.locator(".node").allTextContents()).find((node) => node.startsWith("end:"))).toContain(text.trim());
-    expect(await page.locator(".node :is(img, b, strong, em, code, i, math, h1, li)").count()).toBe(0);
-  },
-);
+test.each([
+  MARKUP.slice(0, 70),
+  MARKUP.slice(70),
+  "# title",
+  "1. first",
+  "- a | b \\n (c) @{ x }",
+  "style x:#f00; 日本語 🙂",
+])("the text %s stays text", async (text) => {
+  const page = await drawn(describePlan(markedUp(), { args: { text } }));
+  const nodes = await page.locator(".node").allTextContents();
+  expect(unspaced(nodes.find((node) => node.startsWith("end:")))).toContain(unspaced(text));
+  expect(await page.locator(".node :is(img, b, strong, em, code, i, math, h1, li)").count()).toBe(0);
+});

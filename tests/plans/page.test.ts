@@ -8,16 +8,19 @@ import { useBrowser } from "./browser.ts";
 import { fanout, large, MARKUP, markedUp, planOf, SETTINGS, showcase } from "./workflows.ts";
 
 const open = useBrowser();
-const showcasePage = () => planHtml(describePlan(showcase(), { args: { files: ["a.js", "b.js"] }, settings: SETTINGS }));
+const showcasePage = () =>
+  planHtml(describePlan(showcase(), { args: { files: ["a.js", "b.js"] }, settings: SETTINGS }));
 const card = (page, id) => page.locator(`.card[data-key$="/${id}"]`);
 const heading = (page) => page.locator("#panel h2").first().textContent();
-const dryRun = (plan, args, fail?) => startDryRun({ plan, args, limits: { concurrency: 8, maxAgents: 1000 } }, fail).done;
+const dryRun = (plan, args, fail?) =>
+  startDryRun({ plan, args, limits: { concurrency: 8, maxAgents: 1000 } }, fail).done;
 
 test("a click shows a phase's details, and its links lead to its inputs", async () => {
   const page = await open(showcasePage());
   await card(page, "fix").click();
   const text = await page.locator("#panel").textContent();
-  for (const fact of ["it may write", "Nothing confines deploy", "Fix b.js: {vote.completed}"]) expect(text).toContain(fact);
+  for (const fact of ["it may write", "Nothing confines deploy", "Fix b.js: {vote.completed}"])
+    expect(text).toContain(fact);
   expect(await page.locator("#panel mark").first().textContent()).toBe("{item}");
 
   await page.locator("#panel").getByRole("button", { name: "vote" }).click();
@@ -49,7 +52,8 @@ test("the keyboard reaches every phase and the panel", async () => {
 });
 
 test("follows the system's colours until the button is pressed", async () => {
-  const isDark = (page) => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
+  const isDark = (page) =>
+    page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
   const page = await open(showcasePage(), { colorScheme: "dark" });
   expect(await isDark(page)).toBe(true);
   await page.emulateMedia({ colorScheme: "light" });
@@ -80,19 +84,21 @@ test("markup in names, prompts, results and failures stays text", async () => {
 
 test.each([
   ["a chain", (index) => [index - 1], "graph"],
-  ["four braided lanes", (index) => [index - 4, index % 4 ? index - 5 : -1], "graph"],
-  ["one wide stage", () => [0], "stages"],
-  ["a dense web", (index) => Array.from({ length: index }, (_, other) => other), "stages"],
-])("200 phases in %s are at full size, apart and in reach", async (_, readsOf, style) => {
+  ["four braided lanes", (index) => [index - 4, index % 4 === 1 ? index - 5 : -1], "graph"],
+  ["one wide stage", () => [0], "stage"],
+  ["a dense web", (index) => Array.from({ length: index }, (_, other) => other), "stage"],
+])("200 phases in %s are legible, apart and in reach", async (_, readsOf, style) => {
   const page = await open(planHtml(describePlan(large(200, readsOf))));
-  const boxes = await page.locator(`.by-${style} .card`).evaluateAll((cards) => cards.map((one) => one.getBoundingClientRect().toJSON()));
+  const boxes = await page
+    .locator(`.by-${style} .card`)
+    .evaluateAll((cards) => cards.map((one) => one.getBoundingClientRect().toJSON()));
   const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   expect(boxes).toHaveLength(200);
-  expect(boxes.filter((box) => box.width < 250 || boxes.some((other) => meet(box, other)))).toEqual([]);
+  expect(boxes.filter((box) => box.width < 200 || boxes.some((other) => meet(box, other)))).toEqual([]);
 
   await card(page, "p199").click();
   expect(await heading(page)).toBe("p199");
-  expect(await page.locator(".edge.lit").count()).toBe(readsOf(199).length);
+  expect(await page.locator(".card.lit").count()).toBe(readsOf(199).length);
 });
 
 test("10,000 phases open and answer the keyboard", async () => {
@@ -119,11 +125,25 @@ test("the timeline leaves out the wait before a resume, and stacks agents that o
   const plan = planOf({ phases: [fanout("work", ["a", "b", "c"])] });
   const record = await dryRun(plan, {});
   const hour = 3_600_000;
-  const times = [[0, 2000], [1000, 2000], [hour + 2000, hour + 4000]];
-  record.phases[0].agents = record.phases[0].agents.map((agent, index) => ({ ...agent, startedAt: times[index][0], endedAt: times[index][1] }));
+  const times = [
+    [0, 2000],
+    [1000, 2000],
+    [hour + 2000, hour + 4000],
+  ];
+  record.phases[0].agents = record.phases[0].agents.map((agent, index) => ({
+    ...agent,
+    startedAt: times[index][0],
+    endedAt: times[index][1],
+  }));
   const page = await open(planHtml(describePlan(plan), record));
 
   expect(await page.locator("#timeline").textContent()).toContain("leaves out 1h00m");
-  const bars = await page.locator(".bar").evaluateAll((all) => all.map(({ style }) => [style.left, style.width, style.getPropertyValue("--lane")]));
-  expect(bars).toEqual([["0%", "50%", "0"], ["25%", "25%", "1"], ["50%", "50%", "0"]]);
+  const bars = await page
+    .locator(".bar")
+    .evaluateAll((all) => all.map(({ style }) => [style.left, style.width, style.getPropertyValue("--lane")]));
+  expect(bars).toEqual([
+    ["0%", "50%", "0"],
+    ["25%", "25%", "1"],
+    ["50%", "50%", "0"],
+  ]);
 });

@@ -14,7 +14,10 @@ export function planOf(workflow: object, callees: { name: string }[] = []) {
   return plan;
 }
 
-const stepOf = (step: string | object) => ({ summary: "Work", ...(typeof step === "string" ? { prompt: step } : step) });
+const stepOf = (step: string | object) => ({
+  summary: "Work",
+  ...(typeof step === "string" ? { prompt: step } : step),
+});
 
 export const single = (id: string, step: string | object = "Work.", rest = {}) => ({
   id,
@@ -43,12 +46,29 @@ export const SETTINGS = { models: { small: "acme/mini" }, sandbox: true, maxAgen
 export function showcase() {
   const lint = { name: "lint", args: { params: ["path"] }, phases: [single("look", "Lint {args.path}.")] };
   const phases = [
-    fanout("scan", "{args.files}", { summary: "Scan {item}", prompt: "Scan {item} for {args.topic}.", schema: listSchema(2), model: "small" }),
+    fanout("scan", "{args.files}", {
+      summary: "Scan {item}",
+      prompt: "Scan {item} for {args.topic}.",
+      schema: listSchema(2),
+      model: "small",
+    }),
     single("docs", { summary: "Read the docs", prompt: "Are there docs?", schema: VERDICT, model: "large:high" }),
-    fanout("vote", "{scan.results[].list[]}", { prompt: "Is {item} real?", schema: VERDICT, votes: { count: 3, on: "ok" } }),
+    fanout("vote", "{scan.results[].list[]}", {
+      prompt: "Is {item} real?",
+      schema: VERDICT,
+      votes: { count: 3, on: "ok" },
+    }),
     fanout("again", "{scan.failures}", { prompt: "Scan {item.item} for {args.topic}.", schema: listSchema(2) }),
-    single("check", { command: ["make", "{args.files}"], writes: [] }, { when: "{docs.result.ok}", require: "{check.result.ok}" }),
-    fanout("fix", "{args.files}", { prompt: "Fix {item}: {vote.completed}", tools: ["edit", "deploy"], writes: ["{item}"] }),
+    single(
+      "check",
+      { command: ["make", "{args.files}"], writes: [] },
+      { when: "{docs.result.ok}", require: "{check.result.ok}" },
+    ),
+    fanout("fix", "{args.files}", {
+      prompt: "Fix {item}: {vote.completed}",
+      tools: ["edit", "deploy"],
+      writes: ["{item}"],
+    }),
     single("after", { workflow: "lint", args: { path: "src" } }),
   ];
   const params = { files: { type: "array", items: { type: "string" } }, topic: { type: "string", default: "leaks" } };

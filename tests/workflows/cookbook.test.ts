@@ -22,7 +22,16 @@ test("every recipe passes a strict check", async () => {
   const { status, stdout } = await ultra(["check", "--strict", "--format", "json", ...names], scratch);
   expect(JSON.parse(stdout)).toEqual([]);
   expect(status).toBe(0);
-  expect(names).toEqual(["survey", "test-gaps", "tidy-service", "tidy-all", "triage", "fact-check", "digest", "green-build"]);
+  expect(names).toEqual([
+    "survey",
+    "test-gaps",
+    "tidy-service",
+    "tidy-all",
+    "triage",
+    "fact-check",
+    "digest",
+    "green-build",
+  ]);
 });
 
 test("parallel: the last agent hears of results and of failures", async () => {
@@ -49,7 +58,10 @@ test("nested: only the service whose check passes is changed", async () => {
     return turn === 1 ? call("write", { path: `${folder}/a.js`, content }) : "Removed it.";
   });
   const run = await repo.run("tidy-all");
-  expect(run).toMatchObject({ status: "partial", value: { tidied: [{ item: "billing", result: "Removed it." }], left: ["search"] } });
+  expect(run).toMatchObject({
+    status: "partial",
+    value: { tidied: [{ item: "billing", result: "Removed it." }], left: ["search"] },
+  });
   expect(Object.keys(files).map(repo.read)).toEqual(["alive\n", "dead\n"]);
 });
 
@@ -77,7 +89,10 @@ test("recover: the larger model redoes what was dropped, and the run completes",
     model === "quick" && prompt.includes("big.log") ? REFUSED : `${model} on ${prompt.match(/\w+\.log/)}`,
   );
   const run = await repo.run("digest", ...given({ logs: ["big.log", "small.log"] }));
-  expect(run).toMatchObject({ status: "completed", value: { errors: ["quick on small.log", "deep on big.log"], unread: [] } });
+  expect(run).toMatchObject({
+    status: "completed",
+    value: { errors: ["quick on small.log", "deep on big.log"], unread: [] },
+  });
 });
 
 test.each([
@@ -89,7 +104,9 @@ test.each([
   const files = { "package.json": JSON.stringify({ scripts: { build: "! grep fault code.txt" } }), "code.txt": "" };
   let left = faults;
   const repo = await kitchen({ ...files, ".npmrc": "update-notifier=false\n" }, ({ turn }) =>
-    turn === 1 ? call("edit", { path: "code.txt", edits: [{ oldText: `fault ${--left}`, newText: "fine" }] }) : "Fixed one.",
+    turn === 1
+      ? call("edit", { path: "code.txt", edits: [{ oldText: `fault ${--left}`, newText: "fine" }] })
+      : "Fixed one.",
   );
   repo.write({ "code.txt": Array.from({ length: faults }, (_, index) => `fault ${index}\n`).join("") });
   const run = await repo.run("green-build");

@@ -16,7 +16,10 @@ function fixers(...answers: string[]) {
 
 test("asks no model when the tests pass", async () => {
   const repo = await project({ ...FILES, "réponse 1.txt": "42\n" }, fixers());
-  expect(await repo.run("fix-tests", COMMAND)).toMatchObject({ status: "completed", value: { passed: true, attempts: [] } });
+  expect(await repo.run("fix-tests", COMMAND)).toMatchObject({
+    status: "completed",
+    value: { passed: true, attempts: [] },
+  });
   expect(repo.server.requests).toEqual([]);
 });
 

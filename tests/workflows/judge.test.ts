@@ -24,7 +24,13 @@ test("chooses only among the sound, and keeps rejected, unjudged and unwritten a
   const run = await repo.run("judge", "cache", ...approaches("good", "bad", "unheard", "absent"));
 
   expect(run.status).toBe("partial");
-  expect(run.report).toEqual({ decision: DECISION, sound: ["good"], rejected: ["bad"], unjudged: ["unheard"], unwritten: ["absent"] });
+  expect(run.report).toEqual({
+    decision: DECISION,
+    sound: ["good"],
+    rejected: ["bad"],
+    unjudged: ["unheard"],
+    unwritten: ["absent"],
+  });
   expect(repo.prompts("Choose the best")[0].match(/Plan \w+/g)).toEqual(["Plan good"]);
 });
 

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { call } from "../support/model-server.ts";
 import { project, REFUSED, statuses } from "./project.ts";
 
 const PATHS = ["src/résumé page.js", "src/[id].js"];
@@ -13,7 +12,10 @@ function script({ paths = PATHS, leftovers = [], edit = (_path) => undefined } =
     }
     if (prompt.includes("Check that it is complete")) return { submit: { leftovers } };
     const path = prompt.match(/in one file: (.*)/)[1];
-    const calls = [path, "src/i.js"].map((target) => ({ name: "write", args: { path: target, content: "newName()\n" } }));
+    const calls = [path, "src/i.js"].map((target) => ({
+      name: "write",
+      args: { path: target, content: "newName()\n" },
+    }));
     return edit(path) ?? (turn === 1 ? { calls } : { submit: { note: "Renamed", outcome: "changed" } });
   };
 }
@@ -42,7 +44,10 @@ test("fails with the output when the tests fail", async () => {
   const blocked = { submit: { note: "It is generated", outcome: "blocked" } };
   const repo = await project(FILES, script({ edit: (path) => (path === PATHS[1] ? blocked : undefined) }));
   const run = await repo.run(...ARGS);
-  expect(run).toMatchObject({ status: "failed", value: { testsPassed: false, blocked: [{ item: { key: PATHS[1] } }] } });
+  expect(run).toMatchObject({
+    status: "failed",
+    value: { testsPassed: false, blocked: [{ item: { key: PATHS[1] } }] },
+  });
   expect(run.value.failingOutput).toContain("src/[id].js:oldName()");
   expect(statuses(run).sweep).toBe("skipped");
 });
@@ -51,7 +56,10 @@ test("fails when the tests pass but a use was missed", async () => {
   const missed = { place: "README.md:3", note: "Still says oldName", intended: false };
   const kept = { place: "CHANGELOG.md:1", note: "History", intended: true };
   const repo = await project(FILES, script({ leftovers: [missed, kept] }));
-  expect(await repo.run(...ARGS)).toMatchObject({ status: "failed", value: { testsPassed: true, remaining: [missed] } });
+  expect(await repo.run(...ARGS)).toMatchObject({
+    status: "failed",
+    value: { testsPassed: true, remaining: [missed] },
+  });
 });
 
 test("completes when no file needs the change", async () => {

@@ -14,16 +14,18 @@ export function headline({ phases, agents }: WorkflowDescription): string {
   return `${plural(phases.length, "phase")}, ${range(agents, "agent")}`;
 }
 
-export function kindOf({ kind, form }: PhaseDescription): string {
-  const noun = form === "prompt" ? "agent" : form;
-  return kind === "single" ? noun : `fan-out of ${noun}s`;
-}
-
 /** How much work the phase is. */
 export function sizeOf({ runs, kind, form, items, agents }: PhaseDescription): string {
   if (runs === "no") return "will be skipped";
   if (form !== "command") return range(agents, "agent");
-  return kind === "single" ? "no agents" : range(items, "command");
+  return kind === "single" ? "command" : range(items, "command");
+}
+
+/** Its size, after what kind of phase it is where the size does not say that. */
+export function shapeOf(phase: PhaseDescription): string {
+  const kind = phase.kind === "fanout" ? "fan-out" : "";
+  const form = phase.form === "call" ? "call" : "";
+  return [kind, form, sizeOf(phase)].filter(Boolean).join(", ");
 }
 
 /** What the tree and the page's panel both say about a phase. */
@@ -71,7 +73,8 @@ export function marksOf({ agent, calls, when, require, writes, isolation }: Phas
     when && "when",
     agent?.votes && plural(agent.votes.count, "vote"),
     agent?.model.requested,
-    writes.kind !== "nothing" && (writes.kind === "anything" ? "writes anything" : "writes paths"),
+    writes.kind !== "nothing" && (writes.kind === "anything" ? "may write" : "writes paths"),
+    writes.kind === "nothing" && !agent?.unconfined.length && "read-only",
     isolation,
     agent?.unconfined.length && "unconfined",
     require && "require",

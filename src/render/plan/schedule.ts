@@ -66,7 +66,9 @@ class Scheduler {
   }
 
   #reasons(read: PhaseIndex[], source: PhaseIndex | undefined, gate: PhaseIndex | undefined): string[] {
-    const others = read.filter((from) => from !== source && from !== gate).map((from) => this.#id(from));
+    const others = read
+      .filter((from) => from > this.#lastAlone && from !== source && from !== gate)
+      .map((from) => this.#id(from));
     const reasons = [
       gate !== undefined && this.#gateReason(gate),
       others.length > 0 && `After ${names(others)}, which it reads.`,

@@ -1,7 +1,8 @@
 import { asText } from "../../../ir/evaluate.ts";
+import { isJsonObject, type Json } from "../../../ir/json.ts";
 import { displayWidth, oneLine, type Paint, plain, plural, sanitize, truncate } from "../terminal.ts";
 import type { Assignment, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
-import { bodyOf, factsOf, headline, kindOf, sizeOf } from "./facts.ts";
+import { bodyOf, factsOf, headline, shapeOf } from "./facts.ts";
 
 export interface TreeOptions {
   paint?: Paint;
@@ -44,8 +45,8 @@ class Tree {
       ...workflow.phases.flatMap((phase) => [this.#paint("muted", "│"), ...this.#phase(phase, rail)]),
       this.#paint("muted", "│"),
       `${this.#paint("muted", "└─")} ${this.#paint("bold", "result")}`,
-      ...this.#fact("   ", "return", asText(workflow.return)),
-      ...(workflow.report === undefined ? [] : this.#fact("   ", "report", asText(workflow.report))),
+      ...this.#value("return", workflow.return),
+      ...(workflow.report === undefined ? [] : this.#value("report", workflow.report)),
     ];
   }
 
@@ -56,10 +57,16 @@ class Tree {
     return lines.map((line, index) => rail + (index === 0 ? label : indent) + line);
   }
 
+  #value(label: string, value: Json): string[] {
+    const members = isJsonObject(value) ? Object.entries(value) : [];
+    const texts = members.length > 0 ? members.map(([key, member]) => `${key}: ${asText(member)}`) : [asText(value)];
+    return texts.flatMap((text, index) => this.#fact("   ", index === 0 ? label : "", text));
+  }
+
   #phase(phase: PhaseDescription, rail: string): string[] {
-    const size = this.#paint(phase.runs === "no" ? "muted" : "accent", sizeOf(phase));
+    const size = this.#paint(phase.runs === "no" ? "muted" : "accent", shapeOf(phase));
     return [
-      `${this.#paint("muted", "├─")} ${this.#paint("bold", phase.id)}  ${kindOf(phase)}, ${size}`,
+      `${this.#paint("muted", "├─")} ${this.#paint("bold", phase.id)}  ${size}`,
       ...this.field(rail, "", phase.step.summary),
       ...factsOf(phase).flatMap(({ label, code, text }) => {
         const parts = [code && truncate(oneLine(code), 300), text].filter(Boolean);

@@ -6,11 +6,11 @@ import { html, type Markup } from "./markup.ts";
 import { outcomeOf } from "./run.ts";
 
 export const EDGE_NAMES: Record<EdgeKind, string> = {
-  data: "reads results",
-  stream: "streams results",
-  failures: "reads failures",
-  condition: "decided by",
-  order: "waits for",
+  data: "results",
+  stream: "streamed results",
+  failures: "failures",
+  condition: "condition",
+  order: "order only",
 };
 
 const ICONS = {
@@ -43,29 +43,51 @@ export function legend(workflows: WorkflowDescription[]): Markup {
   return html`<ul class="legend">${entries}</ul>`;
 }
 
+/** The browser lays out only the blocks of this many cards that are in view. */
+const BLOCK_CARDS = 60;
+
 export function graph(
   workflow: WorkflowDescription,
   index: number,
-  layout: Layout,
+  layout: Layout | undefined,
   ran: Map<string, PhaseRecord>,
 ): Markup {
+  const card = (phase: PhaseDescription) => {
+    const record = ran.get(phase.id);
+    const corner = layout?.cards.get(phase.id);
+    return html`<button class="card ${phase.form} ${phase.kind} ${record?.status ?? `runs-${phase.runs}`}"
+      ${corner && html`style="left:${Math.round(corner.x)}px;top:${Math.round(corner.y)}px"`}
+      data-key="${keyOf(index, phase.id)}" tabindex="${phase === workflow.phases[0] ? 0 : -1}">${face(phase, record)}</button>`;
+  };
+  const group = html`role="group" aria-label="Phases of ${workflow.name}"`;
+  if (!layout) {
+    return html`<p class="hint">It is too large for a graph, so it is shown by stage. Select a phase to mark its neighbours.</p>
+      <div class="canvas"><div class="phases by-stage" ${group}>${byStage(workflow.phases, card)}</div></div>`;
+  }
   const edges = layout.paths.map(
     ({ edge, path }) =>
       html`<path class="line edge ${edge.kind}" d="${path}" data-from="${keyOf(index, edge.from)}" data-to="${keyOf(index, edge.to)}"/>`,
   );
-  const cards = workflow.phases.map((phase, at) => {
-    const { x, y } = layout.cards.get(phase.id) ?? { x: 0, y: 0 };
-    const record = ran.get(phase.id);
-    return html`<button class="card ${phase.form} ${phase.kind} ${record?.status ?? `runs-${phase.runs}`}"
-      style="left:${Math.round(x)}px;top:${Math.round(y)}px" data-key="${keyOf(index, phase.id)}"
-      tabindex="${at === 0 ? 0 : -1}" aria-controls="panel">${face(phase, record)}</button>`;
-  });
-  const bands = layout.bands.map(({ stage, y }) => html`<div class="band" style="top:${y}px">Stage ${stage}</div>`);
-  return html`${layout.style === "stages" && html`<p class="hint">Shown by stage, because of its size. Select a phase to see its edges.</p>`}
-    <div class="scroller" tabindex="-1"><div class="graph by-${layout.style}" role="group" aria-label="Phases of ${workflow.name}"
-      style="width:${Math.ceil(layout.width)}px;height:${Math.ceil(layout.height)}px">
-      ${bands}<svg aria-hidden="true">${edges}</svg>${cards}
-    </div></div>`;
+  return html`<div class="canvas" tabindex="-1">
+    <div class="phases by-graph" ${group} style="width:${Math.ceil(layout.width)}px;height:${Math.ceil(layout.height)}px">
+    <svg aria-hidden="true">${edges}</svg>${workflow.phases.map(card)}</div></div>`;
+}
+
+function byStage(phases: PhaseDescription[], card: (phase: PhaseDescription) => Markup): Markup[] {
+  const blocks: Markup[][] = [];
+  let cards = BLOCK_CARDS;
+  for (const [stage, members] of Map.groupBy(phases, (phase) => phase.stage)) {
+    for (let start = 0; start < members.length; start += BLOCK_CARDS) {
+      if (cards >= BLOCK_CARDS) {
+        blocks.push([]);
+        cards = 0;
+      }
+      const rows = members.slice(start, start + BLOCK_CARDS);
+      blocks.at(-1)?.push(html`${start === 0 && html`<div class="band">Stage ${stage}</div>`}${rows.map(card)}`);
+      cards += rows.length;
+    }
+  }
+  return blocks.map((block) => html`<div class="block">${block}</div>`);
 }
 
 function face(phase: PhaseDescription, record: PhaseRecord | undefined): Markup {
@@ -74,5 +96,5 @@ function face(phase: PhaseDescription, record: PhaseRecord | undefined): Markup 
   return html`<span class="title"><svg viewBox="0 0 16 16" aria-hidden="true"><path d="${ICONS[phase.form]}"/></svg>
     <b>${phase.id}</b><span class="size">${size}</span></span>
     <span class="summary">${phase.step.summary.slice(0, 200)}</span>
-    <span class="marks">${marks.length > 0 ? marks : html`<span class="mark">read-only</span>`}</span>`;
+    <span class="marks">${marks}</span>`;
 }

@@ -1,40 +1,36 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Edge, PhaseDescription, WorkflowDescription } from "../description.ts";
+import type { Edge, WorkflowDescription } from "../description.ts";
 
 export const CARD = { width: 272, height: 92 };
 const GAP = { x: 36, y: 52 };
 const MARGIN = 14;
 
 export interface Layout {
-  /** `stages`: too large or too wide to lay out as a graph, so each stage is a band of rows. */
-  style: "graph" | "stages";
   width: number;
   height: number;
   /** The top left corner of each phase's card. */
   cards: Map<string, Point>;
   paths: { edge: Edge; path: string }[];
-  bands: { stage: number; y: number }[];
 }
 
 /** Dagre's time grows faster than the nodes, and it adds one for each rank that an edge passes. */
-const MOST_GRAPH_NODES = 1500;
-const WIDEST_GRAPH = 8;
-const BAND = { columns: 3, heading: 30, gap: 18 };
+const MOST_NODES = 1500;
+const MOST_COLUMNS = 8;
 
 /** Lays out the workflows of one page, which share the time that may be spent on it. */
 export class Layouts {
-  #nodesLeft = MOST_GRAPH_NODES;
+  #nodesLeft = MOST_NODES;
 
-  of(workflow: WorkflowDescription): Layout {
+  /** Gives none for a workflow that is too large or too wide to read as a graph. */
+  of(workflow: WorkflowDescription): Layout | undefined {
     const stages = Map.groupBy(workflow.phases, ({ stage }) => stage);
     const stageOf = new Map(workflow.phases.map(({ id, stage }) => [id, stage]));
     const span = ({ from, to }: Edge) => (stageOf.get(to) ?? 0) - (stageOf.get(from) ?? 0);
     const nodes = workflow.edges.reduce((sum, edge) => sum + span(edge), workflow.phases.length);
-    if (nodes > this.#nodesLeft || [...stages.values()].some(({ length }) => length > WIDEST_GRAPH)) {
-      return asStages(stages, workflow.edges);
-    }
+    if (nodes > this.#nodesLeft || [...stages.values()].some(({ length }) => length > MOST_COLUMNS)) return undefined;
     this.#nodesLeft -= nodes;
-    return asGraph(workflow, span);
+    const laidOut = asGraph(workflow, span);
+    return laidOut.width <= (MOST_COLUMNS + 1) * (CARD.width + GAP.x) ? laidOut : undefined;
   }
 }
 
@@ -57,24 +53,7 @@ function asGraph({ phases, edges }: WorkflowDescription, span: (edge: Edge) => n
       .points.slice(1, -1)
       .filter((_: Point, index: number) => index % 2 === 1);
   const { width, height } = graph.graph();
-  return { style: "graph", width, height, cards, paths: route(edges, cards, passes), bands: [] };
-}
-
-function asStages(stages: Map<number, PhaseDescription[]>, edges: Edge[]): Layout {
-  const cards = new Map<string, Point>();
-  const bands: Layout["bands"] = [];
-  let y = 0;
-  for (const [stage, phases] of stages) {
-    bands.push({ stage, y });
-    y += BAND.heading;
-    for (const [index, { id }] of phases.entries()) {
-      const [row, column] = [Math.floor(index / BAND.columns), index % BAND.columns];
-      cards.set(id, { x: MARGIN + column * (CARD.width + BAND.gap), y: y + row * (CARD.height + BAND.gap) });
-    }
-    y += Math.ceil(phases.length / BAND.columns) * (CARD.height + BAND.gap);
-  }
-  const width = 2 * MARGIN + BAND.columns * (CARD.width + BAND.gap) - BAND.gap;
-  return { style: "stages", width, height: y, cards, paths: route(edges, cards, () => []), bands };
+  return { width, height, cards, paths: route(edges, cards, passes) };
 }
 
 /** Edges leave and reach a card side by side, run straight down past a rank, and bend only between ranks. */

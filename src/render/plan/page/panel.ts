@@ -2,7 +2,7 @@ import type { Json } from "../../../../ir/json.ts";
 import type { PhaseRecord } from "../../../../runtime/record.ts";
 import { plural } from "../../terminal.ts";
 import type { Assignment, Edge, PhaseDescription, WorkflowDescription } from "../description.ts";
-import { bodyOf, type Fact, factsOf, kindOf, sizeOf } from "../facts.ts";
+import { bodyOf, type Fact, factsOf, shapeOf } from "../facts.ts";
 import { block, fold } from "./blocks.ts";
 import { EDGE_NAMES, keyOf } from "./graph.ts";
 import { html, type Markup } from "./markup.ts";
@@ -24,16 +24,18 @@ export function overview({ params, return: value, report }: WorkflowDescription)
 /** One template for each phase, which the page's script copies into the panel. */
 export function details(workflow: WorkflowDescription, index: number, ran: Map<string, PhaseRecord>): Markup[] {
   const incoming = Map.groupBy(workflow.edges, ({ to }) => to);
+  const outgoing = Map.groupBy(workflow.edges, ({ from }) => from);
   return workflow.phases.map((phase) => {
     const record = ran.get(phase.id);
     const { agent, known, step } = phase;
     return html`<template id="${keyOf(index, phase.id)}">
       <h2>${phase.id}</h2>
-      <p class="kind">${kindOf(phase)} · ${sizeOf(phase)}</p>
+      <p class="kind">${shapeOf(phase)}</p>
       <p>${step.summary}</p>
       ${record && phaseOutcome(record)}
       ${facts(factsOf(phase))}
-      ${inputs(incoming.get(phase.id) ?? [], index)}
+      ${links("Depends on", incoming.get(phase.id), "from", index)}
+      ${links("Leads to", outgoing.get(phase.id), "to", index)}
       ${body(step)}
       ${known !== undefined && known.length > 0 && knownItems(known, phase)}
       ${agent?.schema !== undefined && fold(html`Schema of its result`, block(agent.schema))}
@@ -48,12 +50,12 @@ function facts(all: Fact[]): Markup {
   return html`<dl>${rows}</dl>`;
 }
 
-function inputs(edges: Edge[], workflow: number): Markup | false {
-  const links = edges.map(
-    ({ from, kind }) =>
-      html`<li>${EDGE_NAMES[kind]}: <button class="link" data-go="${keyOf(workflow, from)}">${from}</button></li>`,
+function links(title: string, edges: Edge[] | undefined, end: "from" | "to", workflow: number): Markup | undefined {
+  const entries = edges?.map(
+    ({ [end]: id, kind }) =>
+      html`<li><button class="link" data-go="${keyOf(workflow, id)}">${id}</button> (${EDGE_NAMES[kind]})</li>`,
   );
-  return edges.length > 0 && html`<h3>Depends on</h3><ul class="inputs">${links}</ul>`;
+  return entries && html`<h3>${title}</h3><ul class="links">${entries}</ul>`;
 }
 
 function body(assignment: Assignment): Markup {

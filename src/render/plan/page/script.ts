@@ -14,30 +14,33 @@ function select(card) {
   if (!card) return panel.replaceChildren(...overview);
 
   const { key } = card.dataset;
-  const graph = card.parentElement;
+  const graph = card.closest(".phases");
   panel.replaceChildren(document.getElementById(key).content.cloneNode(true));
   graph.querySelector('.card[tabindex="0"]').tabIndex = -1;
   card.tabIndex = 0;
   card.setAttribute("aria-current", "true");
   graph.classList.add("lit");
-  for (const edge of graph.querySelectorAll('[data-from="' + key + '"], [data-to="' + key + '"]')) {
-    for (const element of [edge, cards.get(edge.dataset.from), cards.get(edge.dataset.to)]) element.classList.add("lit");
-  }
+  for (const edge of graph.querySelectorAll('[data-from="' + key + '"], [data-to="' + key + '"]')) edge.classList.add("lit");
+  for (const link of panel.querySelectorAll("[data-go]")) cards.get(link.dataset.go).classList.add("lit");
 }
 
 const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
 function neighbour(card, key) {
-  const all = [...card.parentElement.querySelectorAll(".card")];
+  const all = [...card.closest(".phases").querySelectorAll(".card")];
   if (key === "Home" || key === "End") return all.at(key === "Home" ? 0 : -1);
   const [right, down] = DIRECTIONS[key] ?? [0, 0];
   let best;
   let least = Infinity;
-  for (const other of all) {
-    const x = other.offsetLeft - card.offsetLeft;
-    const y = other.offsetTop - card.offsetTop;
+  const at = all.indexOf(card);
+  const here = card.getBoundingClientRect();
+  // Measuring a card lays out its block, so by stage only those nearby are measured.
+  for (const other of card.closest(".by-stage") ? all.slice(Math.max(0, at - 30), at + 30) : all) {
+    const there = other.getBoundingClientRect();
+    const [x, y] = [Math.round(there.x - here.x), Math.round(there.y - here.y)];
     const distance = 1000 * Math.abs(y) + Math.abs(x);
-    if (x * right + y * down > 0 && distance < least) [best, least] = [other, distance];
+    const ahead = y * down > 0 || (y === 0 && x * right > 0);
+    if (ahead && distance < least) [best, least] = [other, distance];
   }
   return best;
 }
@@ -46,7 +49,7 @@ addEventListener("focusin", ({ target }) => target.matches(".card") && select(ta
 
 addEventListener("click", ({ target }) => {
   const card = target.closest(".card") ?? cards.get(target.closest("[data-go]")?.dataset.go);
-  if (card || target.closest(".scroller")) select(card);
+  if (card || target.closest(".canvas")) select(card);
   card?.focus();
 });
 
@@ -66,8 +69,19 @@ document.getElementById("theme").addEventListener("click", () => {
   root.dataset.theme = dark ? "light" : "dark";
 });
 
-for (const scroller of document.querySelectorAll(".scroller")) {
-  const first = scroller.querySelector(".card");
-  scroller.scrollLeft = first.offsetLeft + (first.offsetWidth - scroller.clientWidth) / 2;
+const SMALLEST_ZOOM = 0.8;
+
+function fit() {
+  for (const graph of document.querySelectorAll(".by-graph")) {
+    const canvas = graph.parentElement;
+    graph.style.zoom = Math.max(SMALLEST_ZOOM, Math.min(1, (canvas.clientWidth - 2) / parseFloat(graph.style.width)));
+    // Keeps the sideways scroll bar of a wide graph on the screen.
+    canvas.style.maxHeight = canvas.scrollWidth > canvas.clientWidth ? "85vh" : "";
+    const first = graph.querySelector(".card").getBoundingClientRect();
+    canvas.scrollLeft += first.x - canvas.getBoundingClientRect().x + (first.width - canvas.clientWidth) / 2;
+  }
 }
+
+addEventListener("resize", fit);
+fit();
 `;

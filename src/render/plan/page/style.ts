@@ -43,17 +43,22 @@ header { position: relative; }
 .figures { margin-top: 10px; }
 .figures li, .status { padding: 2px 11px; border: 1px solid var(--border); border-radius: 99px; background: var(--surface); font-size: 13px; font-weight: 550; }
 .figures .status, .status { border-color: transparent; background: color-mix(in srgb, var(--tone) 14%, transparent); color: var(--tone); }
-.notes li { margin-top: 8px; padding: 5px 12px; border-left: 3px solid var(--amber); border-radius: 0 7px 7px 0; background: color-mix(in srgb, var(--amber) 9%, transparent); font-size: 13px; }
+.notes li { margin-top: 8px; padding: 5px 12px; border-left: 3px solid #eda72c; border-radius: 0 7px 7px 0; background: #eda72c1f; font-size: 13px; }
 .legend { gap: 4px 18px; margin-bottom: 8px; color: var(--muted); font-size: 12px; }
 .legend li { display: flex; gap: 6px; align-items: center; }
 
-.scroller {
-  overflow-x: auto; padding: 10px 0; border: 1px solid var(--border); border-radius: 12px; outline: 0;
+.canvas {
+  overflow: auto; padding: 10px 0; border: 1px solid var(--border); border-radius: 12px; outline: 0;
   background: radial-gradient(var(--border) 1px, transparent 1px) 0 0 / 20px 20px;
 }
-.graph { position: relative; margin: 0 auto; }
-.graph > svg { position: absolute; width: 1px; height: 1px; overflow: visible; pointer-events: none; }
-.band { position: absolute; left: 14px; padding-top: 6px; }
+.by-graph { position: relative; margin: 0 auto; }
+.by-graph > svg { position: absolute; width: 1px; height: 1px; overflow: visible; pointer-events: none; }
+.by-graph .card { position: absolute; width: ${CARD.width}px; }
+.block {
+  display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 14px; padding: 4px 16px 10px;
+  content-visibility: auto; contain-intrinsic-size: auto 3000px;
+}
+.band { grid-column: 1 / -1; margin-bottom: -8px; }
 .line { fill: none; stroke: var(--ink); stroke-width: 1.6; stroke-linecap: round; }
 marker path { fill: var(--ink); }
 .data { --ink: var(--line); --head: url(#arrow-data); }
@@ -65,15 +70,12 @@ marker path { fill: var(--ink); }
 .line.failures, .line.condition { stroke-dasharray: 6 5; }
 .line.order { stroke-dasharray: 1 5; }
 .edge { marker-end: var(--head); }
-.graph.lit .edge:not(.lit) { opacity: .45; }
-.by-stages > svg { z-index: 1; }
-.by-stages .edge:not(.lit) { display: none; }
-.by-stages .card { content-visibility: auto; }
-.by-stages .card.lit { border-color: var(--blue); }
+.by-graph.lit .edge:not(.lit) { opacity: .55; }
+.by-stage .card.lit { outline: 2px dashed var(--blue); outline-offset: -1px; }
 
 .card {
-  position: absolute; display: grid; grid-template-columns: minmax(0, 1fr); align-content: space-between;
-  width: ${CARD.width}px; height: ${CARD.height}px; padding: 10px 12px; scroll-margin: 40px;
+  display: grid; grid-template-columns: minmax(0, 1fr); align-content: space-between;
+  height: ${CARD.height}px; padding: 10px 12px; scroll-margin: 40px;
   border: 1px solid var(--edge); border-radius: 10px; background: var(--surface); white-space: nowrap;
   --edge: color-mix(in srgb, var(--tone) 42%, var(--border)); box-shadow: 0 1px 3px #0000001a;
 }
@@ -89,7 +91,7 @@ marker path { fill: var(--ink); }
 .summary { color: var(--muted); font-size: 12.5px; }
 .mark { margin-right: 4px; padding: 2px 7px; border-radius: 5px; background: color-mix(in srgb, currentColor 11%, transparent); color: var(--muted); font-size: 11px; font-weight: 550; }
 .mark:is([data-mark=when], [data-mark=require]) { color: var(--amber); }
-.mark:is([data-mark^="writes "], [data-mark=unconfined]) { color: var(--red); }
+.mark:is([data-mark="may write"], [data-mark="writes paths"], [data-mark=unconfined]) { color: var(--red); }
 
 .prompt { --tone: var(--violet); }
 .command { --tone: var(--teal); }
@@ -109,7 +111,8 @@ dl { display: grid; grid-template-columns: fit-content(40%) minmax(0, 1fr); marg
 dt, dd { margin: 0; padding: 6px 0; border-top: 1px solid var(--border); }
 dt { min-width: 72px; padding-right: 14px; color: var(--muted); }
 dd code { display: block; max-height: 12em; overflow-y: auto; color: var(--violet); line-height: 19.5px; }
-.inputs, details { font-size: 13px; }
+.links { color: var(--muted); }
+.links, details { font-size: 13px; }
 details { margin: 4px 0; }
 summary { cursor: pointer; }
 summary::marker { color: var(--line); }
