@@ -73,6 +73,8 @@ test("takes a base by name, and fails rather than guess when there is none", asy
   expect([lost.status, statuses(lost).base]).toEqual(["failed", "failed"]);
   expect(repo.server.requests).toEqual([]);
 
+  await expect(repo.run("review", "develop..HEAD")).rejects.toThrow("base");
+
   await repo.run("review", "develop");
   expect(repo.prompts(REVIEWING).map(filesOf)).toEqual([["b.js"]]);
 });

@@ -37,8 +37,8 @@ export function details(workflow: WorkflowDescription, index: number, ran: Map<s
       ${links("Depends on", incoming.get(phase.id), "from", index)}
       ${links("Leads to", outgoing.get(phase.id), "to", index)}
       ${body(step)}
-      ${known !== undefined && known.length > 0 && knownItems(known, phase)}
       ${agent?.schema !== undefined && fold(html`Schema of its result`, block(agent.schema))}
+      ${known !== undefined && known.length > 0 && knownItems(known, phase)}
     </template>`;
   });
 }
