@@ -5,7 +5,7 @@ import { locator, toJson } from "../../grammar/tree.ts";
 
 const read = (text) => readJson(text, 64);
 
-test("JSON is read as JSON.parse reads it", () => {
+test("JSON is read as JSON.parse reads it", async () => {
   const property = fc.property(
     fc.jsonValue({ maxDepth: 5, stringUnit: "binary" }),
     fc.constantFrom(0, 2, "\t"),
@@ -17,7 +17,7 @@ test("JSON is read as JSON.parse reads it", () => {
       expect([root.start, root.end]).toEqual([0, text.length]);
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test("comments, trailing commas, a byte-order mark and CRLF change nothing, and keep the offsets", () => {
@@ -28,7 +28,7 @@ test("comments, trailing commas, a byte-order mark and CRLF change nothing, and 
   expect(comments.map(({ start, end }) => text.slice(start, end))).toEqual(["// first", "/* second */"]);
 });
 
-test("each character of a string is found in the text, through every kind of escape", () => {
+test("each character of a string is found in the text, through every kind of escape", async () => {
   const spelling = fc.constantFrom("a", "é", "😀", "{", "\\n", '\\"', "\\\\", "\\/", "\\u007b", "\\ud83d\\ude00");
   const property = fc.property(fc.array(spelling), (spellings) => {
     const text = `[ "${spellings.join("")}" ]`;
@@ -38,7 +38,7 @@ test("each character of a string is found in the text, through every kind of esc
       expect(JSON.parse(`"${text.slice(locate(0), locate(index))}"`)).toBe(node.value.slice(0, index));
     }
   });
-  fc.assert(property, { seed: 2 });
+  await fc.assert(property, { seed: 2 });
 });
 
 test("positions stay right after a malformed escape and in a string that is not closed", () => {

@@ -46,17 +46,17 @@ const filter = fc.oneof(
   fc.record({ name: fc.constantFrom("first", "count", "not"), path: none }),
 );
 
-test("printing a reference and parsing it gives the same reference", () => {
+test("printing a reference and parsing it gives the same reference", async () => {
   const reference = fc.record({ selector, test: comparison, filters: fc.array(filter, { maxLength: 4 }) });
   const property = fc.property(reference, (written) => {
     const printed = printReference(written);
     expect(withoutSpans(parse(printed))).toEqual(withoutSpans(written));
     expect(parse(printed).end).toBe(printed.length);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-test("the shortcut for plain references gives what the parser gives", () => {
+test("the shortcut for plain references gives what the parser gives", async () => {
   const steps = fc.array(
     fc.oneof(
       name.map((field) => `.${field}`),
@@ -67,10 +67,10 @@ test("the shortcut for plain references gives what the parser gives", () => {
     const plain = parse(`{${root}${rest.join("")}}`);
     expect(parse(`{${root}${rest.join("")} }`)).toEqual({ ...plain, end: plain.end + 1 });
   });
-  fc.assert(property, { seed: 2 });
+  await fc.assert(property, { seed: 2 });
 });
 
-test("any text can be parsed, and every span lies within it", () => {
+test("any text can be parsed, and every span lies within it", async () => {
   const pieces = [
     ..."{}{}[].|'\"\\$ \n<=!,:0-😀",
     "item",
@@ -96,7 +96,7 @@ test("any text can be parsed, and every span lies within it", () => {
       ).toBe(false);
     },
   );
-  fc.assert(property, { seed: 3, numRuns: 3000 });
+  await fc.assert(property, { seed: 3, numRuns: 3000 });
 });
 
 test.each([

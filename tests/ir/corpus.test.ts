@@ -23,7 +23,7 @@ describe.each(CORPUS)("%s", (_, text) => {
     expect(compile(text.replace('"summary": "', '"summary": "!')).plan.hash).not.toBe(plan.hash);
   });
 
-  test("can be damaged anywhere without a crash, a span outside the text, or a plan despite an error", () => {
+  test("can be damaged anywhere without a crash, a span outside the text, or a plan despite an error", async () => {
     const scrap = fc.constantFrom("", "", ...'{}[]",:\\.|\n$', "null", "{item", '"#"', "/*", "😀");
     const damage = fc.tuple(fc.noBias(fc.nat(text.length)), fc.constantFrom(0, 1, 1, 4, 40, text.length), scrap);
     const property = fc.property(fc.array(damage, { minLength: 1, maxLength: 3 }), (edits) => {
@@ -45,6 +45,6 @@ describe.each(CORPUS)("%s", (_, text) => {
       ];
       expect(spans.filter(({ start, end }) => !(start >= 0 && start <= end && end <= broken.length))).toEqual([]);
     });
-    fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 80) });
+    await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 80) });
   });
 });

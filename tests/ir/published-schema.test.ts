@@ -94,7 +94,7 @@ const mutation = fc.tuple(
   fc.constantFrom(...VALUES),
 );
 
-test("the published schema and the checker accept the same structures", () => {
+test("the published schema and the checker accept the same structures", async () => {
   const schema = workflowSchema();
   const verdicts = { true: 0, false: 0 };
   const property = fc.property(fc.array(mutation, { maxLength: 2 }), (mutations) => {
@@ -104,7 +104,7 @@ test("the published schema and the checker accept the same structures", () => {
     expect(accepted, JSON.stringify(document)).toBe(validate(schema, document).length === 0);
     verdicts[accepted]++;
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 3000) });
+  await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 3000) });
   expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(500);
 });
 

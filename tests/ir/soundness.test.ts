@@ -42,6 +42,12 @@ const { schema: schemas } = fc.letrec((tie) => {
       list,
       two.map((anyOf) => ({ anyOf })),
       fc.tuple(object, object).map((allOf) => ({ allOf })),
+      {
+        weight: 3,
+        arbitrary: fc
+          .tuple(object, object)
+          .map((branches) => ({ anyOf: branches.map((branch) => ({ ...branch, type: "object" })) })),
+      },
       two.map((prefixItems) => ({ type: "array", prefixItems, items: false })),
     ),
   };
@@ -92,7 +98,7 @@ function grow(start, accepts, random) {
   return `{${steps.reduce((text, step) => (accepts(`{${text}${step}}`) ? text + step : text), start)}}`;
 }
 
-test("a workflow that checks clean meets no type error, and has as many items as its plan says", () => {
+test("a workflow that checks clean meets no type error, and has as many items as its plan says", async () => {
   const seen = { references: 0, lenient: 0, items: 0 };
   const dice = fc.array(fc.noBias(fc.nat()), { minLength: 997, maxLength: 997 });
   const property = fc.property(schemas, dice, (schema, numbers) => {
@@ -126,7 +132,7 @@ test("a workflow that checks clean meets no type error, and has as many items as
     seen.references += references.length;
     seen.lenient += references.filter(({ lenient }) => lenient).length;
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 150), endOnFailure: true });
+  await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 150), endOnFailure: true });
   // Leniency everywhere, or no items anywhere, would pass too.
   expect(seen.lenient).toBeLessThan(seen.references / 3);
   expect(seen.items).toBeGreaterThan(seen.references);
