@@ -2,6 +2,7 @@ import type { EntryRenderer, MessageRenderer, Theme, ToolDefinition } from "@ear
 import type { Component } from "@earendil-works/pi-tui";
 import { isJsonObject } from "../../ir/json.ts";
 import { renderProgress } from "../render/progress.ts";
+import { headerLines } from "../render/progress-rows.ts";
 import { draw, label } from "../render/progress-text.ts";
 import { type Paint, sanitize } from "../render/terminal.ts";
 import type { Details, Note } from "./output.ts";
@@ -49,18 +50,26 @@ interface Card extends Details {
 
 function runCard(host: Host, theme: Theme, { view, answer, expanded, hint }: Card): Component {
   const paint = paintOf(theme);
-  return cached((width) => {
-    const most = expanded ? EXPANDED_HEIGHT : COMPACT_HEIGHT;
-    const running = view?.status === "running";
-    const height = running ? Math.min(most, Math.max(6, (process.stdout.rows ?? most) - ROWS_BELOW)) : most;
-    const progress = view ? renderProgress(view, { width, height, expanded, paint }) : [];
-    // The answer's first paragraph is the status, which the progress lines already give.
-    const rest = view ? answer.split("\n\n").slice(1).join("\n\n") : answer;
-    if (running || rest === "") return progress;
-    const lines = wrap(host, rest, width).map((line) => theme.fg("toolOutput", line));
-    if (expanded || !hint || lines.length <= PREVIEW_LINES + 1) return [...progress, "", ...lines];
+  const most = expanded ? EXPANDED_HEIGHT : COMPACT_HEIGHT;
+
+  function passage(text: string, width: number): string[] {
+    const lines = wrap(host, text, width).map((line) => theme.fg("toolOutput", line));
+    if (expanded || !hint || lines.length <= PREVIEW_LINES + 1) return lines;
     const more = `${paint("muted", `… ${lines.length - PREVIEW_LINES} more lines,`)} ${hint}`;
-    return [...progress, "", ...lines.slice(0, PREVIEW_LINES), host.tui.truncateToWidth(more, width)];
+    return [...lines.slice(0, PREVIEW_LINES), host.tui.truncateToWidth(more, width)];
+  }
+
+  return cached((width) => {
+    if (!view) return passage(answer, width);
+    if (view.status === "running") {
+      const height = Math.min(most, Math.max(6, (process.stdout.rows ?? most) - ROWS_BELOW));
+      return renderProgress(view, { width, height, expanded, paint });
+    }
+    // The answer's first paragraph is the status, which the progress lines already give.
+    const lines = passage(answer.split("\n\n").slice(1).join("\n\n"), width);
+    // A long report pushes the status off the screen, and must not be read without it.
+    const again = lines.length > COMPACT_HEIGHT ? ["", ...headerLines(view, { width, paint, now: Date.now() })] : [];
+    return [...renderProgress(view, { width, height: most, expanded, paint }), "", ...lines, ...again];
   });
 }
 

@@ -1,5 +1,6 @@
 import { isJsonObject } from "../../ir/json.ts";
 import type { Settings } from "../project/settings.ts";
+import { commandLine } from "./command-line.ts";
 import type { Call } from "./session.ts";
 
 export type Depth = Settings["depth"];
@@ -47,7 +48,7 @@ export function restoreDepth(call: Call, atStartup: boolean): string | undefined
 
 function flagValue({ session }: Call): string | undefined {
   if (!session.pi.getFlag("ultra")) return undefined;
-  const value = session.host.agent.parseArgs(process.argv.slice(2)).unknownFlags.get("ultra");
+  const value = commandLine(session.host).unknownFlags.get("ultra");
   return typeof value === "string" ? value : "auto";
 }
 

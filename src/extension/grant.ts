@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
 import type { Plan, Step } from "../../ir/plan.ts";
@@ -7,24 +8,32 @@ import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
 import type { Call } from "./session.ts";
 
-function toolsOf(step: Step): string[] {
-  if (step.form === "prompt") return step.agent.tools;
-  return step.form === "command" ? ["bash"] : [];
-}
-
 /** Refuses a plan that could do more than the parent can. The plan holds its roles' tools and its callees. */
-export function checkGrant({ session }: Call, plan: Plan): void {
-  const allowed = new Set([...READ_TOOLS, ...session.pi.getActiveTools()]);
+export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
+  const allowed = new Set([...READ_TOOLS, ...pi.getActiveTools()]);
+  const bash = pi.getAllTools().find(({ name }) => name === "bash");
+
+  function excess(step: Step): string | undefined {
+    if (step.form === "call") return undefined;
+    if (step.form === "prompt") {
+      const beyond = step.agent.tools.filter((tool) => !allowed.has(tool));
+      return beyond.length > 0 ? `uses ${listed(beyond)}` : undefined;
+    }
+    if (!allowed.has("bash")) return "runs a command, which counts as `bash`";
+    // Such a `bash` may run in a container or on another machine, and a command step always runs here.
+    if (bash?.sourceInfo.source === "builtin") return undefined;
+    return "runs a command, which would go round the extension that provides `bash`. Use a prompt step with `bash`";
+  }
+
   const faults = [plan, ...plan.callees].flatMap(({ name, phases }) =>
     phases.flatMap(({ id, step }) => {
-      const beyond = toolsOf(step).filter((tool) => !allowed.has(tool));
-      const what = step.form === "command" ? "runs a command, which counts as `bash`" : `uses ${listed(beyond)}`;
-      return beyond.length > 0 ? [`- Phase ${id} of ${name} ${what}.`] : [];
+      const what = excess(step);
+      return what ? [`- Phase ${id} of ${name} ${what}.`] : [];
     }),
   );
   if (faults.length === 0) return;
   throw new Refusal(
-    ["Nothing was run. The workflow needs tools that are not active in this session:", ...faults].join("\n"),
+    ["Nothing was run. The workflow needs more than this session's active tools:", ...faults].join("\n"),
   );
 }
 
@@ -56,13 +65,12 @@ function quoted(word: string): string {
 /** Puts each command to the parent's guards as a `bash` call, one at a time as Pi does, since a guard may ask the person. */
 export function commandGuard(call: Call, stop: AbortSignal): Environment["vetCommand"] {
   const runner = parentRunner(call);
-  const stopped = new Promise<string>((resolve) =>
-    stop.addEventListener("abort", () => resolve("The run was stopped.")),
-  );
-  let last: Promise<unknown> = Promise.resolve();
+  let last = Promise.resolve<string | undefined>(undefined);
 
   async function ask(command: string): Promise<string | undefined> {
-    if (stop.aborted) return stopped;
+    // Lets the overlay open first: a guard's dialog takes the focus from it, but could not keep it from it.
+    await setImmediate();
+    if (stop.aborted) return "The run was stopped.";
     const input = { command };
     const toolCallId = `ultra-${crypto.randomUUID()}`;
     const verdict = await runner.emitToolCall({ type: "tool_call", toolName: "bash", toolCallId, input });
@@ -72,10 +80,9 @@ export function commandGuard(call: Call, stop: AbortSignal): Environment["vetCom
   }
 
   return (argv) => {
-    const verdict = last
+    last = last
       .then(() => ask(argv.map(quoted).join(" ")))
       .catch((error) => `An extension failed while checking the command: ${reasonOf(error)}`);
-    last = verdict;
-    return Promise.race([verdict, stopped]);
+    return last;
   };
 }

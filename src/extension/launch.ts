@@ -13,6 +13,7 @@ import {
   startRun,
 } from "../../runtime/run.ts";
 import type { Project } from "../project.ts";
+import { isPiCommand } from "./command-line.ts";
 import { checkGrant, commandGuard, parentRunner } from "./grant.ts";
 import { LiveRun } from "./live-run.ts";
 import type { Call } from "./session.ts";
@@ -45,10 +46,18 @@ export async function launch<Result>(call: Call, request: Launch, watcher: Watch
   );
   const task = supervise(call, request, watcher, stop);
   work.add(task);
+  // Outside its terminal interface Pi dies at once on Ctrl-C, with no shutdown.
+  const interrupt = async () => {
+    closing.abort();
+    await Promise.allSettled(work);
+    process.exit(130);
+  };
+  if (call.ctx.mode !== "tui" && isPiCommand()) process.once("SIGINT", interrupt);
   try {
     return await task;
   } finally {
     work.delete(task);
+    process.off("SIGINT", interrupt);
     for (const link of links) link?.[Symbol.dispose]();
   }
 }

@@ -1,3 +1,4 @@
+import { commandLine } from "./command-line.ts";
 import type { Call } from "./session.ts";
 
 const CHOICES = ["Trust for this session", "Trust always (Pi will load its extensions too)", "Do not trust"];
@@ -7,9 +8,9 @@ const CHOICES = ["Trust for this session", "Trust always (Pi will load its exten
  * on Ultra's files. It is judged at the start, as a file written later would make it look like one.
  */
 export function trustAtStart({ session, ctx }: Call): boolean | undefined {
-  const { hasTrustRequiringProjectResources, parseArgs } = session.host.agent;
+  const { hasTrustRequiringProjectResources } = session.host.agent;
   if (!ctx.isProjectTrusted()) return false;
-  return hasTrustRequiringProjectResources(ctx.cwd) || parseArgs(process.argv.slice(2)).projectTrustOverride;
+  return hasTrustRequiringProjectResources(ctx.cwd) || commandLine(session.host).projectTrustOverride;
 }
 
 /** The answer stands for the session. */

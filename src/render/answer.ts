@@ -58,8 +58,13 @@ function caveats({ phases, dropped, cuts }: RunRecord): string {
     ),
     list(
       "Phases that did not complete",
-      phases.filter(({ status }) => !["completed", "partial"].includes(status)),
+      phases.filter(({ status }) => !["completed", "partial", "skipped"].includes(status)),
       ({ id, status, reason }) => `${id}: ${status}${reason ? `: ${reason}` : ""}`,
+    ),
+    list(
+      "Phases skipped",
+      phases.filter(({ status }) => status === "skipped"),
+      ({ id, reason }) => `${id}${reason ? `: ${reason}` : ""}`,
     ),
     list(
       "Cut by take",

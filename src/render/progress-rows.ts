@@ -36,8 +36,8 @@ export const FRAME_MS = 100;
 const IDLE_WORTH_SHOWING_MS = 5000;
 const IDLE_WORTH_A_WARNING_MS = 60_000;
 const LONGEST_PHASE_ID = 20;
-const AGENT_INDENT = "    ";
-const DETAIL_INDENT = 6;
+const AGENT_INDENT = 4;
+const MARK_WIDTH = 2;
 
 export function toneOf(status: Status): Tone {
   return MARKS[status][1];
@@ -73,7 +73,7 @@ export function headerLines(view: RunView, canvas: Canvas): string[] {
 }
 
 /** The columns that the ids and the fractions of these phases need in order to line up. */
-export interface PhaseColumns {
+interface PhaseColumns {
   id: number;
   fraction: number;
 }
@@ -131,7 +131,8 @@ function elapsed({ startedAt, endedAt, status }: AgentView, now: number): string
 
 /** What is amiss with an agent, which is shown before anything else about it. */
 function alarms(agent: AgentView, now: number): Span[] {
-  const idle = agent.status === "running" ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
+  const idle =
+    agent.status === "running" && agent.form === "prompt" ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
   const spans: Span[] = [];
   if (idle >= IDLE_WORTH_SHOWING_MS) {
     spans.push([`idle ${duration(idle)}`, idle >= IDLE_WORTH_A_WARNING_MS ? "warning" : "muted"]);
@@ -151,12 +152,12 @@ function effort(agent: AgentView, now: number): Span[] {
   return facts.map((text) => [text, "muted"]);
 }
 
-function agentHead(agent: AgentView, now: number, width: number): Span[] {
+function agentHead(agent: AgentView, now: number, width: number, indent = AGENT_INDENT): Span[] {
   const voter = /#\d+$/.exec(agent.id)?.[0];
   const suffix = voter ? ` ${voter}` : "";
   const summary = truncate(label(agent.summary), width - suffix.length);
   return [
-    [AGENT_INDENT],
+    [" ".repeat(indent)],
     mark(agent.status, now),
     [summary, agent.status === "queued" ? "muted" : undefined],
     [suffix, "muted"],
@@ -165,14 +166,21 @@ function agentHead(agent: AgentView, now: number, width: number): Span[] {
 
 /** An agent on one line: its summary, and beside it as much of what it is doing as fits. */
 export function agentLine(agent: AgentView, canvas: Canvas): string {
-  const column = Math.min(48, Math.floor((canvas.width - DETAIL_INDENT) * 0.48));
+  const room = canvas.width - AGENT_INDENT - MARK_WIDTH;
+  const column = Math.min(48, Math.floor(room * 0.48));
   const doing = activity(agent);
+  const model: Span[] = agent.model ? [[label(agent.model.slice(agent.model.lastIndexOf("/") + 1)), "muted"]] : [];
   const facts: Span[] = agent.problem
     ? [[label(`${agent.problem.code}: ${agent.problem.message}`), "error"]]
-    : [...alarms(agent, canvas.now), ...(doing ? [[doing, "accent"] as const] : []), ...effort(agent, canvas.now)];
-  if (facts.length === 0) return draw(agentHead(agent, canvas.now, canvas.width - DETAIL_INDENT), canvas);
+    : [
+        ...alarms(agent, canvas.now),
+        ...(doing ? [[doing, "accent"] as const] : []),
+        ...effort(agent, canvas.now),
+        ...model,
+      ];
+  if (facts.length === 0) return draw(agentHead(agent, canvas.now, room), canvas);
   const head = agentHead(agent, canvas.now, column);
-  const start = DETAIL_INDENT + column + 2;
+  const start = AGENT_INDENT + MARK_WIDTH + column + 2;
   return draw(
     [...head, [" ".repeat(Math.max(1, start - widthOf(head)))], ...fitting(facts, canvas.width - start)],
     canvas,
@@ -180,7 +188,7 @@ export function agentLine(agent: AgentView, canvas: Canvas): string {
 }
 
 /** Model, level, turns, times, retries, tokens and cost. */
-export function agentFacts(agent: AgentView, now: number): Span[] {
+function agentFacts(agent: AgentView, now: number): Span[] {
   const route = [agent.model, agent.thinkingLevel].filter((part) => part !== undefined).join(":");
   const muted = (texts: string[]) => texts.map((text): Span => [label(text), "muted"]);
   return [
@@ -192,7 +200,7 @@ export function agentFacts(agent: AgentView, now: number): Span[] {
 }
 
 /** What an agent is doing, why it was dropped, and what it wrote or was not allowed to. */
-export function agentEvidence(agent: AgentView): Span[] {
+function agentEvidence(agent: AgentView): Span[] {
   const { problem, changed = [], refused = [] } = agent;
   const doing = activity(agent);
   const files = (paths: string[]) => `${plural(paths.length, "file")}: ${paths.slice(0, 20).join(", ")}`;
@@ -206,12 +214,12 @@ export function agentEvidence(agent: AgentView): Span[] {
 }
 
 /** An agent in full. */
-export function agentBlock(agent: AgentView, canvas: Canvas): string[] {
+export function agentBlock(agent: AgentView, canvas: Canvas, indent = AGENT_INDENT): string[] {
   const id = `  ${label(agent.id)}`;
-  const room = canvas.width - DETAIL_INDENT;
+  const room = canvas.width - indent - MARK_WIDTH;
   return [
-    draw([...agentHead(agent, canvas.now, Math.max(room - displayWidth(id), room / 2)), [id, "muted"]], canvas),
-    ...flow(agentFacts(agent, canvas.now), DETAIL_INDENT, canvas),
-    ...agentEvidence(agent).flatMap((span) => flow([span], DETAIL_INDENT, canvas)),
+    draw([...agentHead(agent, canvas.now, Math.max(room - displayWidth(id), room / 2), indent), [id, "muted"]], canvas),
+    ...flow(agentFacts(agent, canvas.now), indent + MARK_WIDTH, canvas),
+    ...agentEvidence(agent).flatMap((span) => flow([span], indent + MARK_WIDTH, canvas)),
   ];
 }

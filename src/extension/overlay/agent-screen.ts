@@ -1,23 +1,10 @@
 import type { Input } from "@earendil-works/pi-tui";
-import type { TranscriptEntry } from "../../../runtime/children.ts";
-import { readTranscript } from "../../../runtime/pi/index.ts";
 import type { AgentView } from "../../../runtime/record.ts";
 import type { RunHandle } from "../../../runtime/run.ts";
-import { reasonOf } from "../../project/files.ts";
 import { agentBlock } from "../../render/progress-rows.ts";
 import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";
-import type { Tone } from "../../render/terminal.ts";
-import { wrap } from "../cards.ts";
-import { clamp, filled, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
-
-const STYLES: Record<TranscriptEntry["kind"], { sign: Span; tone?: Tone; mostLines?: number }> = {
-  user: { sign: ["» ", "accent"], tone: "muted" },
-  assistant: { sign: ["• "] },
-  thinking: { sign: ["~ ", "muted"], tone: "muted" },
-  call: { sign: ["→ ", "accent"], tone: "accent" },
-  result: { sign: ["← ", "muted"], tone: "muted", mostLines: 6 },
-  error: { sign: ["✗ ", "error"], tone: "error" },
-};
+import { clamp, filled, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
+import { Transcript } from "./transcript.ts";
 
 interface Subject {
   agent(): AgentView;
@@ -29,10 +16,7 @@ interface Subject {
 export class AgentScreen implements Screen {
   readonly #overlay: Overlay;
   readonly #subject: Subject;
-  #entries: TranscriptEntry[] = [];
-  #savedFile: string | undefined;
-  /** Only the entry that is streaming needs wrapping again in the next frame. */
-  #wrapped: { text: string; width: number; lines: Span[][] }[] = [];
+  readonly #transcript: Transcript;
   #top = Number.POSITIVE_INFINITY;
   #lastTop = 0;
   #page = 1;
@@ -42,6 +26,7 @@ export class AgentScreen implements Screen {
   constructor(overlay: Overlay, subject: Subject) {
     this.#overlay = overlay;
     this.#subject = subject;
+    this.#transcript = new Transcript(overlay, subject.agent().id, subject.handle);
     if (subject.steering) this.#beginSteering();
   }
 
@@ -49,27 +34,20 @@ export class AgentScreen implements Screen {
     return `agent ${this.#subject.agent().id}`;
   }
 
-  keys(): [string, string][] {
-    if (this.#input)
-      return [
-        ["enter", "send"],
-        ["esc", "discard"],
-      ];
-    const controls: [string, string][] = this.#isRunning()
-      ? [
-          ["s", "steer"],
-          ["x", "abort"],
-        ]
-      : [];
-    return [["esc", "back"], ...controls, ["↑↓", "scroll"]];
+  keys(): Hint[] {
+    if (this.#input) return ["enter send", "esc discard"];
+    const { handle, agent } = this.#subject;
+    return ["esc back", ...(handle ? controlsOf(agent()) : []), "↑↓ scroll"];
   }
 
   lines(canvas: Canvas, height: number): string[] {
     const agent = this.#subject.agent();
-    const header = agentBlock(agent, { ...canvas, width: canvas.width + 4 }).map((line) => line.slice(4));
+    const header = agentBlock(agent, canvas, 0);
     const below = this.#input?.render(canvas.width) ?? (this.#notice ? [draw([this.#notice], canvas)] : []);
     const footer = below.length > 0 ? [rule(canvas), ...below] : [];
-    const rows = this.#transcript(agent).flatMap((entry, index) => this.#rows(entry, index, canvas.width));
+    const rows = this.#transcript
+      .entries(agent, canvas.width)
+      .flatMap((lines, index) => (index > 0 ? [[], ...lines] : lines));
     if (rows.length === 0) rows.push([[absence(agent), "muted"]]);
     this.#page = Math.max(1, height - header.length - 1 - footer.length);
     this.#lastTop = Math.max(0, rows.length - this.#page);
@@ -90,40 +68,8 @@ export class AgentScreen implements Screen {
     }
   }
 
-  #isRunning(): boolean {
-    return this.#subject.handle !== undefined && this.#subject.agent().status === "running";
-  }
-
-  #transcript({ id, status, sessionFile }: AgentView): TranscriptEntry[] {
-    const live = status === "running" ? this.#subject.handle?.transcript(id) : undefined;
-    if (live) this.#entries = live;
-    else if (sessionFile && sessionFile !== this.#savedFile) void this.#load(sessionFile);
-    return this.#entries;
-  }
-
-  async #load(file: string): Promise<void> {
-    this.#savedFile = file;
-    this.#entries = await readTranscript(file).catch((error): TranscriptEntry[] => [
-      { kind: "error", text: `Cannot read ${file}: ${reasonOf(error)}` },
-    ]);
-    this.#overlay.redraw();
-  }
-
-  #rows({ kind, text }: TranscriptEntry, index: number, width: number): Span[][] {
-    const known = this.#wrapped[index];
-    if (known?.text === text && known.width === width) return known.lines;
-    const { sign, tone, mostLines = Number.POSITIVE_INFINITY } = STYLES[kind];
-    const all = wrap(this.#overlay.call.session.host, text.trim(), Math.max(1, width - 2));
-    const shown =
-      all.length > mostLines + 1 ? [...all.slice(0, mostLines), `… ${all.length - mostLines} more lines`] : all;
-    const lines = shown.map((line, row): Span[] => [row === 0 ? sign : ["  "], [line, tone]]);
-    if (index > 0 && kind !== "result") lines.unshift([]);
-    this.#wrapped[index] = { text, width, lines };
-    return lines;
-  }
-
   #beginSteering(): void {
-    if (!this.#isRunning() || this.#subject.agent().form !== "prompt") return;
+    if (!this.#subject.handle || !isSteerable(this.#subject.agent())) return;
     const input = new this.#overlay.call.session.host.tui.Input({ prompt: "steer: " });
     input.focused = true;
     input.onEscape = () => {
@@ -143,6 +89,16 @@ export class AgentScreen implements Screen {
     this.#top = Number.POSITIVE_INFINITY;
     this.#overlay.redraw();
   }
+}
+
+function isSteerable({ status, form }: AgentView): boolean {
+  return status === "running" && form === "prompt";
+}
+
+/** The keys that act on an agent of a run in this session. */
+export function controlsOf(agent: AgentView | undefined): Hint[] {
+  if (agent?.status !== "running") return [];
+  return isSteerable(agent) ? ["s steer", "x abort"] : ["x abort"];
 }
 
 function absence({ form, status }: AgentView): string {

@@ -11,7 +11,7 @@ import { displayWidth, pad, plain, truncate } from "../../render/terminal.ts";
 import type { LiveRun } from "../live-run.ts";
 import { settingsOf } from "../workflows.ts";
 import { RunScreen } from "./run-screen.ts";
-import { clamp, type Key, movement, type Overlay, pointer, type Screen, scrolled } from "./screen.ts";
+import { clamp, type Hint, type Key, movement, type Overlay, pointer, type Screen, scrolled } from "./screen.ts";
 import { textScreen } from "./text-screen.ts";
 
 export interface Listing {
@@ -62,7 +62,7 @@ function spansOf(row: Row, column: number, now: number): Span[] {
     return [plan ? ["   "] : [" ✗ ", "error"], [name], [pad(origin, 9), "muted"], about];
   }
   const { status, startedAt, counts, usage, runId } = row.run;
-  const facts = [runId, `${duration(now - startedAt)} ago`, ...spending(usage)].map((text): Span => [text, "muted"]);
+  const facts = [`${duration(now - startedAt)} ago`, ...spending(usage), runId].map((text): Span => [text, "muted"]);
   return [
     [" "],
     mark(status, now),
@@ -102,15 +102,10 @@ export class HomeScreen implements Screen {
     return "ultra";
   }
 
-  keys(): [string, string][] {
+  keys(): Hint[] {
     const choice = this.#choices()[this.#selected];
     const runnable = choice && "workflow" in choice && choice.workflow.plan;
-    return [
-      ["esc", "close"],
-      ["↑↓", "select"],
-      ["enter", runnable ? "run" : "open"],
-      ...(runnable ? [["p", "plan"] as [string, string]] : []),
-    ];
+    return ["esc close", ...(runnable ? ["enter run", "p plan"] : ["enter open"]), "↑↓ select"];
   }
 
   lines(canvas: Canvas, height: number): string[] {

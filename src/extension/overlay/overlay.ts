@@ -7,7 +7,7 @@ import type { Call } from "../session.ts";
 import { filled, type Overlay, type Screen } from "./screen.ts";
 
 /** Pi's footer stays in sight below. */
-const FOOTER_ROWS = 3;
+const FOOTER_ROWS = 2;
 
 /** Resolves when the overlay closes, with any text for the editor. */
 export function showOverlay(call: Call, first: (overlay: Overlay) => Screen): Promise<string | undefined> {
@@ -30,14 +30,13 @@ class Frame implements Component, Focusable, Overlay {
   readonly close: Overlay["close"];
   readonly #around: Surroundings;
   readonly #screens: Screen[] = [];
-  readonly #timer: NodeJS.Timeout;
+  #nextFrame: NodeJS.Timeout | undefined;
 
   constructor(around: Surroundings, first: (overlay: Overlay) => Screen) {
     this.#around = around;
     this.call = around.call;
     this.close = around.close;
     this.#screens.push(first(this));
-    this.#timer = setInterval(() => around.call.session.runs.size > 0 && around.tui.requestRender(), FRAME_MS);
   }
 
   push(screen: Screen): void {
@@ -67,6 +66,8 @@ class Frame implements Component, Focusable, Overlay {
     const screen = this.#screens.at(-1);
     // A dialog that takes the focus, such as a guard's question, opens underneath and must be seen.
     if (!screen || !this.focused) return [];
+    clearTimeout(this.#nextFrame);
+    if (this.call.session.runs.size > 0) this.#nextFrame = setTimeout(() => this.redraw(), FRAME_MS);
     const { visibleWidth, truncateToWidth } = this.call.session.host.tui;
     const canvas = { width: Math.max(1, columns - 4), paint: paintOf(theme), now: Date.now() };
     const height = Math.max(6, tui.terminal.rows - FOOTER_ROWS - 2);
@@ -75,7 +76,7 @@ class Frame implements Component, Focusable, Overlay {
       const text = draw(spans, { ...canvas, width: canvas.width - 1 });
       return `${border(`${left}─`)} ${text} ${border("─".repeat(Math.max(0, canvas.width - 1 - visibleWidth(text))) + right)}`;
     };
-    const keys = screen.keys().map(([key, action]): Span => [`${key} ${action}`, "muted"]);
+    const keys = screen.keys().map((hint): Span => [hint, "muted"]);
     return [
       edge("╭", [[label(screen.title()), "accent"]], "╮"),
       ...filled(screen.lines(canvas, height), height).map(
@@ -88,6 +89,6 @@ class Frame implements Component, Focusable, Overlay {
   invalidate(): void {}
 
   dispose(): void {
-    clearInterval(this.#timer);
+    clearTimeout(this.#nextFrame);
   }
 }

@@ -1,21 +1,19 @@
-import type { AgentView, PhaseView, RunRecord, RunView } from "../../../runtime/record.ts";
+import type { AgentView, RunRecord, RunView } from "../../../runtime/record.ts";
 import { renderAnswer } from "../../render/answer.ts";
-import { agentBlock, agentLine, headerLines, phaseColumns, phaseLine } from "../../render/progress-rows.ts";
-import type { Canvas } from "../../render/progress-text.ts";
+import { agentBlock, headerLines } from "../../render/progress-rows.ts";
+import { type Canvas, draw } from "../../render/progress-text.ts";
 import { resumeHint } from "../answer.ts";
 import type { LiveRun } from "../live-run.ts";
-import { AgentScreen } from "./agent-screen.ts";
-import { clamp, filled, type Key, movement, type Overlay, pointer, rule, type Screen, scrolled } from "./screen.ts";
+import { AgentScreen, controlsOf } from "./agent-screen.ts";
+import { RunList } from "./run-list.ts";
+import { clamp, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
 import { textScreen } from "./text-screen.ts";
+import { Transcript } from "./transcript.ts";
 
 type Subject = { live: LiveRun; closeAtEnd?: boolean } | { record: RunRecord };
-type Row = PhaseView | AgentView;
 
-const DETAIL_HEIGHT = 3;
-
-function isAgent(row: Row): row is AgentView {
-  return "summary" in row;
-}
+/** The share of the height that the list leaves to the selected agent. */
+const PANE_SHARE = 0.4;
 
 /** One run: its phases, all of their agents to choose from, and the chosen one in full. */
 export class RunScreen implements Screen {
@@ -27,7 +25,8 @@ export class RunScreen implements Screen {
   /** Until the person chooses an agent, the selection follows the work. */
   #chosen: string | undefined;
   #shown: AgentView | undefined;
-  #top = 0;
+  #transcript: Transcript | undefined;
+  readonly #list = new RunList();
   #page = 1;
 
   constructor(overlay: Overlay, subject: Subject) {
@@ -51,34 +50,35 @@ export class RunScreen implements Screen {
     return `run ${this.#view().runId}`;
   }
 
-  keys(): [string, string][] {
-    const running = this.#shown?.status === "running";
-    const keys: ([string, string] | false)[] = this.#record
-      ? [["esc", "back"], ["enter", "transcript"], ["o", "report"], this.#resumable() && ["r", "resume"]]
-      : [["esc", "cancel run"], ["q", "hide"], ["enter", "open"], running && ["s", "steer"], running && ["x", "abort"]];
-    return [...keys.filter((key) => key !== false), ["↑↓", "select"], ["tab", "next active"]];
+  keys(): Hint[] {
+    const moves = ["enter open", "↑↓ select", "tab next active"];
+    if (!this.#record) return ["esc cancel run", "q hide", ...controlsOf(this.#shown), ...moves];
+    return ["esc back", "o report", ...(this.#resumable() ? ["r resume"] : []), ...moves];
   }
 
   lines(canvas: Canvas, height: number): string[] {
     const view = this.#view();
-    const header = headerLines(view, canvas);
-    const rows = view.phases.flatMap((phase): Row[] => [phase, ...phase.agents]);
-    const agent = this.#select(rows.filter(isAgent));
-    const detail = agent ? agentBlock(agent, { ...canvas, width: canvas.width + 2 }).map((line) => line.slice(2)) : [];
-    const detailHeight = height >= 14 ? DETAIL_HEIGHT : 0;
-    this.#page = Math.max(1, height - header.length - 1 - (detailHeight && detailHeight + 1));
-    this.#top = scrolled(this.#top, agent ? rows.indexOf(agent) : 0, rows.length, this.#page);
+    const agents = this.#agents();
+    const agent = this.#select(agents);
+    const header = [...headerLines(view, canvas), ""];
+    const room = height - header.length;
+    this.#page = Math.max(1, room - Math.floor(room * PANE_SHARE));
+    const list = this.#list.lines(view.phases, agent, canvas, this.#page);
+    if (!agent) return [...header, ...list];
+    const position = rule(canvas, `${agents.indexOf(agent) + 1} of ${agents.length}`);
+    return [...header, ...list, position, ...this.#pane(agent, canvas, room - list.length - 1)];
+  }
 
-    const columns = phaseColumns(view.phases);
-    const wider = { ...canvas, width: canvas.width + 1 };
-    const list = rows
-      .slice(this.#top, this.#top + this.#page)
-      .map((row) =>
-        isAgent(row)
-          ? pointer(row === agent, canvas) + agentLine(row, wider).slice(2)
-          : phaseLine(row, columns, wider).slice(1),
-      );
-    return [...header, "", ...filled(list, this.#page), rule(canvas), ...detail];
+  /** The selected agent, and the latest that it has said and done. */
+  #pane(agent: AgentView, canvas: Canvas, height: number): string[] {
+    if (this.#transcript?.agentId !== agent.id) {
+      this.#transcript = new Transcript(this.#overlay, agent.id, this.#live?.handle);
+    }
+    const facts = agentBlock(agent, canvas, 0);
+    const [, ...afterAssignment] = this.#transcript.entries(agent, canvas.width);
+    const said = afterAssignment.flat();
+    const latest = said.slice(Math.max(0, said.length - (height - facts.length)));
+    return [...facts, ...latest.map((line) => draw(line, canvas))];
   }
 
   input(key: Key): void {

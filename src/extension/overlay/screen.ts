@@ -2,19 +2,22 @@ import type { Keybinding } from "@earendil-works/pi-tui";
 import type { Canvas } from "../../render/progress-text.ts";
 import type { Call } from "../session.ts";
 
+/** A key and what it does, such as `q hide`. */
+export type Hint = string;
+
 export interface Screen {
   title(): string;
   /** At most `height` lines that fit the canvas. */
   lines(canvas: Canvas, height: number): string[];
   /** The keys that work now, most needed first. */
-  keys(): [key: string, action: string][];
+  keys(): Hint[];
   input(key: Key): void;
 }
 
 export interface Key {
   data: string;
-  /** The character, for a key that types one. */
-  letter?: string;
+  /** The character that it types, however the terminal encodes it. */
+  letter: string;
   is(binding: Keybinding): boolean;
 }
 
@@ -48,15 +51,15 @@ export function clamp(value: number, most: number): number {
 
 /** The first row to show, moved no further than keeps the selected row in sight. */
 export function scrolled(top: number, selected: number, rows: number, height: number): number {
-  return clamp(Math.max(Math.min(top, selected - 1), selected - height + 1), rows - height);
+  return clamp(Math.max(Math.min(top, selected - 1), selected - height + Math.min(2, height)), rows - height);
 }
 
 export function pointer(selected: boolean, { paint }: Canvas): string {
   return selected ? paint("accent", "›") : " ";
 }
 
-export function rule({ paint, width }: Canvas): string {
-  return paint("muted", "─".repeat(width));
+export function rule({ paint, width }: Canvas, note?: string): string {
+  return paint("muted", (note ? ` ${note} ──` : "").padStart(width, "─"));
 }
 
 export function filled(lines: string[], height: number): string[] {

@@ -9,10 +9,7 @@ export function textScreen(overlay: Overlay, title: string, text: (width: number
   let page = 1;
   const screen: Screen = {
     title: () => title,
-    keys: () => [
-      ["esc", "back"],
-      ["↑↓", "scroll"],
-    ],
+    keys: () => ["esc back", "↑↓ scroll"],
     lines({ width }: Canvas, height: number) {
       if (wrapped.width !== width) wrapped = { width, lines: wrap(overlay.call.session.host, text(width), width) };
       page = height;

@@ -1,0 +1,11 @@
+import type { Args } from "@earendil-works/pi-coding-agent";
+import type { Host } from "./session.ts";
+
+/** False in a program that embeds Pi, whose arguments and signals are its own. */
+export function isPiCommand(): boolean {
+  return process.env.PI_CODING_AGENT === "true";
+}
+
+export function commandLine({ agent }: Host): Args {
+  return agent.parseArgs(isPiCommand() ? process.argv.slice(2) : []);
+}
