@@ -29,8 +29,8 @@ test("what was dropped, cut and refused comes before the report", () => {
     Dropped, so missing from the report (1):
     - edit/1 (Read edit/1): auth: 401 bad key
 
-    Phases that did not complete (1):
-    - ship: skipped: its when was false
+    Phases skipped (1):
+    - ship: its when was false
 
     Cut by take (1):
     - 4 elements from {args.files | take 3} in edit

@@ -76,11 +76,11 @@ test("with thousands of agents, each running phase shows some and the rest are c
     1000 completed · 16 running · 984 queued
     1.5k tokens · $0.02
       ⠋ read   ━━━━──── 500/1000  8 running · 492 queued
-        ⠋ Read read/500              2 turns · 20s
-        ⠋ Read read/501              2 turns · 20s
+        ⠋ Read read/500              2 turns · 20s · large
+        ⠋ Read read/501              2 turns · 20s · large
       ⠋ check  ━━━━──── 500/1000  8 running · 492 queued
-        ⠋ Read check/500             2 turns · 20s
-        ⠋ Read check/501             2 turns · 20s
+        ⠋ Read check/500             2 turns · 20s · large
+        ⠋ Read check/501             2 turns · 20s · large
       … 12 more agents"
   `);
 });

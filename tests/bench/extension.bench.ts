@@ -1,0 +1,122 @@
+import { execFile } from "node:child_process";
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { renderProgress } from "../../src/render/progress.ts";
+import { agent, phase, run } from "../extension/views.ts";
+import { type ModelServer, startModelServer } from "../support/model-server.ts";
+import { createScratch, PI_CLI, type Scratch } from "../support/pi.ts";
+
+const PACKAGE = join(import.meta.dirname, "..", "..");
+const STARTS = 21;
+
+/** As `pi install` leaves a package: its published files, and no copy of Pi that it could import. */
+function withUltra(server: ModelServer, ultra = {}): Scratch {
+  const scratch = createScratch(server);
+  const folder = join(scratch.agentDir, "npm", "node_modules", "pi-ultra");
+  const { files } = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8"));
+  for (const file of ["package.json", ...files.filter((name: string) => !name.startsWith("!"))]) cpSync(join(PACKAGE, file), join(folder, file), { recursive: true });
+  scratch.configure({ packages: [folder], ultra });
+  return scratch;
+}
+
+function pi({ cwd, env }: Scratch, ...args: string[]) {
+  const running = promisify(execFile)(process.execPath, [PI_CLI, ...args], { cwd, env });
+  running.child.stdin?.end();
+  return running;
+}
+
+/** With no prompt, Pi starts a session and ends it. The layouts take turns, and each gives its quickest start. */
+async function startTimes(layouts: Scratch[]): Promise<number[]> {
+  const best = layouts.map(() => Number.POSITIVE_INFINITY);
+  for (let round = 0; round < STARTS; round++) {
+    for (const [index, scratch] of layouts.entries()) {
+      const began = performance.now();
+      await pi(scratch, "--no-session", "-p");
+      best[index] = Math.min(best[index], performance.now() - began);
+    }
+  }
+  return best;
+}
+
+async function requestBytes(server: ModelServer, scratch: Scratch): Promise<number> {
+  await pi(scratch, "--no-session", "-p", "Hello");
+  return Buffer.byteLength(JSON.stringify(server.requests.at(-1)?.body));
+}
+
+async function heapGrowth(scratch: Scratch): Promise<number[]> {
+  const step = { summary: "Read part {item}", prompt: "Read part {item}" };
+  const phases = [{ id: "read", kind: "fanout", over: [1, 2, 3, 4, 5, 6, 7, 8], step }];
+  scratch.write("agent/ultra/workflows/eight.json", { name: "eight", phases });
+  const runs = Array(50).fill("/ultra run eight");
+  const probe = join(PACKAGE, "tests", "extension", "heap-probe.js");
+  const { stderr } = await pi(scratch, "-e", probe, "-p", ...runs, "/heap", ...runs, "/heap");
+  return stderr
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).bytes / 1e6);
+}
+
+function frameTime(): number {
+  const agents = Array.from({ length: 1000 }, (_, index) => agent(`read/${index}`, index % 4 ? "queued" : "running"));
+  const view = run([phase("read", "running", agents)]);
+  const frames = 200;
+  const began = performance.now();
+  for (let frame = 0; frame < frames; frame++) renderProgress(view, { width: 60, height: 40, expanded: true });
+  return (performance.now() - began) / frames;
+}
+
+export default async function extension() {
+  const server = await startModelServer();
+  const models = { small: "scripted/quick", medium: "scripted/thinker", large: "scripted/deep" };
+  const layouts = [
+    createScratch(server),
+    createScratch(server),
+    withUltra(server),
+    withUltra(server, { models, depth: "deep" }),
+  ];
+  const [bare, empty, installed, fullest] = layouts;
+  empty.write("agent/extensions/empty.ts", "function frameTime(): number {
+  const agents = Array.from({ length: 1000 }, (_, index) => agent(`read/${index}`, index % 4 ? "queued" : "running"));
+  const view = run([phase("read", "running", agents)]);
+  const frames = 200;
+  const began = performance.now();
+  for (let frame = 0; frame < frames; frame++) renderProgress(view, { width: 60, height: 40, expanded: true });
+  return (performance.now() - began) / frames;
+}
+
+export default (_pi: unknown) => {};");
+  try {
+    const [alone, withEmpty, withOurs] = await startTimes([bare, empty, installed]);
+    const base = await requestBytes(server, bare);
+    const usual = (await requestBytes(server, installed)) - base;
+    const most = (await requestBytes(server, fullest)) - base;
+    const [before, after] = await heapGrowth(installed);
+    return [
+      {
+        work: `Added to Pi's start, best of ${STARTS}`,
+        measured: `${(withOurs - alone).toFixed(0)} ms`,
+        baseline: `Pi alone ${alone.toFixed(0)} ms; an empty extension adds ${(withEmpty - alone).toFixed(0)} ms`,
+        target: "30 ms",
+        met: withOurs - alone <= 30,
+      },
+      {
+        work: "Added to each parent request",
+        measured: `${usual} bytes; ${most} with three tiers and a depth`,
+        baseline: `Pi alone ${base} bytes`,
+        target: "4 KB",
+        met: most <= 4096,
+      },
+      { work: "One frame of progress, 1,000 agents, expanded", measured: `${frameTime().toFixed(1)} ms` },
+      {
+        work: "Pi's heap over 50 more runs of 8 agents",
+        measured: `${before.toFixed(1)} MB to ${after.toFixed(1)} MB, with the 50 reports that the session keeps`,
+        target: "flat (within 5%)",
+        met: after <= before * 1.05,
+      },
+    ];
+  } finally {
+    await server.close();
+    for (const scratch of layouts) scratch.remove();
+  }
+}
