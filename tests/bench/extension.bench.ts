@@ -15,7 +15,8 @@ function withUltra(server: ModelServer, ultra = {}): Scratch {
   const scratch = createScratch(server);
   const folder = join(scratch.agentDir, "npm", "node_modules", "pi-ultra");
   const { files } = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8"));
-  for (const file of ["package.json", ...files.filter((name: string) => !name.startsWith("!"))]) cpSync(join(PACKAGE, file), join(folder, file), { recursive: true });
+  for (const file of ["package.json", ...files.filter((name: string) => !name.startsWith("!"))])
+    cpSync(join(PACKAGE, file), join(folder, file), { recursive: true });
   scratch.configure({ packages: [folder], ultra });
   return scratch;
 }
@@ -76,16 +77,7 @@ export default async function extension() {
     withUltra(server, { models, depth: "deep" }),
   ];
   const [bare, empty, installed, fullest] = layouts;
-  empty.write("agent/extensions/empty.ts", "function frameTime(): number {
-  const agents = Array.from({ length: 1000 }, (_, index) => agent(`read/${index}`, index % 4 ? "queued" : "running"));
-  const view = run([phase("read", "running", agents)]);
-  const frames = 200;
-  const began = performance.now();
-  for (let frame = 0; frame < frames; frame++) renderProgress(view, { width: 60, height: 40, expanded: true });
-  return (performance.now() - began) / frames;
-}
-
-export default (_pi: unknown) => {};");
+  empty.write("agent/extensions/empty.ts", "export default (_pi: unknown) => {};");
   try {
     const [alone, withEmpty, withOurs] = await startTimes([bare, empty, installed]);
     const base = await requestBytes(server, bare);

@@ -110,7 +110,7 @@ test("an abridged view is small and draws the same", () => {
   expect(show(small, { expanded: true })).toBe(show(view, { expanded: true }));
 });
 
-test("whatever a child says, lines fit and hold no control character", () => {
+test("whatever a child says, lines fit and hold no control character", async () => {
   const pieces = ["\x1b[2J", "\x1b]0;title\x07", "\x9b31m", "\r", "\n", "\t", "\u202e", "漢字", "👩‍💻", "word "];
   const text = fc.array(fc.constantFrom(...pieces), { maxLength: 40 }).map((parts) => parts.join(""));
   const size = fc.record({ width: fc.integer({ min: 1, max: 140 }), height: fc.integer({ min: 1, max: 30 }) });
@@ -128,5 +128,5 @@ test("whatever a child says, lines fit and hold no control character", () => {
       expect(line).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
     }
   };
-  fc.assert(fc.property(text, size, fc.boolean(), fits), { seed: 7, numRuns: 200 });
+  await fc.assert(fc.property(text, size, fc.boolean(), fits), { seed: 7, numRuns: 200 });
 });
