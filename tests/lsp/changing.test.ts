@@ -133,6 +133,21 @@ describe("quick fixes", () => {
     expect(await buffer.codes()).toEqual([]);
   });
 
+  test.each([
+    ["a schema", edited('"schema": "Bug"', '"schema": "Ver‸dict"')],
+    ["the first schema", edited('"summary": "Read",', '"summary": "Read", "schema": "Ver‸dict",', callee())],
+    ["a parameter", edited("Study", "Study {args.dep‸th}")],
+    [
+      "a listed parameter",
+      edited('{ "topic": { "type": "string" } }', '["topic"]', edited("😀", "{args.dep‸th}", callee())),
+    ],
+  ])("declare %s that is already used", async (_name, text) => {
+    const buffer = editor.open(text);
+    const action = (await actions(buffer)).find(({ title }) => title.startsWith("Declare"));
+    buffer.apply(action.edit.changes[buffer.uri]);
+    expect(await buffer.codes()).toEqual([]);
+  });
+
   test("can all be applied at once", async () => {
     const buffer = editor.open(edited('"kind": "single"', '"knid": "single"', edited("item.file", "item.flie")));
     const [action] = await actions(buffer, ["source.fixAll"]);

@@ -170,6 +170,16 @@ test("an empty file becomes a clean workflow, and takes further phases", async (
   }
 });
 
+test.each([
+  ["new schema with a list", '"schemas": {', "unused-schema"],
+  ["new parameter", '"params": {', "unused-parameter"],
+  ["new property", '"properties": {', undefined],
+])("%s goes in where the author chooses the keys", async (label, opening, code) => {
+  const buffer = await choose(label, edited(opening, `${opening} ‸`));
+  expect(buffer.text.length).toBeGreaterThan(TRIAGE.length + 20);
+  expect(await buffer.codes()).toEqual(code ? [code] : []);
+});
+
 test("typing JSON's own punctuation, or prose, opens no list", async () => {
   const typing = (triggerCharacter) => ({ triggerKind: 2, triggerCharacter });
   expect(await labels("{‸", typing("{"))).toEqual([]);

@@ -45,7 +45,7 @@ function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }
   if (!slot) return [];
   const { place, phase } = slot;
   const comma = needsComma(cursor) ? "," : "";
-  const templates = cursor.slot === "value" && cursor.quotes === "none" ? templatesFor(slot) : [];
+  const templates = cursor.quotes === "none" && cursor.next !== ":" ? templatesFor(slot) : [];
   const completions =
     cursor.slot === "key"
       ? (place.parent ? keyOffers(place.parent, phase, snapshot) : []).map((key) => asKey(key, cursor, snippets))

@@ -9,6 +9,7 @@ import { calleeOf } from "../names.ts";
 import { alternativesOf, type Place, shapeOfType } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Offer } from "./offer.ts";
+import { STARTS } from "./templates.ts";
 
 export interface KeyOffer extends Offer {
   /** A snippet for its value. */
@@ -20,7 +21,7 @@ const EMPTY: Record<string, string> = { string: '"$1"', array: "[$1]", object: "
 /** The keywords that most schemas need, first, with what their values start as. */
 const COMMON_KEYWORDS: Record<string, string> = {
   type: '"$1"',
-  properties: "{$1}",
+  properties: "{\n\t$1\n}",
   required: "[$1]",
   items: "{$1}",
   enum: "[$1]",
@@ -93,8 +94,5 @@ function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: reado
 
 function startOf(shape: Shape, name: string): string {
   if (shape.enum) return `"\${1|${shape.enum.join(",")}|}"`;
-  if (name === "votes") return '{ "count": ${1:3}, "on": "$2" }';
-  // These take several forms, of which this is the usual one.
-  const usual = name === "over" || name === "return" || name === "report" ? "string" : name === "params" && "object";
-  return EMPTY[usual || (alternativesOf(shape)[0]?.type ?? "")] ?? "$1";
+  return STARTS.get(name) ?? EMPTY[alternativesOf(shape)[0]?.type ?? ""] ?? "$1";
 }

@@ -1,6 +1,7 @@
+import type { Place } from "../place.ts";
 import { inSnippet } from "./offer.ts";
 
-/** A snippet for a whole JSON value. */
+/** A snippet for a whole JSON value or member. */
 export interface Template {
   label: string;
   snippet: string;
@@ -40,15 +41,17 @@ export const PHASES: Template[] = [
   },
 ];
 
+function objectSchema(field: string, schema: string): string {
+  const name = `"\${2:${field}}"`;
+  return object('"type": "object"', `"required": [${name}]`, `"properties": ${object(`${name}: ${schema}`)}`);
+}
+
+const WITH_FIELD = objectSchema("answer", '{ "type": "${3:string}" }');
+const WITH_LIST = objectSchema("files", '{ "type": "array", "items": { "type": "${3:string}" } }');
+
 export const SCHEMAS: Template[] = [
-  {
-    label: "object schema",
-    snippet: object(
-      '"type": "object"',
-      '"required": ["${1:name}"]',
-      `"properties": ${object('"${1:name}": { "type": "${2:string}" }')}`,
-    ),
-  },
+  { label: "object schema", snippet: WITH_FIELD },
+  { label: "object schema with a list", about: "For a phase that finds the items of a fan-out.", snippet: WITH_LIST },
   { label: "list schema", snippet: '{ "type": "array", "items": { "type": "${1:string}" } }' },
   { label: "enum schema", snippet: '{ "enum": ["$1"] }' },
   ...["string", "boolean", "integer", "number"].map((type) => ({
@@ -56,6 +59,32 @@ export const SCHEMAS: Template[] = [
     snippet: `{ "type": "${type}" }`,
   })),
 ];
+
+/** Whole members, for the objects whose keys the author chooses. */
+export function memberTemplates({ path, keyword, isSchema }: Place): Template[] {
+  if (path === "schemas") {
+    return [
+      { label: "new schema", snippet: `"\${1:Answer}": ${WITH_FIELD}` },
+      { label: "new schema with a list", snippet: `"\${1:Found}": ${WITH_LIST}` },
+    ];
+  }
+  const noun = path === "args.params" ? "parameter" : keyword?.name === "properties" && !isSchema && "property";
+  return noun ? [{ label: `new ${noun}`, snippet: '"${1:name}": { "type": "${2:string}" }' }] : [];
+}
+
+/** What the value of a key starts as, where its type alone does not say. */
+export const STARTS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    phases: "[\n\t$1\n]",
+    schemas: object("$1"),
+    params: object("$1"),
+    step: object('"summary": "$1"', '"prompt": "$2"'),
+    votes: '{ "count": ${1:3}, "on": "$2" }',
+    over: '"$1"',
+    return: '"$1"',
+    report: '"$1"',
+  }),
+);
 
 export function workflowTemplate(name: string): Template {
   const first = phase("work", SINGLE, '"summary": "${2:Do the task}"', '"prompt": "${3:Do this:} {args.task}"');

@@ -11,12 +11,12 @@ import { pointerTo } from "../../../ir/schemas/pointer.ts";
 import { has } from "../../../ir/types/type.ts";
 import { stemOf } from "../../project/discovery.ts";
 import { aboutRole, aboutTier, aboutTool, descriptionOf, prose } from "../markdown.ts";
-import type { Place } from "../place.ts";
+import { isKey, type Place } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { pathOf } from "../workspace.ts";
 import type { Offer } from "./offer.ts";
 import { fieldsOf, phaseFields, visiblePhases } from "./references.ts";
-import { PHASES, SCHEMAS, type Template, workflowTemplate } from "./templates.ts";
+import { memberTemplates, PHASES, SCHEMAS, type Template, workflowTemplate } from "./templates.ts";
 
 export interface Slot {
   place: Place;
@@ -72,9 +72,10 @@ export function stringOffers(slot: Slot): Offer[] {
   }
 }
 
-/** The other values that may. */
+/** The other values, or the whole members, that may. */
 export function templatesFor({ place, snapshot }: Slot): Template[] {
   if (!place.parent) return [workflowTemplate(nameFor(snapshot))];
+  if (isKey(place)) return memberTemplates(place.parent);
   return place.path === "phases[]" ? PHASES : place.isSchema ? SCHEMAS : [];
 }
 

@@ -5,6 +5,7 @@ import { fix, insert } from "../../../ir/reporter.ts";
 import { fixText } from "../../cli/fix.ts";
 import { placeAt } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { declaringFixes } from "./declare.ts";
 import { shown } from "./diagnostics.ts";
 
 export const FIX_ALL = `${CodeActionKind.SourceFixAll}.ultra`;
@@ -24,7 +25,7 @@ function quickFixes(snapshot: Snapshot, span: Span): CodeAction[] {
   const touched = within(span);
   return (touched.length > 0 ? touched : within(lineAt(snapshot, span.start))).flatMap((diagnostic) => {
     const { fixes = [] } = diagnostic;
-    return [...fixes, ...silencing(diagnostic, snapshot)].map((offered) => ({
+    return [...fixes, ...declaringFixes(diagnostic, snapshot), ...silencing(diagnostic, snapshot)].map((offered) => ({
       title: offered.title,
       kind: CodeActionKind.QuickFix,
       diagnostics: [shown(diagnostic, snapshot)],

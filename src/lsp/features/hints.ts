@@ -21,7 +21,8 @@ export function inlayHints(snapshot: Snapshot, visible: Span): InlayHint[] {
   for (const { symbol, form } of analysis.workflow?.phases ?? []) {
     const agents = ahead?.phases[symbol.index]?.agents;
     if (agents && agents.max !== 0) add(symbol.declaration, range(agents, "agent"));
-    if (symbol.item) add(form.get("over"), `item: ${brief(symbol.item)}`, InlayHintKind.Type);
+    const item = symbol.item && brief(symbol.item);
+    if (item && item !== "unknown") add(form.get("over"), `item: ${item}`, InlayHintKind.Type);
   }
   return hints;
 }
