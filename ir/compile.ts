@@ -6,9 +6,9 @@ import { useReference } from "./analysis/references.ts";
 import { lowerWorkflow } from "./analysis/workflow.ts";
 import { reportReferenceSyntax } from "./checks/reference-syntax.ts";
 import type { Diagnostic } from "./diagnostic.ts";
-import { digest } from "./json.ts";
 import { EMPTY_LIBRARY, type Library } from "./library.ts";
 import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan.ts";
+import { hashOf } from "./plan-hash.ts";
 import { Reporter } from "./reporter.ts";
 import { COMMAND_RESULT } from "./types/built-in.ts";
 import { typeOfSchema } from "./types/from-schema.ts";
@@ -29,7 +29,7 @@ export function compile(text: string, library: Library = EMPTY_LIBRARY): Compila
   const { model, diagnostics } = checkDocument(text, library, calls);
   if (!model || diagnostics.some(({ severity }) => severity === "error")) return { diagnostics };
   const content = { version: PLAN_VERSION, hash: "", ...lowerWorkflow(model), callees: calls.callees } as const;
-  return { diagnostics, plan: { ...content, hash: digest(JSON.stringify(content)) } };
+  return { diagnostics, plan: { ...content, hash: hashOf(content) } };
 }
 
 /** What `compile` reports, without the cost of a plan. */

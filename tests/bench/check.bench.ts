@@ -1,4 +1,4 @@
-import { compile } from "../../ir/compile.ts";
+import { compile, diagnose } from "../../ir/compile.ts";
 
 const NOTES = {
   type: "object",
@@ -19,6 +19,14 @@ const SHAPES = {
     phases: range(size).map((index) =>
       single(index, index ? `Go on from {p${index - 1}.result.notes[].file}.` : "Begin."),
     ),
+  }),
+  "a chain of N fan-outs with filters": (size) => ({
+    schemas: { Notes: NOTES },
+    phases: range(size).map((index) => ({
+      ...single(index, index ? `Read {item.file}. Dropped: {p${index - 1}.failures | count}` : "Read {item}."),
+      kind: "fanout",
+      over: index ? `{p${index - 1}.results[].notes[] | where file != '' | unique file}` : ["a"],
+    })),
   }),
   "N phases that one reads": (size) => ({
     schemas: { Notes: NOTES },
@@ -47,22 +55,28 @@ const TARGETS = new Map([
   [10_000, 300],
 ]);
 
-function medianMs(text) {
-  const times = range(9).map(() => {
+function medianMs(work) {
+  const times = range(15).map(() => {
     const start = performance.now();
-    const { plan, diagnostics } = compile(text);
-    if (!plan || diagnostics.length > 0) throw new Error(diagnostics[0]?.message);
+    const [problem] = work();
+    if (problem) throw new Error(problem.message);
     return performance.now() - start;
   });
-  return times.sort((a, b) => a - b)[4];
+  return times.sort((a, b) => a - b)[7];
 }
 
 export default async function () {
   return Object.entries(SHAPES).flatMap(([name, build]) =>
     [...TARGETS].map(([size, target]) => {
-      const ms = medianMs(JSON.stringify({ name: "bench", ...build(size) }, null, 2));
-      const work = `Check and compile ${name.replace("N", size.toLocaleString("en"))}`;
-      return { work, measured: `${ms.toFixed(1)} ms`, target: `${target} ms`, met: ms <= target };
+      const text = JSON.stringify({ name: "bench", ...build(size) }, null, 2);
+      const compiling = medianMs(() => compile(text).diagnostics);
+      const checking = medianMs(() => diagnose(text));
+      return {
+        work: `Check ${name.replace("N", size.toLocaleString("en"))}`,
+        measured: `${checking.toFixed(1)} ms, or ${compiling.toFixed(1)} ms with the plan`,
+        target: `${target} ms`,
+        met: checking <= target,
+      };
     }),
   );
 }

@@ -137,6 +137,14 @@ describe("a step's agent", () => {
     expect(planOf(text(keys), library({ roles })).phases[0].step.agent).toEqual({ ...expected, role });
   });
 
+  test("a role's instructions and a step's schema are part of the hash", () => {
+    const hash = (instructions, schema) =>
+      planOf(text({ role: "own", schema }), library({ roles: { own: { instructions } } })).hash;
+    expect(new Set([hash("A"), hash("B"), hash("A", string), hash("A", boolean), hash("A", { ...string })]).size).toBe(
+      4,
+    );
+  });
+
   test("a role's tools are checked like the step's own", () => {
     const saved = library({ roles });
     expect(findings(text({ role: "sloppy" }), saved)).toEqual(['invalid-tool "sloppy"']);
