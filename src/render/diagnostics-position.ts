@@ -19,6 +19,10 @@ export class Lines {
     for (const match of text.matchAll(/\r\n?|\n/g)) this.#starts.push(match.index + match[0].length);
   }
 
+  get isEmpty(): boolean {
+    return this.#text === "";
+  }
+
   range({ start, end }: Span): Range {
     const [line, column] = this.#position(start);
     const [endLine, endColumn] = this.#position(end);

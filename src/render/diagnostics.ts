@@ -14,6 +14,12 @@ const WINDOW = 100;
 const LEAD = 40;
 const FIXES_SHOWN = 3;
 
+interface Mark {
+  range: Range;
+  label: string;
+  primary: boolean;
+}
+
 interface Layout {
   lines: Lines;
   paint: Paint;
@@ -50,8 +56,18 @@ function block(diagnostic: Diagnostic, file: string, lines: Lines, paint: Paint)
   const rows = [
     `${paint(severity, `${severity}[${code}]`)}: ${paint("bold", oneLine(message))}`,
     `${" ".repeat(gutter)}${paint("muted", "-->")} ${file}:${range.line}:${range.column}`,
-    row(layout, "", ""),
+    ...(lines.isEmpty ? [] : markedLines(layout, marks, severity)),
   ];
+  if (help) rows.push(note(layout, "help", help));
+  for (const { title, edits } of fixes.slice(0, FIXES_SHOWN)) {
+    rows.push(note(layout, "fix", title), ...preview(layout, edits));
+  }
+  return rows;
+}
+
+function markedLines(layout: Layout, marks: Mark[], severity: Tone): string[] {
+  const { paint } = layout;
+  const rows = [row(layout, "", "")];
   let previous: { line: number; source: string } | undefined;
   for (const mark of marks) {
     const { line } = mark.range;
@@ -62,10 +78,6 @@ function block(diagnostic: Diagnostic, file: string, lines: Lines, paint: Paint)
     if (previous?.source !== source) rows.push(source);
     rows.push(mark.label ? `${marker} ${paint("accent", mark.label)}` : marker);
     previous = { line, source };
-  }
-  if (help) rows.push(note(layout, "help", help));
-  for (const { title, edits } of fixes.slice(0, FIXES_SHOWN)) {
-    rows.push(note(layout, "fix", title), ...preview(layout, edits));
   }
   return rows;
 }

@@ -3,7 +3,8 @@ import { eastAsianWidth } from "get-east-asian-width";
 
 /** Control characters other than line feed and tab, and the marks that break a line or reorder it. */
 export const UNSAFE = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}\p{Cs}]/gu;
-const PRINTABLE_ASCII = /^[ -~]*$/;
+/** Latin, punctuation, arrows and what progress is drawn with: one column for each code unit, with no need to segment. */
+const NARROW = /^[ -~\u00A0-\u00AC\u00AE-\u02FF\u2010-\u2027\u2190-\u21FF\u2500-\u25FC\u2713\u2717\u2800-\u28FF]*$/;
 
 /** Makes untrusted text safe for a terminal. Lines and tabs stay, escape sequences go, and other controls become U+FFFD. */
 export function sanitize(text: string): string {
@@ -24,13 +25,14 @@ export function safeJson(value: unknown, indent = 2): string {
 let segmenter: Intl.Segmenter | undefined;
 
 /** The characters that a person sees, in order. */
-export function* graphemes(text: string): Iterable<string> {
-  if (PRINTABLE_ASCII.test(text)) return yield* text;
+function* graphemes(text: string): Iterable<string> {
+  if (NARROW.test(text)) return yield* text;
   segmenter ??= new Intl.Segmenter();
   for (const { segment } of segmenter.segment(text)) yield segment;
 }
 
 function graphemeWidth(grapheme: string): number {
+  if (grapheme.length === 1 && NARROW.test(grapheme)) return 1;
   if (/^[\p{Mark}\p{Default_Ignorable_Code_Point}\p{Cc}]+$/u.test(grapheme)) return 0;
   if (/\p{Emoji_Presentation}|\p{Emoji}\uFE0F/u.test(grapheme)) return 2;
   return eastAsianWidth(grapheme.codePointAt(0) ?? 0);
@@ -38,14 +40,16 @@ function graphemeWidth(grapheme: string): number {
 
 /** The columns that one line takes. Colours take none. */
 export function displayWidth(line: string): number {
-  if (PRINTABLE_ASCII.test(line)) return line.length;
+  const text = line.includes("\x1b") ? stripVTControlCharacters(line) : line;
+  if (NARROW.test(text)) return text.length;
   let width = 0;
-  for (const grapheme of graphemes(stripVTControlCharacters(line))) width += graphemeWidth(grapheme);
+  for (const grapheme of graphemes(text)) width += graphemeWidth(grapheme);
   return width;
 }
 
 /** Cuts one line without colours to at most `width` columns, and marks the cut with an ellipsis. */
 export function truncate(line: string, width: number): string {
+  if (line.length <= width && NARROW.test(line)) return line;
   let kept = "";
   let used = 0;
   let beforeLastColumn = "";

@@ -41,6 +41,12 @@ test.each(SAMPLES)("%s is as wide as Pi takes it to be", (text) => {
   expect(displayWidth(`\x1b[1m${text}\x1b[22m`)).toBe(visibleWidth(text));
 });
 
+test("so is each Latin letter, arrow, symbol and drawing character", () => {
+  const codes = Array.from({ length: 0x2900 }, (_, code) => code).filter((code) => code < 0x300 || code >= 0x2010);
+  const printable = codes.map((code) => String.fromCodePoint(code)).filter((character) => !/\p{C}/u.test(character));
+  expect(printable.filter((character) => displayWidth(character) !== visibleWidth(character))).toEqual([]);
+});
+
 test("a cut line fits, and is cut only when it must be", () => {
   const line = fc.array(fc.constantFrom(...SAMPLES)).map((parts) => parts.join(" "));
   const fits = fc.property(line, fc.nat(30), (text, width) => {
