@@ -7,7 +7,7 @@ import type { Plan } from "../ir/plan.ts";
 import { Refusal } from "../runtime/job.ts";
 import { discover, type Found, type Origin } from "./project/discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./project/files.ts";
-import { discoverRoles } from "./project/roles.ts";
+import { discoverRoles, roleFolders } from "./project/roles.ts";
 import { readSettings, type Settings } from "./project/settings.ts";
 import { suggestion } from "./project/suggestion.ts";
 import { isTrusted } from "./project/trust.ts";
@@ -120,11 +120,16 @@ function once<T>(make: () => T): () => T {
 
 function hasOwnResources(own: string): boolean {
   const settings = join(own, "settings.json");
-  return (
-    filesIn(join(own, "ultra", "workflows"), ".json").length > 0 ||
-    [join(own, "ultra", "agents"), join(own, "agents")].some((folder) => filesIn(folder, ".md").length > 0) ||
-    (kindOf(settings) === "file" && readText(settings).includes('"ultra"'))
-  );
+  try {
+    return (
+      filesIn(join(own, "ultra", "workflows"), ".json").length > 0 ||
+      roleFolders(own).some((folder) => filesIn(folder, ".md").length > 0) ||
+      (kindOf(settings) === "file" && readText(settings).includes('"ultra"'))
+    );
+  } catch {
+    // What an untrusted project holds must not be able to stop a run.
+    return true;
+  }
 }
 
 function compileSaved({ unreadable, ...found }: Found, library: Library): SavedWorkflow {

@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { SETTING_RULES } from "../project/settings.ts";
+import { sanitize } from "../render/terminal.ts";
 import type { Exit } from "./output.ts";
 
 /** Makes a command's action. Its module is loaded only if it is the command asked for. */
@@ -17,7 +18,10 @@ export function createProgram(name: "ultra" | "ultra-lint", finish: (status: Exi
     (load) =>
     async (...args) =>
       finish(await (await load()).default(...args));
-  const program = new Command(name).version(manifest.version).exitOverride();
+  const program = new Command(name)
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(sanitize(text)) });
   if (name === "ultra-lint") return defineCheck(withTransport(program), lazy);
   program.description("Check, plan and run multi-agent workflows on Pi.");
   defineCheck(program.command("check"), lazy);

@@ -85,6 +85,32 @@ describe("a run", () => {
     expect([server.requests.length, server.peak]).toEqual([3, 1]);
   });
 
+  test("repeats a write only with --redo, and reuses work on changed files only with --force", async () => {
+    const step = { summary: "Log", command: ["sh", "-c", "echo once >> log.txt"] };
+    const phases = [{ id: "log", kind: "single", step }, ...SURVEY.phases];
+    scratch.write("project/logged.json", { ...SURVEY, phases });
+    execFileSync("git", ["init", "-q"], scratch);
+    server.script = () => UNAUTHORIZED;
+    expect((await cli("run", "logged.json", "a")).status).toBe(1);
+
+    server.script = notesOn;
+    scratch.write("project/mine.txt", "An edit of mine.");
+    expect(await cli("resume", "last")).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/mine\.txt.*--force/s),
+    });
+    const log = () => readFileSync(join(scratch.cwd, "log.txt"), "utf8");
+    expect([(await cli("resume", "last", "--force")).status, log()]).toEqual([0, "once\n"]);
+    expect([(await cli("resume", "last", "--redo", "log")).status, log()]).toEqual([0, "once\nonce\n"]);
+  });
+
+  test("holds a command to its write set unless it is --unsandboxed", async () => {
+    const step = { summary: "Stray", command: ["touch", "stray.txt"], writes: [] };
+    scratch.write("project/stray.json", { name: "stray", phases: [{ id: "stray", kind: "single", step }] });
+    expect((await json("run", "stray.json")).value).toMatchObject([{ ok: false }]);
+    expect((await json("run", "stray.json", "--unsandboxed")).value).toMatchObject([{ ok: true }]);
+  });
+
   test.each(["SIGINT", "SIGTERM"])("is cancelled cleanly by %s, even when it comes twice", async (signal) => {
     server.script = (request) => (about("bees")(request) ? HANG : notesOn(request));
     const { child, ended } = startUltra(["run", "survey", "ants", "bees", "--concurrency", "1", "--json"], scratch);

@@ -8,6 +8,7 @@ import { kindOf, reasonOf } from "../../project/files.ts";
 import { openProject, type Project } from "../../project.ts";
 import { oneLine } from "../../render/terminal.ts";
 import { EXIT, type Exit, notify, print, shownPath, tell } from "../output.ts";
+import { loadPlan } from "../workflow.ts";
 
 const STARTER = {
   description: "Split a task into parts, look into each, and sum up.",
@@ -77,9 +78,9 @@ function placeFor(name: string, { folders }: Project, origin: "global" | "projec
 }
 
 function copy(from: string, name: string): string {
-  const text = openProject({ trusted: true })
-    .source(from)
-    .text.replace(/^\uFEFF/, "");
+  const project = openProject({ trusted: true });
+  if (!loadPlan(project, from)) throw new Refusal("Only a workflow without errors is copied.");
+  const text = project.source(from).text.replace(/^\uFEFF/, "");
   return applyEdits(text, modify(text, ["name"], name, {}));
 }
 
