@@ -32,7 +32,7 @@ export async function childrenOfParent(host: PiHost, options: ParentOptions): Pr
   const runtime = lent instanceof host.agent.ModelRuntime ? lent : await copyRuntime(host, modelRegistry);
   const shared = await share(place, { settings, runtime, piSettings, installed, provided });
   const current = () => {
-    if (!model || !runtime.getModel(model.provider, model.id)) throw noModel();
+    if (!model || !runtime.getProvider(model.provider)) throw noModel();
     return model;
   };
   return createChildren(shared, { model: current, level }, runtime === lent ? undefined : () => runtime.dispose());

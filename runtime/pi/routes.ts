@@ -51,6 +51,8 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
     const choice = choices.get(name) ?? choose(name);
     choices.set(name, choice);
     const { model, thinkingLevel } = await choice;
+    // The parent's model need not be registered: `pi --model` takes any id.
+    shared.models.set(nameOf(model), model);
     const level =
       (asked === "auto" ? undefined : asked) ??
       thinkingLevel ??
@@ -98,6 +100,5 @@ function find({ runtime }: Shared, name: string): Model | undefined {
 export function modelNamed(shared: Shared, name: string): Model {
   const model = shared.models.get(name) ?? find(shared, name);
   if (!model) throw new Error(`The model ${name} is no longer registered with Pi.`);
-  shared.models.set(name, model);
   return model;
 }

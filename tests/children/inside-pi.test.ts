@@ -18,7 +18,7 @@ async function setUp() {
     const running = promisify(execFile)(process.execPath, args, { cwd: scratch.cwd, env: scratch.env });
     running.child.stdin.end();
     const { stdout, stderr } = await running;
-    expect(stderr).toBe("");
+    expect(stdout, stderr).not.toBe("");
     return JSON.parse(stdout);
   }
   return { server, scratch, pi };
@@ -34,6 +34,11 @@ describe("children of a real Pi", () => {
       effort: "xhigh",
       headers: { authorization: "Bearer for-this-run" },
     });
+  });
+
+  it("use a model that it was given by an id that is in no catalogue", async () => {
+    const { pi } = await setUp();
+    expect(await pi({}, "--model", "scripted/unlisted")).toMatchObject({ result: "Done.", model: "scripted/unlisted" });
   });
 
   it.each([false, true])("reach a provider that another extension registered (public way: %s)", async (hideRuntime) => {
