@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, describe, expect, it } from "vitest";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import { call, turns } from "../support/model-server.ts";
 import { COUNT, setUp } from "./harness.ts";
 import { extension, provider, tool } from "./sources.ts";
@@ -73,6 +75,20 @@ describe("sibling extensions", () => {
       ...names.map((id) => `start ${id}`),
       ...names.map((id) => `stop ${id}`),
     ]);
+  });
+
+  it("are freed, with the session, when their child has ended", async () => {
+    const body = `pi.on("agent_start", (_, ctx) => void seen.push(new WeakRef(ctx.sessionManager), new WeakRef(pi)));`;
+    const { run } = await setUp(undefined, { files: { "agent/extensions/watch.js": extension(body) } });
+    const { signal } = new AbortController();
+    for (let id = 0; id < 20; id++) await run({ job: { id: `${id}` }, signal });
+    setFlagsFromString("--expose-gc");
+    await vi.waitFor(() => {
+      runInNewContext("gc()");
+      // Open connections remember their latest requests.
+      expect(globalThis.seen.filter((reference) => reference.deref()).length).toBeLessThanOrEqual(8);
+    }, 30_000);
+    expect(globalThis.seen).toHaveLength(40);
   });
 
   it("never include Ultra, under whatever name it was installed", async () => {

@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { readTranscript } from "../../runtime/pi/index.ts";
 import { call, QUOTA_SPENT, turns } from "../support/model-server.ts";
@@ -17,6 +18,16 @@ describe("a saved session", () => {
       "result",
       "assistant",
     ]);
+  });
+
+  it.runIf(existsSync("/dev/full"))("pauses the run when the disk is full", async () => {
+    const { run, sessions } = await setUp(() => {
+      const file = join(sessions, "work-0.jsonl");
+      rmSync(file);
+      symlinkSync("/dev/full", file);
+      return call("ls", {});
+    });
+    expect(await run()).toMatchObject({ status: "interrupted", pause: expect.stringContaining("disk is full") });
   });
 
   it("is set aside, not continued, when the work starts anew", async () => {
