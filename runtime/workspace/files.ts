@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { createReadStream, constants as flags, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { chmod, copyFile, lchown, lstat, mkdir, readlink, rename, rm, symlink } from "node:fs/promises";
+import * as fs from "node:fs";
+import { copyFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { digest } from "../../ir/json.ts";
 import { foldersAbove, statOf } from "./paths.ts";
 import { capture } from "./process.ts";
@@ -17,7 +18,7 @@ export function pathIn(folder: string, path: Bytes): Buffer {
 }
 
 export function namesIn(folder: string, path: Bytes): Bytes[] {
-  return readdirSync(pathIn(folder, path), "latin1").map((name) => (path ? `${path}/${name}` : name));
+  return fs.readdirSync(pathIn(folder, path), "latin1").map((name) => (path ? `${path}/${name}` : name));
 }
 
 /** The path and all below it, each folder after what it holds. */
@@ -37,15 +38,16 @@ const READ_AT_ONCE = 1024 * 1024;
 
 /** Git's mode and object id for what is at the path, from its bytes as they are. Null when nothing is. */
 export async function contentId(path: string | Buffer, algorithm = "sha1"): Promise<string | null> {
+  await breathe();
   const stats = statOf(path);
   if (!stats) return null;
   if (!stats.isFile() && !stats.isSymbolicLink()) return MODES.folder;
   const hash = createHash(algorithm);
   if (stats.size > READ_AT_ONCE) {
     hash.update(`blob ${stats.size}\0`);
-    for await (const chunk of createReadStream(path)) hash.update(chunk);
+    for await (const chunk of fs.createReadStream(path)) hash.update(chunk);
   } else {
-    const content = stats.isFile() ? readFileSync(path) : readlinkSync(path, "buffer");
+    const content = stats.isFile() ? fs.readFileSync(path) : fs.readlinkSync(path, "buffer");
     hash.update(`blob ${content.length}\0`).update(content);
   }
   const mode = stats.isSymbolicLink() ? MODES.link : stats.mode & 0o100 ? MODES.executable : MODES.file;
@@ -60,20 +62,36 @@ export const isTemporary = (path: Bytes): boolean => /(^|\/)\.ultra-[0-9a-f]{32}
 export async function install(source: string | Buffer, folder: string, path: Bytes, mode?: number): Promise<void> {
   const target = pathIn(folder, path);
   const temporary = pathIn(folder, temporaryFor(path));
-  await mkdir(pathIn(folder, dirname(path)), { recursive: true });
-  await rm(temporary, { force: true });
+  await breathe();
+  fs.mkdirSync(pathIn(folder, dirname(path)), { recursive: true });
+  removeFile(temporary);
   try {
-    const isLink = (await lstat(source)).isSymbolicLink();
-    if (isLink) await symlink(await readlink(source, "buffer"), temporary);
-    else await copyFile(source, temporary, flags.COPYFILE_FICLONE);
+    const stats = fs.lstatSync(source);
+    if (stats.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), temporary);
+    else if (stats.size > READ_AT_ONCE) await copyFile(source, temporary, fs.constants.COPYFILE_FICLONE);
+    else fs.copyFileSync(source, temporary);
     const old = statOf(target);
-    if (old && process.getuid?.() === 0) await lchown(temporary, old.uid, old.gid);
-    if (!isLink && mode !== undefined) await chmod(temporary, mode);
-    await rename(temporary, target);
+    if (old && process.getuid?.() === 0) fs.lchownSync(temporary, old.uid, old.gid);
+    if (stats.isFile() && mode !== undefined) fs.chmodSync(temporary, mode);
+    fs.renameSync(temporary, target);
   } catch (error) {
-    await rm(temporary, { force: true });
+    removeFile(temporary);
     throw error;
   }
+}
+
+export function removeFile(path: Buffer): void {
+  if (statOf(path)) fs.unlinkSync(path);
+}
+
+const BREATH_MS = 20;
+let lastBreath = 0;
+
+/** Small files are handled by blocking calls, which are much the quicker, so a long series must let other work in. */
+async function breathe(): Promise<void> {
+  if (performance.now() - lastBreath < BREATH_MS) return;
+  await setImmediate();
+  lastBreath = performance.now();
 }
 
 /** Also removes folders that a tool made read-only. `rm` is several times as fast as Node on a large tree. */

@@ -100,7 +100,7 @@ async function worktrees(cwd, scratch) {
       (round) => phase(cwd, join(scratch, `single-${round}`), 1),
       (round) => phase(cwd, join(scratch, `several-${round}`), ITEMS),
     ],
-    // ext4 is slow to make files for some seconds after it removed many, which would count against whoever is next.
+    // A file system is slow for a while after many files were removed, which would count against whoever is next.
     () => setTimeout(6000, execFileSync("sync")),
   );
   const row = (work, time) => ({

@@ -1,10 +1,10 @@
 // Loaded with --import: kills the process just before it puts the file named in CRASH_BEFORE in place.
-import promises from "node:fs/promises";
+import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
-const { rename } = promises;
-promises.rename = (from, to) => {
+const { renameSync } = fs;
+fs.renameSync = (from, to) => {
   if (String(to) === process.env.CRASH_BEFORE) process.kill(process.pid, "SIGKILL");
-  return rename(from, to);
+  return renameSync(from, to);
 };
 syncBuiltinESMExports();

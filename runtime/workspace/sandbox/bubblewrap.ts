@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { removeFolder } from "../files.ts";
 import { isWithin } from "../paths.ts";
 import { cannotStart, capture, type Launch, type Processes } from "../process.ts";
-import type { Cell, Confinement, Sandbox } from "./confinement.ts";
+import { type Cell, type Confinement, keepingComplaint, type Sandbox } from "./confinement.ts";
 import { type Layer, layerFolders, type Mounter, makeLayer, mountByItself, mountNatively } from "./layer.ts";
 import { settle } from "./settle.ts";
 
@@ -97,21 +97,18 @@ class BubblewrapCell implements Cell {
       ...["--chdir", within.cwd, "--json-status-fd", "3", "--", ...argv],
     ];
     let status = "";
-    let complaint: string | undefined;
+    const { onOutput, complaint } = keepingComplaint(launch);
     const exitCode = await processes.run(sandboxed, {
       ...launch,
       env: { ...launch.env, TMPDIR: temporary[0] ?? "/dev/shm" },
       onStatus: (text) => (status += text),
-      onOutput(stream, data) {
-        if (stream === "stderr")
-          complaint = (complaint ?? "") + (complaint?.includes("\n") ? "" : data.subarray(0, 999));
-        launch.onOutput(stream, data);
-      },
+      onOutput,
     });
     // Bubblewrap reports an exit code only for a program that it started.
     if (status.includes('"exit-code"') || launch.signal?.aborted) return exitCode;
-    const reason = complaint?.trim().replace(/^bwrap: execvp .*: /s, "") ?? `the sandbox ended with status ${exitCode}`;
-    throw cannotStart(argv[0] ?? "", reason);
+    const reason = complaint().replace(/^bwrap: execvp .*: /s, "") || `the sandbox ended with status ${exitCode}`;
+    const hint = /overlay|^mount:/.test(reason) ? ". Is a file system mounted below a folder of its `writes`?" : "";
+    throw cannotStart(argv[0] ?? "", reason + hint);
   }
 }
 

@@ -24,3 +24,17 @@ export interface Cell {
 
 /** Opens a cell. */
 export type Sandbox = () => Promise<Cell>;
+
+const COMPLAINT_BYTES = 2000;
+
+/** Keeps the start of standard error, which is where a sandbox says why it could not start a program. */
+export function keepingComplaint(launch: Launch): Pick<Launch, "onOutput"> & { complaint(): string } {
+  let text = "";
+  return {
+    onOutput(stream, data) {
+      if (stream === "stderr" && text.length < COMPLAINT_BYTES) text += data.subarray(0, COMPLAINT_BYTES);
+      launch.onOutput(stream, data);
+    },
+    complaint: () => text.trim(),
+  };
+}

@@ -5,7 +5,7 @@ import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/glob.ts";
 import type { WritePattern } from "../../../ir/write-set.ts";
 import { removeFolder } from "../files.ts";
 import { cannotStart, capture } from "../process.ts";
-import type { Cell, Sandbox } from "./confinement.ts";
+import { type Cell, keepingComplaint, type Sandbox } from "./confinement.ts";
 
 const PROGRAM = "/usr/bin/sandbox-exec";
 const COULD_NOT_START = 71;
@@ -21,19 +21,16 @@ export async function seatbelt(): Promise<Sandbox> {
 function cellIn(temporary: string): Cell {
   return {
     async run(argv, launch, processes, { cwd, bounds, network, witness }) {
-      let complaint: string | undefined;
+      const { onOutput, complaint } = keepingComplaint(launch);
       const run = () =>
         processes.run([PROGRAM, "-p", profile({ cwd, patterns: bounds.patterns, temporary, network }), ...argv], {
           ...launch,
           env: { ...launch.env, TMPDIR: temporary },
-          onOutput(stream, data) {
-            complaint ??= data.subarray(0, 999).toString();
-            launch.onOutput(stream, data);
-          },
+          onOutput,
         });
       const exitCode = await (bounds.patterns.length > 0 ? witness(run) : run());
-      if (exitCode !== COULD_NOT_START || !complaint?.startsWith("sandbox-exec:")) return exitCode;
-      throw cannotStart(argv[0] ?? "", complaint.trim().replace(/^.*: /s, ""));
+      if (exitCode !== COULD_NOT_START || !complaint().startsWith("sandbox-exec:")) return exitCode;
+      throw cannotStart(argv[0] ?? "", complaint().replace(/^.*: /s, ""));
     },
     close: () => removeFolder(temporary),
   };

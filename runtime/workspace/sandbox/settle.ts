@@ -1,4 +1,5 @@
-import { lutimes, mkdir, rmdir, unlink } from "node:fs/promises";
+import { lutimesSync } from "node:fs";
+import { mkdir, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../files.ts";
 import { foldersAbove, statOf } from "../paths.ts";
@@ -63,7 +64,7 @@ async function changesIn(layer: Layer, { bounds }: Confinement, mount: Mounter):
     if (!stats?.isFile() && !stats?.isSymbolicLink()) return removal(path);
     if (isFolder(lower, path)) return [...removal(path), change(path, "write")];
     if (!(await isSame(layer, path))) return [change(path, "write")];
-    if (!bounds.refusal(real(path))) await copyTimes(layer, path);
+    if (!bounds.refusal(real(path))) copyTimes(layer, path);
     return [];
   };
   const changes: Change[][] = [];
@@ -78,9 +79,9 @@ async function isSame({ lower, upper }: Layer, path: Bytes): Promise<boolean> {
   return (await contentId(old)) === (await contentId(fresh));
 }
 
-async function copyTimes({ lower, upper }: Layer, path: Bytes): Promise<void> {
+function copyTimes({ lower, upper }: Layer, path: Bytes): void {
   const stats = statOf(pathIn(upper, path));
-  if (stats) await lutimes(pathIn(lower, path), stats.atimeMs / 1000, stats.mtimeMs / 1000);
+  if (stats) lutimesSync(pathIn(lower, path), stats.atimeMs / 1000, stats.mtimeMs / 1000);
 }
 
 function refusal({ layer, path, real, action }: Change, { bounds }: Confinement): string | undefined {

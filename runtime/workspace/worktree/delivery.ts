@@ -1,5 +1,5 @@
 import { accessSync, constants } from "node:fs";
-import { chmod, copyFile, rename, rmdir, unlink } from "node:fs/promises";
+import { chmod, copyFile, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { foldCase } from "../../../ir/write-set.ts";
 import {
@@ -10,6 +10,7 @@ import {
   MODES,
   obstacleTo,
   pathIn,
+  removeFile,
   temporaryFor,
   toText,
 } from "../files.ts";
@@ -121,8 +122,7 @@ export async function carryOut(intent: Intent): Promise<Clash[]> {
   const clashes: Clash[] = [];
   for (const step of intent.steps.toSorted((a, b) => Number(a.to !== null) - Number(b.to !== null))) {
     try {
-      const leftover = pathIn(intent.root, temporaryFor(step.path));
-      if (statOf(leftover)) await unlink(leftover);
+      removeFile(pathIn(intent.root, temporaryFor(step.path)));
       const current = await currentId(intent, step.path);
       if (current === step.to) continue;
       if (current !== step.from) throw new Error("someone else changed it meanwhile");
@@ -138,7 +138,7 @@ export async function carryOut(intent: Intent): Promise<Clash[]> {
 }
 
 async function remove({ root, cwd }: Intent, path: Bytes): Promise<void> {
-  await unlink(pathIn(root, path));
+  removeFile(pathIn(root, path));
   for (const folder of foldersAbove(path).reverse()) {
     if (isWithin(join(root, toText(folder)), cwd)) return;
     if (await rmdir(pathIn(root, folder)).catch(() => "not empty")) return;
