@@ -43,7 +43,7 @@ export function legend(workflows: WorkflowDescription[]): Markup {
   return html`<ul class="legend">${entries}</ul>`;
 }
 
-/** The browser lays out only the blocks of this many cards that are in view. */
+/** Cards come in blocks, so that the browser can leave those far out of view without layout. */
 const BLOCK_CARDS = 60;
 
 export function graph(

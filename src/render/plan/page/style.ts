@@ -54,10 +54,8 @@ header { position: relative; }
 .by-graph { position: relative; margin: 0 auto; }
 .by-graph > svg { position: absolute; width: 1px; height: 1px; overflow: visible; pointer-events: none; }
 .by-graph .card { position: absolute; width: ${CARD.width}px; }
-.block {
-  display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 14px; padding: 4px 16px 10px;
-  content-visibility: auto; contain-intrinsic-size: auto 3000px;
-}
+.block { display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 14px; padding: 4px 16px 10px; }
+.block:nth-child(n + 8) { content-visibility: auto; contain-intrinsic-size: auto 5000px; }
 .band { grid-column: 1 / -1; margin-bottom: -8px; }
 .line { fill: none; stroke: var(--ink); stroke-width: 1.6; stroke-linecap: round; }
 marker path { fill: var(--ink); }
