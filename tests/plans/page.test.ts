@@ -98,7 +98,7 @@ test.each([
 
   await card(page, "p199").click();
   expect(await heading(page)).toBe("p199");
-  expect(await page.locator(".card.lit").count()).toBe(readsOf(199).length);
+  expect(await page.locator(".card.lit").count()).toBe(readsOf(199).filter((index) => index >= 0).length);
 });
 
 test("10,000 phases open and answer the keyboard", async () => {

@@ -21,14 +21,14 @@ export function overview({ params, return: value, report }: WorkflowDescription)
     ${report !== undefined && html`<h3>Reports</h3>${block(report)}`}`;
 }
 
-/** One template for each phase, which the page's script copies into the panel. */
+/** Each phase's panel, kept as text so that the browser parses it only when the phase is selected. */
 export function details(workflow: WorkflowDescription, index: number, ran: Map<string, PhaseRecord>): Markup[] {
   const incoming = Map.groupBy(workflow.edges, ({ to }) => to);
   const outgoing = Map.groupBy(workflow.edges, ({ from }) => from);
   return workflow.phases.map((phase) => {
     const record = ran.get(phase.id);
     const { agent, known, step } = phase;
-    return html`<template id="${keyOf(index, phase.id)}">
+    return html`<script type="text/html" id="${keyOf(index, phase.id)}">
       <h2>${phase.id}</h2>
       <p class="kind">${shapeOf(phase)}</p>
       <p>${step.summary}</p>
@@ -39,7 +39,7 @@ export function details(workflow: WorkflowDescription, index: number, ran: Map<s
       ${body(step)}
       ${agent?.schema !== undefined && fold(html`Schema of its result`, block(agent.schema))}
       ${known !== undefined && known.length > 0 && knownItems(known, phase)}
-    </template>`;
+    </script>`;
   });
 }
 

@@ -1,4 +1,4 @@
-/** Runs in the page. It only moves elements that are already there, so no text is ever read as markup. */
+/** Runs in the page. The only markup that it inserts was escaped when the page was written. */
 export const SCRIPT = `
 const panel = document.getElementById("panel");
 const overview = [...panel.childNodes];
@@ -15,7 +15,7 @@ function select(card) {
 
   const { key } = card.dataset;
   const graph = card.closest(".phases");
-  panel.replaceChildren(document.getElementById(key).content.cloneNode(true));
+  panel.innerHTML = document.getElementById(key).text;
   graph.querySelector('.card[tabindex="0"]').tabIndex = -1;
   card.tabIndex = 0;
   card.setAttribute("aria-current", "true");
