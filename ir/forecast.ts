@@ -38,7 +38,7 @@ export interface Forecast extends AgentCount {
 }
 
 /** How many callee phases are looked at with their real arguments. Past it, calls get the bounds for any arguments. */
-const CALL_BUDGET = 50_000;
+const CALL_BUDGET = 10_000;
 
 /** With `args`, defaults apply and a missing argument is unknown. Without, the answer holds for any arguments. */
 export function forecast(plan: Plan, args?: JsonObject): Forecast {
