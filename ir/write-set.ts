@@ -12,6 +12,8 @@ import {
   printNames,
   startsMeet,
 } from "./glob.ts";
+import type { Phase } from "./plan.ts";
+import { SHELL_TOOLS } from "./vocabulary.ts";
 
 /** A normalised pattern relative to the working directory, with `/` between names. It covers what it matches and all below. */
 export interface WritePattern {
@@ -26,6 +28,12 @@ export type WriteSet =
   | { kind: "nothing" /** The author wrote `writes: []`, which also cuts off the network. */; declared: boolean }
   | { kind: "paths"; patterns: WritePattern[] }
   | { kind: "anything" };
+
+/** Whether the phase runs a shell or a command that may not write anything it likes. */
+export function needsSandbox({ step }: Phase): boolean {
+  if (step.form === "call" || step.writes.kind === "anything") return false;
+  return step.form === "command" || step.agent.tools.some((tool) => SHELL_TOOLS.includes(tool));
+}
 
 type Refused = { refused: string };
 

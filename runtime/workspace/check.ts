@@ -1,5 +1,5 @@
 import type { Phase, Plan } from "../../ir/plan.ts";
-import { SHELL_TOOLS } from "../../ir/vocabulary.ts";
+import { needsSandbox } from "../../ir/write-set.ts";
 import { Refusal } from "../job.ts";
 import { findRepository, git, headOf } from "./git.ts";
 import { realPath } from "./paths.ts";
@@ -18,11 +18,6 @@ export async function checkWorkspace(plan: Plan, { cwd, sandbox }: { cwd: string
     ),
   ]);
   if (problems.some(Boolean)) throw new Refusal(problems.filter(Boolean).join("\n"));
-}
-
-function needsSandbox({ step }: Phase): boolean {
-  if (step.form === "call" || step.writes.kind === "anything") return false;
-  return step.form === "command" || step.agent.tools.some((tool) => SHELL_TOOLS.includes(tool));
 }
 
 async function sandboxProblem(phases: Phase[]): Promise<string | undefined> {

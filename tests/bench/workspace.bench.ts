@@ -1,4 +1,4 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -21,7 +21,7 @@ async function medians(rounds, tasks, between = () => {}) {
   const times = tasks.map(() => []);
   for (let round = 0; round < rounds; round++) {
     for (const [at, task] of tasks.entries()) {
-      await between();
+      await between(at);
       const start = performance.now();
       await task(round);
       times[at].push(performance.now() - start);
@@ -92,26 +92,27 @@ async function phase(cwd, dir, items) {
 }
 
 async function worktrees(cwd, scratch) {
-  const add = (name) => git(cwd, "worktree", "add", "--detach", join(scratch, name));
-  const [plain, single, several] = await medians(
+  const plain = join(scratch, "plain");
+  const [add, remove, single, several] = await medians(
     5,
     [
-      (round) => add(`plain-${round}`),
+      () => git(cwd, "worktree", "add", "--detach", plain),
+      () => git(cwd, "worktree", "remove", plain),
       (round) => phase(cwd, join(scratch, `single-${round}`), 1),
       (round) => phase(cwd, join(scratch, `several-${round}`), ITEMS),
     ],
     // A file system is slow for a while after many files were removed, which would count against whoever is next.
-    () => setTimeout(6000, execFileSync("sync")),
+    (at) => at !== 1 && setTimeout(6000),
   );
   const row = (work, time) => ({
     work,
-    measured: `${ms(time)}, ${(time / plain).toFixed(2)}×`,
-    baseline: `${ms(plain)} for git worktree add`,
-    target: "1.5×",
-    met: time <= 1.5 * plain,
+    measured: `${ms(time)}, ${(time / add).toFixed(2)}×`,
+    baseline: `${ms(add)} for git worktree add, and ${ms(remove)} to remove it`,
+    target: "1.5× the adding",
+    met: time <= 1.5 * add,
   });
   return [
-    row(`Worktree item in 10,000 files, from snapshot to removal, in a phase of ${ITEMS}`, several / ITEMS),
+    row(`Worktree item in 10,000 files, from snapshot to removal, ${ITEMS} in turn`, several / ITEMS),
     row("The same, alone in its run", single),
   ];
 }
