@@ -12,13 +12,14 @@ import type {
   Wanted,
 } from "./reference.ts";
 import { TOKENS as T, tokenize } from "./tokens.ts";
-import type { Locator, Span } from "./tree.ts";
+import type { Locator } from "./tree.ts";
 
 const wanted = (ERR_MSG: Wanted) => ({ ERR_MSG });
 
 /** Each rule adds to the node that it is given, so what was read before a fault is kept for the editor. */
 class ReferenceParser extends EmbeddedActionsParser {
   locate: Locator = (index) => index;
+  filters: FilterSyntax[] = [];
 
   constructor() {
     super(Object.values(T), {
@@ -39,7 +40,7 @@ class ReferenceParser extends EmbeddedActionsParser {
     this.OPTION(() => this.SUBRULE(this.test, { ARGS: [node] }));
     this.MANY(() => {
       this.CONSUME(T.Pipe);
-      this.SUBRULE(this.filter, { ARGS: [node] });
+      this.SUBRULE(this.filter);
     });
     this.CONSUME(T.Close, wanted("end"));
   });
@@ -82,9 +83,15 @@ class ReferenceParser extends EmbeddedActionsParser {
     const literals: TestSyntax["literals"] = [];
     const begin = (token: IToken) =>
       this.ACTION(() => {
-        owner.test = { operator: token.image as Operator, literals, ...this.spanOf(token) };
+        owner.test = {
+          operator: token.image as Operator,
+          literals,
+          start: this.startOf(token),
+          end: this.endOf(token),
+        };
       });
-    const add = (token: IToken) => this.ACTION(() => literals.push({ value: literalOf(token), ...this.spanOf(token) }));
+    const add = (token: IToken) =>
+      this.ACTION(() => literals.push({ value: literalOf(token), start: this.startOf(token), end: this.endOf(token) }));
     const comparison = () => {
       begin(this.CONSUME(T.Comparison));
       add(this.CONSUME(T.Literal, wanted("literal")));
@@ -102,58 +109,63 @@ class ReferenceParser extends EmbeddedActionsParser {
     this.OR([{ ALT: comparison }, { ALT: membership }]);
   });
 
-  private filter = this.RULE("filter", ({ filters }: Partial<ReferenceSyntax> = {}) => {
-    const named = (token: IToken) => {
-      const filter: FilterSyntax = { name: token.image as FilterName, path: [], ...this.spanOf(token) };
-      filters?.push(filter);
-      return filter;
-    };
-    const condition = () => {
-      const filter = named(this.CONSUME(T.Condition));
-      this.SUBRULE(this.path, { ARGS: [filter.path] });
-      this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
-    };
-    const unique = () => {
-      const { path } = named(this.CONSUME(T.Unique));
-      this.OPTION1(() => this.SUBRULE1(this.path, { ARGS: [path] }));
-    };
-    const sort = () => {
-      const filter = named(this.CONSUME(T.Sort));
-      this.SUBRULE2(this.path, { ARGS: [filter.path] });
-      filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
-    };
-    const chunk = () => {
-      named(this.CONSUME(T.Chunk)).size = Number(this.CONSUME(T.Positive, wanted("positive size")).image);
-    };
-    const take = () => {
-      named(this.CONSUME(T.Take)).size = Number(this.CONSUME(T.Integer, wanted("size")).image);
-    };
-    const projection = () => this.SUBRULE3(this.path, { ARGS: [named(this.CONSUME(T.Projection)).path] });
-    const concat = () => this.SUBRULE(this.selector, { ARGS: [named(this.CONSUME(T.Concat))] });
-    const plain = () => named(this.CONSUME(T.Plain));
-    const forms = [condition, projection, unique, sort, chunk, take, concat, plain];
-    this.OR({ DEF: forms.map((ALT) => ({ ALT })), ...wanted("filter") });
+  private filter = this.RULE("filter", () => {
+    this.OR(this.filterForms);
   });
+
+  private filterForms = {
+    ...wanted("filter"),
+    DEF: [
+      () => {
+        const filter = this.addFilter(this.CONSUME(T.Condition));
+        this.SUBRULE(this.path, { ARGS: [filter.path] });
+        this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
+      },
+      () => {
+        const { path } = this.addFilter(this.CONSUME(T.Projection));
+        this.SUBRULE1(this.path, { ARGS: [path] });
+      },
+      () => {
+        const { path } = this.addFilter(this.CONSUME(T.Unique));
+        this.OPTION1(() => this.SUBRULE2(this.path, { ARGS: [path] }));
+      },
+      () => {
+        const filter = this.addFilter(this.CONSUME(T.Sort));
+        this.SUBRULE3(this.path, { ARGS: [filter.path] });
+        filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
+      },
+      () => {
+        this.addFilter(this.CONSUME(T.Chunk)).size = Number(this.CONSUME(T.Positive, wanted("positive size")).image);
+      },
+      () => {
+        this.addFilter(this.CONSUME(T.Take)).size = Number(this.CONSUME(T.Integer, wanted("size")).image);
+      },
+      () => this.SUBRULE(this.selector, { ARGS: [this.addFilter(this.CONSUME(T.Concat))] }),
+      () => this.addFilter(this.CONSUME(T.Plain)),
+    ].map((ALT) => ({ ALT })),
+  };
+
+  private addFilter(token: IToken): FilterSyntax {
+    const filter = { name: token.image as FilterName, path: [], start: this.startOf(token), end: this.endOf(token) };
+    this.filters.push(filter);
+    return filter;
+  }
 
   private path = this.RULE("path", (segments: SegmentSyntax[]) => {
     const fields = () => {
       const name = this.CONSUME(T.Name);
-      this.ACTION(() => segments.push({ key: name.image, ...this.spanOf(name) }));
+      this.ACTION(() => segments.push({ key: name.image, start: this.startOf(name), end: this.endOf(name) }));
       this.SUBRULE(this.segments, { ARGS: [segments] });
     };
     this.OR({ DEF: [{ ALT: () => this.CONSUME(T.Dot) }, { ALT: fields }], ...wanted("path") });
   });
 
-  private startOf(token: IToken): number {
+  startOf(token: IToken): number {
     return this.locate(token.startOffset);
   }
 
   endOf(token: IToken): number {
     return this.locate(token.startOffset + token.image.length);
-  }
-
-  spanOf(token: IToken): Span {
-    return { start: this.startOf(token), end: this.endOf(token) };
   }
 }
 
@@ -185,6 +197,7 @@ export function parseReference(
   if (!last || (last.tokenType !== T.Close && !keepFaulty)) return undefined;
   parser ??= new ReferenceParser();
   parser.locate = locate;
+  parser.filters = [];
   parser.input = tokens;
   const start = locate(open);
   const reference: ReferenceSyntax = {
@@ -192,7 +205,7 @@ export function parseReference(
     end: parser.endOf(last),
     selector: { root: { name: "", start, end: start }, segments: [] },
     test: undefined,
-    filters: [],
+    filters: parser.filters,
     fault: undefined,
   };
   parser.reference(reference);
@@ -204,7 +217,8 @@ export function parseReference(
   const next = close === undefined ? error.token.startOffset : close + 1;
   reference.end = locate(next);
   reference.fault = {
-    ...parser.spanOf(error.token),
+    start: parser.startOf(error.token),
+    end: parser.endOf(error.token),
     wanted: error.message as Wanted,
     found: error.token.image,
     after: before ? parser.endOf(before) : locate(open + 1),

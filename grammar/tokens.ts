@@ -62,9 +62,9 @@ const FIXED = new Map([
 ]);
 
 const NUMBER = String.raw`-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?`;
-const STRING = String.raw`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"`;
+const STRING = String.raw`'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
 const TOKEN = new RegExp(
-  String.raw`\s*(?:(\.?${NAME_PATTERN})|(${NUMBER})|(${STRING})|([=!<>]+|&&|\|\||\\\}|[\ud800-\udbff]?[^]|$))`,
+  String.raw`\.?${NAME_PATTERN}|${NUMBER}|${STRING}|[=!<>]+|&&|\|\||\\\}|[\ud800-\udbff]?[^]|$`,
   "y",
 );
 
@@ -74,22 +74,32 @@ const TOKEN = new RegExp(
  */
 export function tokenize(text: string, start: number, escaped: boolean): IToken[] {
   const tokens: IToken[] = [];
-  TOKEN.lastIndex = start;
-  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) {
-    const image = match[1] ?? match[2] ?? match[3] ?? match[4] ?? "";
-    const tokenType = escaped && image === "\\}" ? TOKENS.Close : (FIXED.get(image) ?? openType(match, image));
-    const startOffset = TOKEN.lastIndex - image.length;
+  for (let startOffset = start; startOffset <= text.length; ) {
+    if (text.charCodeAt(startOffset) <= 0x20) {
+      startOffset++;
+      continue;
+    }
+    TOKEN.lastIndex = startOffset;
+    TOKEN.test(text);
+    const image = text.slice(startOffset, TOKEN.lastIndex);
+    const tokenType = escaped && image === "\\}" ? TOKENS.Close : tokenTypeOf(image);
     tokens.push({ image, startOffset, tokenType, tokenTypeIdx: tokenType.tokenTypeIdx ?? 0 });
     if (tokenType === TOKENS.Close || tokenType === TOKENS.Stray) break;
+    startOffset += image.length;
   }
   return tokens;
 }
 
-function openType(match: RegExpExecArray, image: string): TokenType {
-  if (match[1] !== undefined) return image[0] === "." ? TOKENS.Field : TOKENS.Name;
-  if (match[3] !== undefined) return TOKENS.Text;
-  const number = Number(match[2]);
-  if (!Number.isFinite(number)) return TOKENS.Stray;
+function tokenTypeOf(image: string): TokenType {
+  const first = image[0];
+  if (image.length > 1 && first === ".") return TOKENS.Field;
+  if (image.length > 1 && (first === "'" || first === '"')) return TOKENS.Text;
+  return FIXED.get(image) ?? (/^[A-Za-z_]/.test(image) ? TOKENS.Name : numberTypeOf(image));
+}
+
+function numberTypeOf(image: string): TokenType {
+  const number = Number(image);
+  if (!/\d$/.test(image) || !Number.isFinite(number)) return TOKENS.Stray;
   if (!/^\d+$/.test(image) || !Number.isSafeInteger(number)) return TOKENS.Literal;
   return number > 0 ? TOKENS.Positive : TOKENS.Integer;
 }

@@ -33,6 +33,11 @@ export class Reporter {
     this.diagnostics.push(diagnostic);
   }
 
+  /** For advice that searches among names. */
+  advise(search: () => Advice): Advice {
+    return this.#budget > 0 ? search() : {};
+  }
+
   /** Nothing once the budget is spent. */
   candidates<Name>(names: Iterable<Name>): Name[] {
     const list = this.#budget > 0 ? [...names] : [];

@@ -6,7 +6,7 @@ import { didYouMean, fix, insert, type Reporter, replace } from "../reporter.ts"
 import { listed } from "../suggest.ts";
 import { phaseField } from "../types/built-in.ts";
 import { Demand } from "../types/demand.ts";
-import { fieldNames, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
+import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
 import type { Parameter, PhaseSymbol, Read, Scope, Site, Use } from "./model.ts";
 
 /** Where the rest of a selector starts from. */
@@ -133,12 +133,7 @@ function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, re
       ...renameSegment(meant, first, reporter),
       related: { span: phase.declaration, message: "this phase has a result for each item" },
     });
-  } else if (
-    field === "results" &&
-    phase.kind === "single" &&
-    second?.key &&
-    fieldNames(phase.result).includes(`${second.key}`)
-  ) {
+  } else if (field === "results" && phase.kind === "single" && second && declares(phase.result, `${second.key}`)) {
     const message = `\`${phase.id}.results\` is a list of one, so it has no field \`${second?.key}\``;
     reporter.report("not-an-object", first, message, renameSegment("result", first, reporter));
   } else return { root: phase, field, type, taken: 1 };
@@ -147,7 +142,7 @@ function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, re
 
 function reportPhaseField(segment: SegmentSyntax, field: string, phase: PhaseSymbol, reporter: Reporter): void {
   const fields = Object.keys(PHASE_FIELDS).filter((name) => name !== "result" || phase.kind === "single");
-  const inResult = fieldNames(phase.result).includes(field);
+  const inResult = declares(phase.result, field);
   const meant = inResult
     ? `${phase.kind === "single" ? "result" : "results[]"}.${field}`
     : /^(outputs?|value|text|answer)$/.test(field)
@@ -191,5 +186,5 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
 
 function qualified(name: string, site: Site, scope: Scope): string | undefined {
   if (scope.parameters.has(name)) return `args.${name}`;
-  return fieldNames(itemAt(site) ?? UNKNOWN).includes(name) ? `item.${name}` : undefined;
+  return declares(itemAt(site) ?? UNKNOWN, name) ? `item.${name}` : undefined;
 }

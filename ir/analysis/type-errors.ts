@@ -3,7 +3,7 @@ import type { Span } from "../../grammar/tree.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter } from "../reporter.ts";
 import { listed } from "../suggest.ts";
 import { describeType, printType } from "../types/print.ts";
-import { admits, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
+import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
 import { renameSegment } from "./names.ts";
 
 /** What a message calls the value. Worked out only when there is a message. */
@@ -28,22 +28,27 @@ export function reportNoField(type: Type, at: SegmentSyntax, name: string, subje
     reporter.report("not-an-object", at, message, isProse(type) ? { help: NEEDS_SCHEMA } : advice);
     return;
   }
-  const names = fieldNames(type);
-  const outer = fieldsOf(type).find(([, field]) => fieldNames(field).includes(name))?.[0];
-  const meant = outer === undefined ? reporter.nearest(name, names) : `${outer}.${name}`;
-  const help = names.length > 0 ? `it has ${listed(names)}` : "its schema declares no fields";
-  const isPath = name === "item" && subject() === AN_ELEMENT;
-  const advice = meant
-    ? renameSegment(meant, at, reporter)
-    : { help: isPath ? `a filter's path starts from the element; ${help}` : help };
+  const advice = reporter.advise(() => unknownFieldAdvice(type, at, name, subject, reporter));
   reporter.report("unknown-field", at, `${subject()} has no field \`${name}\``, advice);
+}
+
+function unknownFieldAdvice(type: Type, at: SegmentSyntax, name: string, subject: Subject, reporter: Reporter): Advice {
+  const names = fieldNames(type);
+  const near = reporter.nearest(name, names);
+  const outer = fieldsOf(type).find(([, field]) => declares(field, name))?.[0];
+  const meant = outer === undefined ? near : `${outer}.${name}`;
+  if (meant) return renameSegment(meant, at, reporter);
+  const help = names.length > 0 ? `it has ${listed(names)}` : "its schema declares no fields";
+  return {
+    help: name === "item" && subject() === AN_ELEMENT ? `a filter's path starts from the element; ${help}` : help,
+  };
 }
 
 function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }: Reporter): Advice {
   const elements = typeOf(
     ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
   );
-  const inElements = fieldNames(elements).includes(name);
+  const inElements = declares(elements, name);
   if (!inElements && /^(length|count|size)$/.test(name)) return { help: "`| count` gives the length of a list" };
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
   if (text[at.start - 1] === " ")
@@ -77,7 +82,12 @@ export function reportComparison(
   const claim = ordered ? `cannot be put in order with ${written}` : `is never ${written}`;
   const message = sameKind ? `${subject()} ${claim}` : `${subject()} is ${describeType(type)}, so it ${claim}`;
   const advice = ordered && literal.value === null ? { help: "test for a missing value with `== null`" } : undefined;
-  reporter.report("impossible-comparison", literal, message, advice ?? comparisonAdvice(type, literal, reporter));
+  reporter.report(
+    "impossible-comparison",
+    literal,
+    message,
+    advice ?? reporter.advise(() => comparisonAdvice(type, literal, reporter)),
+  );
 }
 
 function comparisonAdvice(type: Type, literal: LiteralSyntax, reporter: Reporter): Advice {

@@ -3,14 +3,17 @@ import { type Check, type PhaseModel, type Read, readsResults } from "../analysi
 import { fix, type Reporter, replace } from "../reporter.ts";
 import { listed } from "../suggest.ts";
 
-export const checkRecoveries: Check = ({ phases, form }, reporter) => {
-  for (const recovery of phases) {
-    const original = phases[recovery.lowered.recovers?.phase ?? -1];
+export const checkRecoveries: Check = ({ phases }, reporter) => {
+  for (const [index, recoveries] of Map.groupBy(phases, ({ lowered }) => lowered.recovers?.phase ?? -1)) {
+    const original = phases[index];
     if (!original) continue;
-    checkCondition(recovery, original, reporter);
-    if (reporter.incomplete) continue;
-    checkAssignment(recovery, original, reporter);
-    if (form.has("return") || recovery !== phases.at(-1)) checkRead(recovery, original, reporter);
+    const lastReader = original.symbol.reads.findLast((read) => readsResults(read) && read.use.phase);
+    for (const recovery of recoveries) {
+      checkCondition(recovery, original, reporter);
+      if (reporter.incomplete) continue;
+      checkAssignment(recovery, original, reporter);
+      if (lastReader) checkRead(recovery, lastReader, reporter);
+    }
   }
 };
 
@@ -86,13 +89,10 @@ function checkCondition({ uses }: PhaseModel, { symbol }: PhaseModel, reporter: 
   );
 }
 
-function checkRead({ symbol }: PhaseModel, original: PhaseModel, reporter: Reporter): void {
-  if (!symbol.declaration || symbol.reads.some(readsResults)) return;
-  const reader = original.symbol.reads.find(
-    (read) => readsResults(read) && (read.use.phase?.index ?? -1) > symbol.index,
-  );
-  if (!reader) return;
-  const { id } = original.symbol;
+function checkRead({ symbol }: PhaseModel, reader: Read, reporter: Reporter): void {
+  const isLater = (reader.use.phase?.index ?? -1) > symbol.index;
+  if (!isLater || !symbol.declaration || symbol.reads.some(readsResults)) return;
+  const id = reader.selector.root.name;
   reporter.report("unread-recovery", symbol.declaration, `what \`${symbol.id}\` recovers is never read`, {
     help: `read both, as in \`{${id}.results[] | concat ${symbol.id}.results[]}\``,
     related: { span: reader.selector.root, message: `this has only what \`${id}\` did itself` },

@@ -1,5 +1,6 @@
 import type { Span } from "../diagnostic.ts";
 import type { JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { JsonSchema } from "../plan.ts";
 
 export type DemandedKind = "object" | "array" | "string" | "number" | "boolean";
@@ -14,17 +15,27 @@ export class Demand {
   /** Its workflow is finished, so a caller's uses are no longer its concern. */
   settled = false;
   readonly #fields = new Map<string, Demand>();
+  readonly #depth: number;
   #element: Demand | undefined;
 
-  field(name: string): Demand {
-    const field = this.#fields.get(name) ?? new Demand();
-    this.#fields.set(name, field);
+  constructor(depth = 0) {
+    this.#depth = depth;
+  }
+
+  /** Absent below the depth to which a schema is inferred. */
+  field(name: string): Demand | undefined {
+    const field = this.#fields.get(name) ?? this.#part();
+    if (field) this.#fields.set(name, field);
     return field;
   }
 
-  element(): Demand {
-    this.#element ??= new Demand();
+  element(): Demand | undefined {
+    this.#element ??= this.#part();
     return this.#element;
+  }
+
+  #part(): Demand | undefined {
+    return this.#depth < LIMITS.nesting ? new Demand(this.#depth + 1) : undefined;
   }
 
   /** A part may also be null, as an absent field is. */

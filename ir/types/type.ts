@@ -104,7 +104,7 @@ export function has(type: Type, kind: Variant["kind"]): boolean {
 }
 
 export function nullable(type: Type): Type {
-  return has(type, "null") ? type : { variants: type.variants.concat(NULL.variants) };
+  return has(type, "null") ? type : { variants: [...type.variants, ...NULL.variants] };
 }
 
 export function withoutNull(type: Type): Type {
@@ -135,6 +135,10 @@ export function fieldOf({ fields, required, rest }: ObjectType, name: string): T
   const field = fields.get(name) ?? rest;
   if (required.has(name)) return field ?? UNKNOWN;
   return field && nullable(field);
+}
+
+export function declares({ variants }: Type, name: string): boolean {
+  return variants.some((variant) => variant.kind === "object" && variant.fields.has(name));
 }
 
 export function fieldNames({ variants }: Type): string[] {

@@ -54,6 +54,11 @@ test("unions that multiply become unknown", () => {
   ).toEqual([]);
 });
 
+test("a very long reference compiles", () => {
+  const prompt = `{args.x${".a".repeat(50_000)} == '${"a".repeat(10_000_000)}'}`;
+  expect(compile(workflow([single("a", prompt)])).plan.params).toHaveLength(1);
+});
+
 test("every one of thousands of mistakes is reported", () => {
   const phases = range(5000).map((index) => single(`phase${index}`, `{phaze${index}x.results}`));
   expect(codes(workflow(phases))).toEqual(phases.map(() => "unknown-name"));
