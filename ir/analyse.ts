@@ -5,7 +5,7 @@ import type { Diagnostic } from "./diagnostic.ts";
 import { EMPTY_LIBRARY, type Library } from "./library.ts";
 import type { Type } from "./types/type.ts";
 
-export type { Callee, Parameter, PhaseModel, PhaseSymbol, Site, Use, WorkflowModel } from "./analysis/model.ts";
+export type { PhaseModel, PhaseSymbol, Site, Use, WorkflowModel } from "./analysis/model.ts";
 export { isVisible, itemAt } from "./analysis/names.ts";
 export { phaseField } from "./types/built-in.ts";
 export { printType } from "./types/print.ts";

@@ -64,6 +64,7 @@ export const SEVERITIES = {
 
   "program-injection": "error",
   "script-injection": "error",
+  "command-line": "warning",
 } as const;
 
 export type Code = keyof typeof SEVERITIES;

@@ -3,22 +3,13 @@ import { formats } from "@earendil-works/pi-schema/formats";
 import type { Json } from "./json.ts";
 import type { JsonSchema } from "./plan.ts";
 
-export interface Fault {
-  /** A JSON Pointer into the value. */
-  path: string;
-  message: string;
-}
-
 const validators = new WeakMap<object, Validator>();
 
 /** Strict, with no coercion. Gives one sentence for each fault, with its path; none when the value fits. */
 export function validate(schema: JsonSchema, value: Json): string[] {
-  return faults(schema, value).map(({ path, message }) => (path ? `${path}: ${message}` : message));
-}
-
-export function faults(schema: JsonSchema, value: Json): Fault[] {
   const validator = validatorOf(schema);
-  return validator.check(value) ? [] : validator.errors(value);
+  const faults = validator.check(value) ? [] : validator.errors(value);
+  return faults.map(({ path, message }) => (path ? `${path}: ${message}` : message));
 }
 
 /** Throws when the schema is malformed. */

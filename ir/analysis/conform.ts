@@ -17,6 +17,7 @@ const SYNONYMS = new Map(
     summary: "title label",
     prompt: "task instructions",
     command: "run cmd",
+    raw: "text",
     role: "agent",
     schema: "output outputSchema",
     thinkingLevel: "thinking effort",

@@ -32,14 +32,15 @@ export function analyseWorkflow(root: Node | undefined, { types, ...surroundings
   const declarations = forms.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
   const scope: Scope = { reporter, phases: new Map(), parameters, implicitParameters, types };
-  for (const { symbol } of declarations.toReversed()) scope.phases.set(symbol.id, symbol);
+  const declare = (symbol: PhaseSymbol) => symbol.id && scope.phases.set(symbol.id, symbol);
+  for (const { symbol } of declarations.toReversed()) declare(symbol);
 
   const templates = new Templates(scope);
   const context = { ...surroundings, templates, schemas };
   const phases = declarations.map(({ phase, symbol }) => {
     const model = analysePhase(phase, symbol, context);
     // Of two phases with one id, a later reference more likely means the nearer.
-    scope.phases.set(symbol.id, symbol);
+    declare(symbol);
     return model;
   });
   const output = (key: "return" | "report") => {

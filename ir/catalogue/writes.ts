@@ -72,4 +72,10 @@ export const COMMANDS = {
     example: workflow([single("count", '"command": ["sh", "-c", "grep -c TODO {args.file}"]')]),
     mend: ['{args.file}"', '-- \\"$1\\"", "sh", "{args.file}"'],
   },
+  "command-line": {
+    title: "A command's program looks like a command line",
+    text: "The first entry is looked up as one name, spaces and all, so the run would find no such program.",
+    example: workflow([single("test", '"command": ["npm test"]')]),
+    mend: ["npm test", 'npm", "test'],
+  },
 } satisfies Record<string, Entry>;

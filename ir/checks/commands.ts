@@ -53,6 +53,11 @@ export const checkCommands: Check = ({ phases }, reporter) => {
         help: "write the program out, so that what the workflow runs is known; to choose among several, give each a phase with a `when`",
       });
     }
+    if (nodes[0] && /^[\w.-]+ /.test(nodes[0].value) && !program) {
+      reporter.report("command-line", nodes[0], "this whole entry is taken as the program's name", {
+        help: "there is no shell to split it, so give each argument as an entry of its own",
+      });
+    }
     const script = scriptsOf(lowered.step.command).map(referenceIn).find(Boolean);
     if (script) {
       reporter.report("script-injection", script, "a value that is inserted into a script would be run as code", {

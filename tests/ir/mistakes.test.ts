@@ -50,6 +50,7 @@ const MISTAKES = [
   ['["focus"]', '["focus", "focus"]'],
   ['["focus"]', '{ "focus": "string" }'],
   ['"id": "list"', '"name": "list"'],
+  ['"id": "fix", ', ""],
   ['"id": "fix"', '"id": "args"'],
   ['"kind": "single"', '"kind": "singel"'],
   ['"kind": "single",', '"kind": "single", "timeout": 60,'],
