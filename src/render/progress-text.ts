@@ -32,10 +32,11 @@ export function draw(spans: Span[], { width, paint }: Pick<Canvas, "width" | "pa
   let line = "";
   let room = width;
   for (const [text, tone] of spans) {
-    const shown = truncate(text, room);
+    const needed = displayWidth(text);
+    const shown = needed > room ? truncate(text, room) : text;
     line += tone && shown ? paint(tone, shown) : shown;
-    if (shown !== text) break;
-    room -= displayWidth(text);
+    room -= needed;
+    if (room < 0) break;
   }
   return line;
 }
@@ -50,10 +51,16 @@ export function fitting(facts: Span[], width: number): Span[] {
 /** All of the facts, on as many indented lines as they need. */
 export function flow(facts: Span[], indent: number, canvas: Canvas): string[] {
   const rows: Span[][] = [];
+  let used = 0;
   for (const fact of facts) {
     const row = rows.at(-1);
-    if (row && indent + widthOf(dotted([...row, fact])) <= canvas.width) row.push(fact);
-    else rows.push([fact]);
+    const needed = widthOf([fact]);
+    used += SEPARATOR[0].length + needed;
+    if (row && used <= canvas.width) row.push(fact);
+    else {
+      rows.push([fact]);
+      used = indent + needed;
+    }
   }
   return rows.map((row) => draw([[" ".repeat(indent)], ...dotted(row)], canvas));
 }

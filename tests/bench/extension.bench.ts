@@ -10,10 +10,12 @@ import { createScratch, PI_CLI, type Scratch } from "../support/pi.ts";
 const PACKAGE = join(import.meta.dirname, "..", "..");
 const STARTS = 21;
 
+const folderIn = ({ agentDir }: Scratch) => join(agentDir, "npm", "node_modules", "pi-ultra");
+
 /** As `pi install` leaves a package: its published files, and no copy of Pi that it could import. */
 function withUltra(server: ModelServer, ultra = {}): Scratch {
   const scratch = createScratch(server);
-  const folder = join(scratch.agentDir, "npm", "node_modules", "pi-ultra");
+  const folder = folderIn(scratch);
   const { files } = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8"));
   for (const file of ["package.json", ...files.filter((name: string) => !name.startsWith("!"))])
     cpSync(join(PACKAGE, file), join(folder, file), { recursive: true });
@@ -37,6 +39,21 @@ async function startTimes(layouts: Scratch[]): Promise<number[]> {
       best[index] = Math.min(best[index], performance.now() - began);
     }
   }
+  return best;
+}
+
+/** Whole starts vary by more than Ultra takes, so two other extensions also time its loading and its `session_start`. */
+async function ownTime(scratch: Scratch): Promise<number> {
+  const stamp = (name: string, sign: string, report = "") =>
+    scratch.write(
+      `${name}.ts`,
+      `const mark = () => { globalThis.spent = (globalThis.spent ?? 0) ${sign} performance.now(); };
+      export default (pi) => { mark(); pi.on("session_start", () => { mark(); ${report} }); };`,
+    );
+  const paths = [stamp("before", "-"), folderIn(scratch), stamp("after", "+", "console.error(globalThis.spent);")];
+  const args = ["--no-extensions", ...paths.flatMap((path) => ["-e", path]), "--no-session", "-p"];
+  let best = Number.POSITIVE_INFINITY;
+  for (let round = 0; round < STARTS; round++) best = Math.min(best, Number((await pi(scratch, ...args)).stderr));
   return best;
 }
 
@@ -80,6 +97,7 @@ export default async function extension() {
   empty.write("agent/extensions/empty.ts", "export default (_pi: unknown) => {};");
   try {
     const [alone, withEmpty, withOurs] = await startTimes([bare, empty, installed]);
+    const own = await ownTime(installed);
     const base = await requestBytes(server, bare);
     const usual = (await requestBytes(server, installed)) - base;
     const most = (await requestBytes(server, fullest)) - base;
@@ -91,6 +109,12 @@ export default async function extension() {
         baseline: `Pi alone ${alone.toFixed(0)} ms; an empty extension adds ${(withEmpty - alone).toFixed(0)} ms`,
         target: "30 ms",
         met: withOurs - alone <= 30,
+      },
+      {
+        work: `Loading and starting the extension, timed inside Pi, best of ${STARTS}`,
+        measured: `${own.toFixed(0)} ms`,
+        target: "30 ms",
+        met: own <= 30,
       },
       {
         work: "Added to each parent request",
