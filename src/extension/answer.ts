@@ -5,7 +5,7 @@ import type { Details } from "./output.ts";
 
 /** The most that the model is given about one run. */
 export const ANSWER_BYTES = 16_000;
-const WARNING_BYTES = 2000;
+const NOTES_BYTES = 2000;
 /** Enough to fill an expanded card. The overlay has them all. */
 export const AGENTS_IN_A_CARD = 48;
 
@@ -13,9 +13,9 @@ export function resumeHint({ runId, status }: RunRecord): string {
   return `/ultra resume ${runId}${status === "paused" ? " (--max-agents N or --max-cost USD raises a limit)" : ""}`;
 }
 
-/** What the model reads about a run, and what the person's card is drawn from. */
-export function answerOf(record: RunRecord, warnings: string): { text: string; details: Details } {
-  const tail = warnings && `\n\n${bounded(warnings, WARNING_BYTES, "the warnings")}`;
+/** What the model reads about a run, and what the person's card is drawn from. Notes, such as warnings, go last. */
+export function answerOf(record: RunRecord, notes: string): { text: string; details: Details } {
+  const tail = notes && `\n\n${bounded(notes, NOTES_BYTES, "these notes")}`;
   const answer = renderAnswer(record, { resume: resumeHint(record), maxBytes: ANSWER_BYTES - Buffer.byteLength(tail) });
   return { text: answer + tail, details: { view: abridge(record, AGENTS_IN_A_CARD) } };
 }

@@ -35,7 +35,7 @@ function savedWorkflows({ library }: Project): string {
     return bytes <= SAVED_LIST_BYTES;
   });
   const more = shown.length < names.length ? [`${names.length - shown.length} more`] : [];
-  return `Saved workflows (dryRun names their args): ${[...shown, ...more].join(", ")}.`;
+  return `Saved workflows (a dryRun describes one): ${[...shown, ...more].join(", ")}.`;
 }
 
 function models({ session, ctx }: Call, tiers: Settings["models"]): string {

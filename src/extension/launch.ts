@@ -1,7 +1,7 @@
 import { addAbortListener } from "node:events";
 import type { JsonObject } from "../../ir/json.ts";
 import type { Plan } from "../../ir/plan.ts";
-import { checkPiVersion, childrenOfParent } from "../../runtime/pi/index.ts";
+import { childrenOfParent } from "../../runtime/pi/index.ts";
 import type { RunRecord } from "../../runtime/record.ts";
 import {
   type Environment,
@@ -75,7 +75,6 @@ async function supervise<Result>(call: Call, request: Launch, watcher: Watcher<R
 }
 
 async function begin(call: Call, request: Launch, stop: AbortSignal): Promise<RunHandle> {
-  checkPiVersion(call.session.host);
   if (request.held) checkGrant(call, request.plan);
   const environment = {
     ...environmentOf(call, request),

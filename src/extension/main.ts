@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { checkPiVersion } from "../../runtime/pi/host.ts";
 import { reasonOf } from "../project/files.ts";
 import { readSettings } from "../project/settings.ts";
 import { noteCard, reportCard, toolCards } from "./cards.ts";
@@ -11,6 +12,7 @@ import { trustAtStart } from "./trust.ts";
 
 /** Runs during Pi's start, so all that needs the compiler or the runtime is imported on first use. */
 export function register(pi: ExtensionAPI, host: Host): void {
+  checkPiVersion(host);
   const session: Session = { pi, host, depth: "off", runs: new Set(), work: new Set(), closing: new AbortController() };
   let current: ExtensionContext | undefined;
 

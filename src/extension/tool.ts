@@ -1,4 +1,6 @@
 import type { AgentToolResult, AgentToolUpdateCallback } from "@earendil-works/pi-coding-agent";
+import { bindArguments } from "../../ir/arguments.ts";
+import type { Plan } from "../../ir/plan.ts";
 import { Refusal } from "../../runtime/job.ts";
 import type { RunView } from "../../runtime/record.ts";
 import { readRun } from "../../runtime/run.ts";
@@ -21,12 +23,12 @@ export async function runWorkflow(
   onUpdate: AgentToolUpdateCallback<Details> | undefined,
 ): Promise<Result> {
   try {
-    const { request, warnings } = await prepare(await projectAfterAsking(call), input);
+    const { request, notes } = await prepare(await projectAfterAsking(call), input);
     return await launch(call, request, {
       signal,
       started: (run) => run.watch(call.ctx.mode === "tui", (view) => onUpdate?.(progress(view))),
       ended(record) {
-        const { text, details } = answerOf(record, warnings);
+        const { text, details } = answerOf(record, notes);
         return result(text, details, record.status !== "completed" && record.status !== "partial");
       },
     });
@@ -46,7 +48,7 @@ function progress(whole: RunView): Result {
 }
 
 /** Whatever the model starts is held to the parent's tools, as it may have written a saved workflow or a role itself. */
-async function prepare(project: Project, input: ToolInput): Promise<{ request: Launch; warnings: string }> {
+async function prepare(project: Project, input: ToolInput): Promise<{ request: Launch; notes: string }> {
   const { name, source, resume, args, dryRun } = input;
   if ([name, source, resume].filter((given) => given !== undefined).length !== 1) {
     throw new Refusal(
@@ -56,8 +58,20 @@ async function prepare(project: Project, input: ToolInput): Promise<{ request: L
   if (resume !== undefined) {
     if (args || dryRun) throw new Refusal("A resume takes neither args nor dryRun: it goes on as the run began.");
     const { record, plan } = await readRun(project.store, resume);
-    return { request: { project, plan, held: true, resume: { run: record.runId } }, warnings: "" };
+    return { request: { project, plan, held: true, resume: { run: record.runId } }, notes: "" };
   }
   const { plan, warnings } = compileSource(project, source ? inline(source) : savedSource(project, name ?? ""));
-  return { request: { project, plan, held: true, args: args ?? {}, dryRun }, warnings };
+  const usage = name === undefined ? [] : [usageOf(plan)];
+  const { errors } = bindArguments(plan.params, args ?? {});
+  if (errors.length > 0) throw new Refusal([...errors, ...usage].join("\n"));
+  const notes = [...(dryRun ? usage : []), warnings].filter(Boolean).join("\n\n");
+  return { request: { project, plan, held: true, args: args ?? {}, dryRun }, notes };
+}
+
+/** The system prompt has room only for a saved workflow's name. */
+function usageOf({ name, description, params }: Plan): string {
+  const lines = params.map(
+    (param) => `- ${param.name}${param.default === undefined ? " (required)" : ""}: ${JSON.stringify(param.schema)}`,
+  );
+  return [`About ${name}: ${description ?? "it has no description."}`, ...lines].join("\n");
 }

@@ -13,12 +13,13 @@ export function trustAtStart({ session, ctx }: Call): boolean | undefined {
   return hasTrustRequiringProjectResources(ctx.cwd) || commandLine(session.host).projectTrustOverride;
 }
 
-/** The answer stands for the session. */
+/** An answer stands for the session. A question that was dismissed is asked again. */
 export async function askForTrust({ session, ctx }: Call): Promise<void> {
   const { ProjectTrustStore, getAgentDir } = session.host.agent;
   if (!ctx.hasUI || session.pi.getSettings().defaultProjectTrust === "never") return;
   const question = "Trust this project's workflows and roles?\nThey can run commands and edit files.";
   const choice = await ctx.ui.select(question, CHOICES, { blockedKind: "permission", signal: ctx.signal });
+  if (choice === undefined) return;
   session.trusted = choice === CHOICES[0] || choice === CHOICES[1];
   if (choice === CHOICES[1]) new ProjectTrustStore(getAgentDir()).set(ctx.cwd, true);
 }

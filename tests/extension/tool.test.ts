@@ -49,7 +49,7 @@ test("faults come back as errors that can be mended in one try, with nothing spe
     expect.stringMatching(/3 errors.*raed.*read.*tools.*step.*resuls.*result/s),
     expect.stringContaining("<inline>:1:"),
     expect.stringContaining('Did you mean "greet"?'),
-    expect.stringContaining("who"),
+    expect.stringMatching(/`who` is missing.*Greet some people.*who \(required\).*tone: .*curt/s),
     expect.stringContaining("exactly one of"),
     expect.stringContaining("args must be a JSON object"),
     expect.stringContaining("Unknown parameters: dry_run"),
