@@ -5,10 +5,15 @@ import { PLAN_REQUEST } from "../../src/lsp/requests.ts";
 import { html } from "../../src/render/plan/page/markup.ts";
 
 const PAUSE_MS = 300;
+const BLANK = `<!doctype html><meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`;
+const BANNER =
+  "position: fixed; inset: 0 0 auto; z-index: 9; margin: 0; padding: 8px 16px; color: var(--vscode-foreground); background: var(--vscode-inputValidation-warningBackground)";
 
 interface Preview {
   uri: Uri;
   panel: WebviewPanel;
+  /** The last plan, which stays up while a reference is half typed. */
+  page?: string;
   timer?: NodeJS.Timeout;
 }
 
@@ -53,15 +58,17 @@ export class Previews {
   async #draw(preview: Preview): Promise<void> {
     const { uri, panel } = preview;
     const textDocument = { uri: this.#client.code2ProtocolConverter.asUri(uri) };
-    const page = await this.#client.sendRequest<string | null>(PLAN_REQUEST, { textDocument }).then(
-      (plan) => plan ?? notice("Open the workflow to see its plan."),
-      (error: Error) => notice(error.message),
-    );
-    if (this.#open.get(uri.toString()) === preview) panel.webview.html = page;
+    let reason: string | undefined;
+    try {
+      const page = await this.#client.sendRequest<string | null>(PLAN_REQUEST, { textDocument });
+      if (page) preview.page = page;
+      else reason = "The workflow is not open.";
+    } catch (error) {
+      reason = error instanceof Error ? error.message : String(error);
+    }
+    if (this.#open.get(uri.toString()) !== preview) return;
+    const notice = reason && (preview.page ? `${reason} This is the last plan that it had.` : reason);
+    panel.webview.html =
+      (preview.page ?? BLANK) + (notice ? html`<p role="alert" style="${BANNER}">${notice}</p>`.source : "");
   }
-}
-
-function notice(text: string): string {
-  return html`<!doctype html><meta http-equiv="Content-Security-Policy" content="default-src 'none'"><p>${text}</p>`
-    .source;
 }

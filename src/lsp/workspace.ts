@@ -9,15 +9,19 @@ const WORKFLOW_URI = /(?:\.ultra|\/ultra\/workflows\/[^/.][^/]*)\.json$/i;
 const BUNDLED = join(PACKAGE_ROOT, "src", "workflows");
 
 interface Open {
-  /** Absent for a document that is no file. */
   path: string | undefined;
   identity: string | undefined;
   shelf: Shelf;
   snapshot: Snapshot;
 }
 
+/** Absent for a document that is no file on this machine. */
 export function pathOf(uri: string): string | undefined {
-  return uri.startsWith("file:") ? fileURLToPath(uri) : undefined;
+  try {
+    return fileURLToPath(uri);
+  } catch {
+    return undefined;
+  }
 }
 
 export function isBundled(uri: string): boolean {
@@ -51,7 +55,8 @@ export class Workspace {
     if (!open) return [];
     this.#open.delete(uri);
     if (open.identity) this.#buffers.delete(open.identity);
-    return [uri, ...this.#staleCallers(uri)];
+    // It may have been saved since the disk was last looked at.
+    return [uri, ...this.#staleCallers(uri), ...this.refresh()];
   }
 
   /** Looks for changes on disk. */

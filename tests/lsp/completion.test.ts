@@ -116,6 +116,7 @@ describe("values", () => {
     const over = `"{scan.result.bugs | where level == 'major'}"`;
     expect(await labels(edited(over, '"‸"'))).toEqual(["{scan.result.bugs}", "{scan.failures}"]);
     expect(await labels(edited(over, `${over}, "when": ‸`))).toEqual(["{scan.result.done}", "{scan.failures}"]);
+    expect(await labels(edited(over, `"‸${over.slice(1)}`))).toEqual([]);
     const third = '{ "id": "c", "kind": "fanout", "over": "‸';
     const fanned = edited('"schema": "Bug" } }', `"schema": "Bugs" } }, ${third}`);
     expect(await labels(cutAtCursor(fanned))).toContain("{probe.results[].bugs[]}");

@@ -41,6 +41,8 @@ function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }
   if (cursor.slot === "comment") return warningCompletions(cursor, snapshot.text);
   const inReference = cursor.slot === "value" && cursor.quotes !== "none" && referenceCompletions(snapshot, cursor);
   if (inReference) return inReference;
+  // An offer replaces the whole string, which must not cost anyone a sentence or a reference.
+  if (cursor.slot === "value" && /[\s{]/.test(snapshot.text.slice(cursor.token.start, cursor.token.end))) return [];
   const slot = trigger && !'":'.includes(trigger) ? undefined : slotAt(cursor, snapshot);
   if (!slot) return [];
   const { place, phase } = slot;
