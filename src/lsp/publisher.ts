@@ -2,16 +2,16 @@ import type { PublishDiagnosticsParams } from "vscode-languageserver";
 import { diagnostics } from "./features/diagnostics.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** After a check that took longer, the next waits a moment, so that the keystrokes that queued up are checked once. */
-const SLOW_MS = 20;
-const GATHER_MS = 5;
+/** After a check that took longer, the next waits for a lull, so that keystrokes that queued up are checked once. */
+const SLOW_MS = 50;
+const LULL_MS = 10;
 
 /** Checks one document at a time, the most recently changed first, and lets messages in between. */
 export class Publisher {
   readonly #workspace: Workspace;
   readonly #send: (params: PublishDiagnosticsParams) => unknown;
   #waiting: string[] = [];
-  #scheduled = false;
+  #lull: NodeJS.Timeout | undefined;
   #slow = false;
 
   constructor(workspace: Workspace, send: (params: PublishDiagnosticsParams) => unknown) {
@@ -20,20 +20,26 @@ export class Publisher {
   }
 
   add(uris: string[]): void {
+    if (uris.length === 0) return;
     this.#waiting = [...new Set([...uris, ...this.#waiting])];
-    if (this.#scheduled || this.#waiting.length === 0) return;
-    this.#scheduled = true;
-    if (this.#slow) setTimeout(() => this.#publish(), GATHER_MS);
-    else setImmediate(() => this.#publish());
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    const publish = () => this.#publish();
+    if (this.#slow) {
+      clearTimeout(this.#lull);
+      this.#lull = setTimeout(publish, LULL_MS);
+    } else setImmediate(publish);
   }
 
   #publish(): void {
-    const uri = this.#waiting.shift() ?? "";
+    const uri = this.#waiting.shift();
+    if (uri === undefined) return;
     const snapshot = this.#workspace.snapshot(uri);
     const started = performance.now();
     this.#send({ uri, version: snapshot?.document.version, diagnostics: snapshot ? diagnostics(snapshot) : [] });
     this.#slow = performance.now() - started > SLOW_MS;
-    this.#scheduled = false;
-    this.add([]);
+    if (this.#waiting.length > 0) this.#schedule();
   }
 }
