@@ -2,12 +2,23 @@ import { type JSONVisitor, printParseErrorCode, visit } from "jsonc-parser";
 import type { ArrayNode, Node, ObjectNode, Span, StringNode } from "./tree.ts";
 
 export interface JsonFault {
-  kind: ReturnType<typeof printParseErrorCode> | "TooDeep" | "NumberTooLarge";
+  kind: ReturnType<typeof printParseErrorCode> | "NumberTooLarge" | keyof Limits;
   span: Span;
   /** Where the token before it ends. */
   after: number;
   /** The innermost object or list that was open. */
   within: ObjectNode | ArrayNode | undefined;
+}
+
+/** The reader stops at the first thing past one of these, so that a refusal costs little. */
+interface Limits {
+  nesting: number;
+  phases: number;
+  items: number;
+}
+
+export function isLimit(kind: JsonFault["kind"]): kind is keyof Limits {
+  return kind === "nesting" || kind === "phases" || kind === "items";
 }
 
 export interface JsonDocument {
@@ -22,19 +33,19 @@ export const MOST_FAULTS = 200;
 const GIVE_UP = Symbol("give up");
 
 /** Reads JSON with comments and trailing commas, and goes on after a fault. */
-export function readJson(text: string, deepest: number): JsonDocument {
+export function readJson(text: string, nesting: number, { phases = Infinity, items = Infinity } = {}): JsonDocument {
   const document: JsonDocument = { root: undefined, comments: [], faults: [] };
   // A space in place of the byte-order mark keeps every offset.
   const source = text.startsWith("\uFEFF") ? ` ${text.slice(1)}` : text;
   try {
-    visit(source, treeBuilder(document, text.length, deepest), { allowTrailingComma: true });
+    visit(source, treeBuilder(document, text.length, { nesting, phases, items }), { allowTrailingComma: true });
   } catch (error) {
     if (error !== GIVE_UP) throw error;
   }
   return document;
 }
 
-function treeBuilder(document: JsonDocument, size: number, deepest: number): JSONVisitor {
+function treeBuilder(document: JsonDocument, size: number, limits: Limits): JSONVisitor {
   const open: (ObjectNode | ArrayNode)[] = [];
   let within: ObjectNode | ArrayNode | undefined;
   let closed: ObjectNode | ArrayNode | undefined;
@@ -47,9 +58,11 @@ function treeBuilder(document: JsonDocument, size: number, deepest: number): JSO
   const fault = (kind: JsonFault["kind"], span: Span) => {
     // The visitor ends a container before it says that the closing bracket is missing.
     document.faults.push({ kind, span, after, within: kind.startsWith("Close") ? closed : within });
-    if (kind === "TooDeep" || document.faults.length >= MOST_FAULTS) throw GIVE_UP;
+    if (isLimit(kind) || document.faults.length >= MOST_FAULTS) throw GIVE_UP;
   };
   const add = (node: Node) => {
+    const limit = within?.kind === "array" ? limitReached(within, open, limits) : undefined;
+    if (limit) fault(limit, spanOf(node.start, 1));
     if (!within) document.root = node;
     else if (within.kind === "array") within.elements.push(node);
     else {
@@ -58,7 +71,7 @@ function treeBuilder(document: JsonDocument, size: number, deepest: number): JSO
     }
   };
   const begin = (node: ObjectNode | ArrayNode) => {
-    if (open.length >= deepest) fault("TooDeep", spanOf(node.start, 1));
+    if (open.length >= limits.nesting) fault("nesting", spanOf(node.start, 1));
     add(node);
     open.push(node);
     within = node;
@@ -94,4 +107,14 @@ function treeBuilder(document: JsonDocument, size: number, deepest: number): JSO
     onComment: (start, length) => document.comments.push(spanOf(start, length)),
     onError: (code, start, length) => fault(printParseErrorCode(code), spanOf(start, length)),
   };
+}
+
+function limitReached({ elements }: ArrayNode, open: Node[], limits: Limits): keyof Limits | undefined {
+  const isUnder = (depth: number, key: string) => {
+    const owner = open[depth];
+    return owner?.kind === "object" && owner.members.at(-1)?.key.value === key;
+  };
+  if (elements.length < Math.min(limits.phases, limits.items) || !isUnder(0, "phases")) return undefined;
+  if (open.length === 2) return elements.length >= limits.phases ? "phases" : undefined;
+  return open.length === 4 && elements.length >= limits.items && isUnder(2, "over") ? "items" : undefined;
 }

@@ -1,4 +1,4 @@
-import { type JsonDocument, readJson } from "../../grammar/reader.ts";
+import { isLimit, type JsonDocument, readJson } from "../../grammar/reader.ts";
 import { memberOf } from "../../grammar/tree.ts";
 import { CHECKS } from "../checks/index.ts";
 import type { Diagnostic } from "../diagnostic.ts";
@@ -27,7 +27,7 @@ export function callsInto(library: Library): Calls {
 export function checkDocument(text: string, library: Library, calls: Calls, types?: Scope["types"]): CheckedDocument {
   const reporter = new Reporter(text);
   const json = readWithinLimits(text, reporter);
-  const tooLarge = reporter.errors > 0;
+  const tooLarge = reporter.errors > 0 || json.faults.some(({ kind }) => isLimit(kind));
   const readable = reportJsonFaults(json.faults, reporter);
   const analyse = (into: Reporter) => {
     const name = memberOf(json.root, "name");
@@ -55,16 +55,7 @@ function readWithinLimits(text: string, reporter: Reporter): JsonDocument {
     reporter.report("limit-exceeded", START, `a workflow may be at most ${LIMITS.fileBytes / 2 ** 20} MiB`);
     return { root: undefined, comments: [], faults: [] };
   }
-  const json = readJson(text, LIMITS.nesting);
-  const phases = memberOf(json.root, "phases");
-  const extra = phases?.kind === "array" ? phases.elements[LIMITS.phases] : undefined;
-  if (extra) {
-    const at = { start: extra.start, end: extra.start + 1 };
-    reporter.report("limit-exceeded", at, `a workflow may have at most ${LIMITS.phases} phases`, {
-      help: "a fan-out does the same step for many items in one phase",
-    });
-  }
-  return json;
+  return readJson(text, LIMITS.nesting, LIMITS);
 }
 
 /** Nesting is limited, but a chain of `$ref`s is not, and both the checker and the validator follow it by recursion. */

@@ -1,4 +1,4 @@
-import { type JsonFault, MOST_FAULTS } from "../../grammar/reader.ts";
+import { isLimit, type JsonFault, MOST_FAULTS } from "../../grammar/reader.ts";
 import { ESCAPE, type Span } from "../../grammar/tree.ts";
 import { LIMITS } from "../limits.ts";
 import { type Advice, fix, inString, insert, type Reporter, replace, shortened } from "../reporter.ts";
@@ -14,7 +14,7 @@ interface Wording extends Advice {
 export function reportJsonFaults(faults: JsonFault[], reporter: Reporter): boolean {
   for (const fault of faults) {
     const { message, at = fault.span, harmless, ...advice } = word(fault, reporter);
-    reporter.report(fault.kind === "TooDeep" ? "limit-exceeded" : "json-syntax", at, message, advice);
+    reporter.report(isLimit(fault.kind) ? "limit-exceeded" : "json-syntax", at, message, advice);
     if (!harmless) return false;
   }
   return faults.length < MOST_FAULTS;
@@ -59,7 +59,14 @@ function word(fault: JsonFault, reporter: Reporter): Wording {
       return insideString(token, span);
     case "UnexpectedEndOfComment":
       return { message: "this comment is not closed", at: { start: span.start, end: span.start + 2 } };
-    case "TooDeep":
+    case "phases":
+      return {
+        message: `a workflow may have at most ${LIMITS.phases} phases`,
+        help: "one fan-out runs a step for many items",
+      };
+    case "items":
+      return { message: `a phase may have at most ${LIMITS.items} items` };
+    case "nesting":
       return { message: `objects and lists may be nested at most ${LIMITS.nesting} deep` };
     default:
       return { message: `\`${shortened(token, 20)}\` is not a number that JSON can hold` };

@@ -1,7 +1,6 @@
 import type { Node } from "../../grammar/tree.ts";
 import type { PhaseModel } from "../analysis/model.ts";
 import { canonical, type Json } from "../json.ts";
-import { LIMITS } from "../limits.ts";
 
 export interface KnownItem {
   value: Json;
@@ -11,7 +10,7 @@ export interface KnownItem {
 /** The items that are written out in `over`, each once, and the repeats of them. */
 export function knownItems({ form, lowered: { over } }: PhaseModel) {
   const list = form.get("over");
-  const nodes = list?.kind === "array" && list.elements.length <= LIMITS.items ? list.elements : [];
+  const nodes = list?.kind === "array" ? list.elements : [];
   const constants = over?.kind === "constant" && Array.isArray(over.value) ? over.value : [];
   const distinct = new Map<string, KnownItem>();
   const repeats: { node: Node; first: Node }[] = [];
