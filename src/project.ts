@@ -5,6 +5,7 @@ import type { Diagnostic } from "../ir/diagnostic.ts";
 import { digest } from "../ir/json.ts";
 import type { Plan } from "../ir/plan.ts";
 import { Refusal } from "../runtime/job.ts";
+import { workflowFolders } from "./places.ts";
 import { discover, type Found, type Origin } from "./project/discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./project/files.ts";
 import { discoverRoles, roleFolders } from "./project/roles.ts";
@@ -12,10 +13,8 @@ import { readSettings, type Settings } from "./project/settings.ts";
 import { suggestion } from "./project/suggestion.ts";
 import { isTrusted } from "./project/trust.ts";
 
+export { PACKAGE_ROOT } from "./places.ts";
 export type { Settings };
-
-/** Right both from this file and from the bundle, as each lies one folder below the package's root. */
-export const PACKAGE_ROOT = join(import.meta.dirname, "..");
 
 export const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
 
@@ -71,11 +70,7 @@ export function openProject(options: ProjectOptions = {}): Project {
   const trusted = options.trusted ?? isTrusted(cwd, agentDir);
   const own = join(cwd, ".pi");
   const roots = trusted ? [agentDir, own] : [agentDir];
-  const folders = {
-    bundled: join(PACKAGE_ROOT, "src", "workflows"),
-    global: join(agentDir, "ultra", "workflows"),
-    project: join(own, "ultra", "workflows"),
-  };
+  const folders = workflowFolders(cwd, agentDir);
   const origins: Origin[] = trusted ? ["bundled", "global", "project"] : ["bundled", "global"];
   const saved = once(() => discover(folders, origins));
   const roles = once(() => discoverRoles(roots));
