@@ -3,10 +3,11 @@ import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast.ts";
 import type { Json, JsonObject } from "../../../ir/json.ts";
 import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan.ts";
+import { needsSandbox } from "../../../ir/write-set.ts";
 import type { Settings } from "../../project.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
 import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
-import { enforcementOf, needsSandbox, unconfinedTools } from "./enforcement.ts";
+import { enforcementOf, unconfinedTools } from "./enforcement.ts";
 import { type Slot, schedule } from "./schedule.ts";
 import { names } from "./words.ts";
 

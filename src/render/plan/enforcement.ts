@@ -1,15 +1,10 @@
 import { BUILT_IN_TOOLS, EDIT_TOOLS, SHELL_TOOLS } from "../../../grammar/vocabulary.ts";
 import type { Phase, Step } from "../../../ir/plan.ts";
+import { needsSandbox } from "../../../ir/write-set.ts";
 import { names } from "./words.ts";
 
 export function unconfinedTools(step: Step): string[] {
   return toolsOf(step).filter((tool) => !BUILT_IN_TOOLS.includes(tool));
-}
-
-/** It runs a program under a limited write set. */
-export function needsSandbox({ step }: Phase): boolean {
-  const runsPrograms = step.form === "command" || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
-  return runsPrograms && step.writes.kind !== "anything";
 }
 
 /** How the phase is held to its write set, and where it is not. */
