@@ -10,8 +10,16 @@ import { replay } from "../resume/replay.ts";
 import { headingOf, noteAttempt, recordOf } from "./aggregate.ts";
 import { countsOf } from "./view.ts";
 
+/** The plan and the ways of running are those of the last process that had the run. */
+export interface StoredRun {
+  record: RunRecord;
+  plan: Plan;
+  sandbox: boolean;
+  sequential: boolean;
+}
+
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
-export async function readRun(store: string, run: string): Promise<{ record: RunRecord; plan: Plan }> {
+export async function readRun(store: string, run: string): Promise<StoredRun> {
   const dir = findRunDir(store, run);
   const live = await isLocked(dir);
   const { history } = readJournal(dir);
@@ -27,7 +35,8 @@ export async function readRun(store: string, run: string): Promise<{ record: Run
       noteAttempt(agent, attempt, history);
     },
   );
-  return { record, plan: history.session.plan };
+  const { plan, options } = history.session;
+  return { record, plan, sandbox: options.sandbox, sequential: options.sequential };
 }
 
 /** Newest first. A run whose journal cannot be read is listed with the reason. */
