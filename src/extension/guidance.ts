@@ -1,11 +1,13 @@
 import { Refusal } from "../../runtime/job.ts";
 import type { Model } from "../../runtime/pi/host.ts";
-import type { Project, Settings } from "../project.ts";
+import { workflowFolders } from "../places.ts";
+import { discover } from "../project/discovery.ts";
+import type { Settings } from "../project/settings.ts";
+import { isTrusted } from "../project/trust.ts";
 import { label } from "../render/progress-text.ts";
 import { DEPTHS, type Depth } from "./depth.ts";
 import type { Call } from "./session.ts";
 import { TOOL } from "./tool-definition.ts";
-import { projectOf, settingsOf } from "./workflows.ts";
 
 const SAVED_LIST_BYTES = 240;
 
@@ -17,9 +19,9 @@ export function guidance(call: Call): string {
 }
 
 function supply(call: Call): string[] {
+  const { settings } = call.session;
   try {
-    const project = projectOf(call);
-    return [savedWorkflows(project), models(call, settingsOf(call, project).models)];
+    return [savedWorkflows(call), ...(settings ? [models(call, settings.models)] : [])];
   } catch (error) {
     // The tool gives the same refusal if it is called, and a prompt that does not call it should not suffer.
     if (error instanceof Refusal) return [];
@@ -27,8 +29,15 @@ function supply(call: Call): string[] {
   }
 }
 
-function savedWorkflows({ library }: Project): string {
-  const names = library.workflowNames().map(label);
+/** Opening the project would load the compiler for a prompt that may never need it. */
+function savedWorkflows({ session, ctx: { cwd } }: Call): string {
+  const agentDir = session.host.agent.getAgentDir();
+  const trusted = session.trusted ?? isTrusted(cwd, agentDir);
+  const saved = discover(
+    workflowFolders(cwd, agentDir),
+    trusted ? ["bundled", "global", "project"] : ["bundled", "global"],
+  );
+  const names = [...saved.keys()].sort().map(label);
   let bytes = 0;
   const shown = names.filter((name) => {
     bytes += Buffer.byteLength(name) + 2;

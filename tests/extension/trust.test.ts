@@ -17,7 +17,9 @@ test("with nobody to ask, a project that holds only Ultra's folder is not truste
   expect(answers()[0]).toContain("until the user trusts it");
   expect(server.requests[0].system).not.toMatch(/Saved workflows.*\bown\b/);
   expect(children()).toEqual([]);
-  expect((await pi(scratch, "--approve", "-p", "/ultra run own")).status).toBe(0);
+  await pi(scratch, "--approve", "-p", "Go");
+  expect(answers()[0]).toMatch(/^own: completed/);
+  expect(server.requests.at(-1).system).toMatch(/Saved workflows.*\bown\b/);
 });
 
 test.each([
