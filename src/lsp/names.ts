@@ -11,7 +11,7 @@ export interface Named {
   at: Span;
 }
 
-export interface Occurrence {
+interface Occurrence {
   snapshot: Snapshot;
   span: Span;
   declares: boolean;

@@ -7,7 +7,7 @@ import { roleFolders } from "../project/roles.ts";
 import { openProject, type Project } from "../project.ts";
 
 /** The text of each open workflow, by its `identityOf`. */
-export type Buffers = ReadonlyMap<string, string>;
+type Buffers = ReadonlyMap<string, string>;
 
 /** One name for a file, whatever links lead to it, also before it is first saved. */
 export function identityOf(path: string): string {

@@ -9,7 +9,7 @@ import type { Plan } from "../../ir/plan.ts";
 import type { Settings } from "../project.ts";
 
 /** What lies around a document. */
-export interface Surroundings {
+interface Surroundings {
   library: Library;
   settings(): Settings;
   /** The open buffer of a file if there is one, and otherwise the given text. */

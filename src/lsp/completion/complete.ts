@@ -11,7 +11,7 @@ import { type Slot, stringOffers, templatesFor } from "./values.ts";
 
 export const TRIGGERS = ['"', "{", ".", " ", "'", ":"];
 
-export interface CompletionOptions {
+interface CompletionOptions {
   snippets: boolean;
   /** The character whose typing asked for it. Absent when a person asked. */
   trigger?: string | undefined;
