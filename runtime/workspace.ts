@@ -1,4 +1,4 @@
-import type { CommandJob, Evidence, Outcome, Placement, Tree } from "./job.ts";
+import type { CommandJob, Evidence, Outcome, Placement, Share, Tree } from "./job.ts";
 
 /** Everything that a run does to the project's files. It keeps what must survive a crash in the run's folder. */
 export interface Workspace {
@@ -8,7 +8,7 @@ export interface Workspace {
    */
   enter(job: Placement, control: { signal: AbortSignal; onWrite(path: string): void }): Promise<Fence>;
   /** Gives an earlier process's job its first-writer claims back. */
-  restore(job: Placement, changed: string[]): void;
+  restore(job: Pick<Placement, "trees" | "shares">, changed: string[]): void;
   /** Never rejects. When the signal aborts, the process group is ended and the outcome is `interrupted`. */
   runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome>;
   /**
@@ -16,8 +16,11 @@ export interface Workspace {
    * that patch or, once it was delivered, a new snapshot. Returns the patch's path, unless nothing changed.
    */
   seal(trees: Tree[]): Promise<string | undefined>;
-  /** Seals the last tree and applies its patch to the one around it, at most once, across crashes too. Asked again, it answers the same. */
-  deliver(trees: Tree[], onIntent: (paths: string[]) => void): Promise<Delivery>;
+  /**
+   * Seals the last tree and applies its patch to the one around it, at most once, across crashes too. Asked again, it
+   * answers the same. `shares` are those of a call that the tree is inside, and the patch is a write like any other there.
+   */
+  deliver(trees: Tree[], onIntent: (paths: string[]) => void, shares?: Share[]): Promise<Delivery>;
   /** The next job in this tree starts from a new snapshot. Its old patch stays on disk. */
   reset(tree: string): Promise<void>;
   /** Saves and removes every worktree, stale ones too, so that a resume can enter them again at the same path. */

@@ -165,7 +165,7 @@ export class Driver {
     this.#send({ type: "recalled", answers: matches.map(({ answer }) => answer) });
   }
 
-  async #deliver({ task, trees, apply }: Extract<Effect, { type: "deliver" }>): Promise<void> {
+  async #deliver({ task, trees, shares, apply }: Extract<Effect, { type: "deliver" }>): Promise<void> {
     const { journal, workspace } = this.#parts;
     const tree = trees.at(-1)?.id ?? "";
     const onIntent = (paths: string[]): void => {
@@ -173,7 +173,7 @@ export class Driver {
       journal.flush();
     };
     const delivery: Delivered = apply
-      ? await workspace.deliver(trees, onIntent)
+      ? await workspace.deliver(trees, onIntent, shares)
       : { status: "kept", patch: await workspace.seal(trees) };
     if (journal.history.deliveries.get(tree)?.status !== delivery.status)
       journal.add({ type: "delivered", tree, delivery }, true);

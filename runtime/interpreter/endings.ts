@@ -54,7 +54,8 @@ function countVote(turn: Turn, item: number, run: PhaseRun): void {
 function deliver(turn: Turn, index: number): void {
   const task = at(turn.state.tasks, index);
   const apply = task.ending?.outcome.status === "completed";
-  turn.effects.push({ type: "deliver", task: index, trees: placementOf(turn.state, task).trees, apply });
+  const { trees } = placementOf(turn.state, task);
+  turn.effects.push({ type: "deliver", task: index, trees, shares: task.facts.site.frame.shares, apply });
 }
 
 /** Patches go in one at a time, in item order. */

@@ -175,7 +175,7 @@ export type Effect =
   | { type: "start"; jobs: { task: number; job: Job }[] }
   | { type: "recall"; tasks: number[] }
   | { type: "seal"; trees: Tree[] }
-  | { type: "deliver"; task: number; trees: Tree[]; apply: boolean };
+  | { type: "deliver"; task: number; trees: Tree[]; shares: Share[]; apply: boolean };
 
 /** The handling of one event. Consequences go on the agenda, so no chain of phases deepens the stack. */
 export interface Turn {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import type { Placement, Tree } from "../job.ts";
+import type { Share, Tree } from "../job.ts";
 import type { Workspace } from "../workspace.ts";
 import { runCommand } from "./command.ts";
 import { claimKeys, JobFence } from "./fence.ts";
@@ -16,13 +16,21 @@ export { changedSince, fingerprint } from "./fingerprint.ts";
 export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string; sandbox: boolean }): Workspace {
   const project = new Site(cwd);
   /** Claims in worktrees that this process has not entered yet. */
-  const restored = new Map<string, [Placement, string[]][]>();
+  const restored = new Map<string, [Share[], string[]][]>();
   let realDir: string | undefined;
   let opened: Promise<Worktrees> | undefined;
   const runFolder = () => (realDir ??= realPath(resolve(dir)));
   const worktrees = () => (opened ??= Worktrees.open(project, runFolder()));
-  const claim = (site: Site, { shares }: Placement, names: string[]) => {
+  const claim = (site: Site, shares: Share[], names: string[]) => {
     for (const name of names) site.claim(shares, claimKeys(site, name));
+  };
+
+  const restore: Workspace["restore"] = ({ trees, shares }, changed) => {
+    if (!shares.some(({ rule }) => rule === "first-writer")) return;
+    if (trees.length === 0) return claim(project, shares, changed);
+    const id = lastOf(trees);
+    restored.set(id, restored.get(id) ?? []);
+    restored.get(id)?.push([shares, changed]);
   };
 
   return {
@@ -44,16 +52,15 @@ export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string;
       await fence.admit(signal);
       return fence;
     },
-    restore(job, changed) {
-      if (!job.shares.some(({ rule }) => rule === "first-writer")) return;
-      if (job.trees.length === 0) return claim(project, job, changed);
-      const id = lastOf(job.trees);
-      restored.set(id, restored.get(id) ?? []);
-      restored.get(id)?.push([job, changed]);
-    },
+    restore,
     runCommand,
     seal: async (trees) => (await worktrees()).seal(lastOf(trees)),
-    deliver: async (trees, onIntent) => (await worktrees()).deliver(lastOf(trees), trees.slice(0, -1), onIntent),
+    async deliver(trees, onIntent, shares = []) {
+      const around = trees.slice(0, -1);
+      const delivery = await (await worktrees()).deliver(lastOf(trees), { trees: around, shares }, onIntent);
+      if (delivery.status === "applied") restore({ trees: around, shares }, delivery.changed);
+      return delivery;
+    },
     reset: async (tree) => (await worktrees()).reset(tree),
     async close() {
       if (opened || existsSync(worktreesFolder(dir))) await (await worktrees()).close();

@@ -268,3 +268,19 @@ describe("in a later process", () => {
     expect(contents(cwd)).toEqual({ a: "kept" });
   });
 });
+
+test("a patch delivered inside a call is a write under the first-writer rule, also after a resume", async () => {
+  const project = setUp({ "a.txt": "a\n", "b.txt": "1\n2\n3\n4\n5\n" }, { git: true });
+  const deliver = (id) => project.workspace.deliver([tree(id)], () => {}, sharing("each/0").shares);
+  await project.sh("echo mine > a.txt", { trees: [tree("first")] });
+  await project.sh("echo 6 >> b.txt", { trees: [tree("second")] });
+  await write(await project.enter(sharing("each/1")), "b.txt", "one\n2\n3\n4\n5\n");
+  expect(await deliver("second")).toMatchObject({ status: "conflict", message: expect.stringContaining("each/1") });
+
+  for (const _process of ["first", "resumed"]) {
+    expect((await deliver("first")).status).toBe("applied");
+    await expect(write(await project.enter(sharing("each/1")), "a.txt", "theirs")).rejects.toThrow("belongs to each/0");
+    project.reopen();
+  }
+  expect(project.read("a.txt")).toBe("mine\n");
+});

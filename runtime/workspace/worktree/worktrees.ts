@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { digest } from "../../../ir/json.ts";
-import type { Tree } from "../../job.ts";
+import type { Placement, Share, Tree } from "../../job.ts";
 import type { Delivery } from "../../workspace.ts";
 import { type Bytes, removeFolder, toBytes, toText } from "../files.ts";
 import { findRepository } from "../git.ts";
@@ -67,17 +67,22 @@ export class Worktrees {
     });
   }
 
-  deliver(id: string, around: Tree[], onIntent: (paths: string[]) => void): Promise<Delivery> {
+  deliver(
+    id: string,
+    around: Pick<Placement, "trees" | "shares">,
+    onIntent: (paths: string[]) => void,
+  ): Promise<Delivery> {
     return this.#inTurn(id, async () => {
       const state = await this.#seal(id);
       const { base, result, delivery } = state;
       if (delivery) return delivery;
       if (!base || !result || result === base.tree)
         return this.#conclude(id, state, { status: "applied", changed: [] });
-      const place = await this.enter(around);
+      const place = await this.enter(around.trees);
       return this.#inTurn(`into ${place.id}`, async () => {
         if (state.intent) return this.#finish(id, state, state.intent);
         const { intent, clashes } = await this.#prepare(id, base.tree, result, place);
+        if (clashes.length === 0) clashes.push(...claimAll(place.site, around.shares, intent));
         if (clashes.length > 0) return this.#conflict(id, state, "None of its changes were applied", clashes, intent);
         onIntent(intent.steps.map(({ path }) => nameIn(intent, path)));
         if (place.id)
@@ -216,6 +221,15 @@ export class Worktrees {
     this.#queues.set(key, queue);
     return queue.run(task);
   }
+}
+
+/** Gives the first file that a sibling owns, if there is one. */
+function claimAll(site: Site, shares: Share[], intent: Intent): Clash[] {
+  for (const { path } of intent.steps) {
+    const rival = site.claim(shares, [nameIn(intent, path)]);
+    if (rival) return [{ path, reason: `has come to belong to ${rival.owner}` }];
+  }
+  return [];
 }
 
 function nameIn({ root, cwd }: Intent, path: Bytes): string {
