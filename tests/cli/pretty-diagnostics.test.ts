@@ -34,7 +34,7 @@ error[a-code]: Wrong.
    |             ~~~~~~`);
 });
 
-test("the marks lie under the exact characters, whatever comes before them", () => {
+test("the marks lie under the exact characters, whatever comes before them", async () => {
   const noise = fc.array(
     fc.constantFrom("a", "\t", "界", "😀", "e\u0301", "\x1b[31m", "\u202e", "\r\n", "x".repeat(90)),
   );
@@ -45,7 +45,7 @@ test("the marks lie under the exact characters, whatever comes before them", () 
     expect(marks).toMatch(/ \^{6}$/);
     expect(source).not.toMatch(/[\p{Cc}\p{Cs}\u202e\uFEFF]/u);
   });
-  fc.assert(aligned, { seed: 1, numRuns: 300 });
+  await fc.assert(aligned, { seed: 1, numRuns: 300 });
 });
 
 test("a very long line is shown only around the mark", () => {

@@ -23,14 +23,14 @@ const pieces = [
 const hostile = fc.array(fc.constantFrom(...pieces)).map((parts) => parts.join(""));
 const SAMPLES = ["plain", "日本語", "e\u0301", "😀", "👩‍👩‍👧", "🇯🇵", "❤️", "𝒳", "ｶ", "─✓"];
 
-test("no control survives, whatever the text", () => {
+test("no control survives, whatever the text", async () => {
   const inert = fc.property(hostile, (text) => {
     expect(sanitize(text)).toMatch(/^[ -~\n\t界\uFFFD]*$/);
     expect(oneLine(text)).toMatch(/^[ -~界\uFFFD]*$/);
     expect(safeJson(text)).toMatch(/^[ -~界]*$/);
     expect(JSON.parse(safeJson(text))).toBe(text);
   });
-  fc.assert(inert, { seed: 1 });
+  await fc.assert(inert, { seed: 1 });
 });
 
 test("coloured output of a program stays readable", () => {
@@ -47,7 +47,7 @@ test("so is each Latin letter, arrow, symbol and drawing character", () => {
   expect(printable.filter((character) => displayWidth(character) !== visibleWidth(character))).toEqual([]);
 });
 
-test("a cut line fits, and is cut only when it must be", () => {
+test("a cut line fits, and is cut only when it must be", async () => {
   const line = fc.array(fc.constantFrom(...SAMPLES)).map((parts) => parts.join(" "));
   const fits = fc.property(line, fc.nat(30), (text, width) => {
     const cut = truncate(text, width);
@@ -55,7 +55,7 @@ test("a cut line fits, and is cut only when it must be", () => {
     expect(cut === text).toBe(displayWidth(text) <= width);
     expect(cut.isWellFormed()).toBe(true);
   });
-  fc.assert(fits, { seed: 1 });
+  await fc.assert(fits, { seed: 1 });
 });
 
 test("columns line up by width", () => {

@@ -17,7 +17,7 @@ afterEach(() => {
 });
 
 describe("agreement with Pi", () => {
-  test("the nearest saved decision stands, also through a link", () => {
+  test("the nearest saved decision stands, also through a link", async () => {
     const { root, cwd, agentDir } = scratch;
     const folders = [root, cwd, join(cwd, "a"), join(cwd, "a", "b"), `${cwd}-sibling`];
     for (const folder of folders) mkdirSync(folder, { recursive: true });
@@ -30,7 +30,7 @@ describe("agreement with Pi", () => {
         expect(openProject({ cwd: folder, agentDir }).trusted).toBe(store.get(folder) ?? false);
       }
     });
-    fc.assert(agrees, { seed: 1, numRuns: 40 });
+    await fc.assert(agrees, { seed: 1, numRuns: 40 });
   });
 
   test.each([true, false])("settings merge as Pi merges them (trusted: %s)", (trusted) => {

@@ -47,9 +47,9 @@ describe("an entry", () => {
     [["{a,b}".repeat(40)], "alternatives"],
   ])("%j is refused", (entry, reason) => expect(toPattern(entry, "/project").refused).toContain(reason));
 
-  test("an inserted value is literal, whatever it holds", () => {
+  test("an inserted value is literal, whatever it holds", async () => {
     const name = fc.string({ unit: fc.constantFrom(..."*?{},\\[]!a😀\n"), minLength: 1 });
-    fc.assert(
+    await fc.assert(
       fc.property(name, name, (inserted, other) => {
         expect(toPattern([value(inserted)])).toMatchObject({ base: inserted, literal: true });
         const pattern = toPattern(["{x,*/", value(inserted), "}"]);
@@ -69,8 +69,8 @@ const words = ["a", "b", "aa", "ab", "ba", "bb", "aab", "bab"];
 const deeper = (paths) => paths.flatMap((path) => words.map((word) => `${path}/${word}`));
 const paths = [...words, ...deeper(words), ...deeper(deeper(words))];
 
-test("a pattern covers what an independent matcher matches, and all below", () => {
-  fc.assert(
+test("a pattern covers what an independent matcher matches, and all below", async () => {
+  await fc.assert(
     fc.property(globs, (text) => {
       const matches = picomatch(text.replace(/(\/\*\*)+$/, ""));
       const expected = (path) => path.split("/").some((_, at, all) => matches(all.slice(0, at + 1).join("/")));
@@ -81,8 +81,8 @@ test("a pattern covers what an independent matcher matches, and all below", () =
   );
 });
 
-test("overlap agrees with trying every path", () => {
-  fc.assert(
+test("overlap agrees with trying every path", async () => {
+  await fc.assert(
     fc.property(globs.map(glob), globs.map(glob), (a, b) => {
       expect(overlaps(a, b)).toBe(paths.some((path) => covers(a, path) && covers(b, path)));
     }),
@@ -90,8 +90,8 @@ test("overlap agrees with trying every path", () => {
   );
 });
 
-test("a set waits only for sets that overlap it and, through them, for all that do", () => {
-  fc.assert(
+test("a set waits only for sets that overlap it and, through them, for all that do", async () => {
+  await fc.assert(
     fc.property(fc.array(fc.array(globs.map(glob), { maxLength: 2 }), { maxLength: 12 }), (sets) => {
       const meet = (a, b) => sets[a].some((left) => sets[b].some((right) => overlaps(left, right)));
       const reached = [];
