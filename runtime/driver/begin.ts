@@ -9,6 +9,7 @@ import { acquireLock } from "../journal/lock.ts";
 import { dropRecord, findRunDir, makeRunDir, newRunId } from "../journal/store.ts";
 import type { ResumeExplanation } from "../record.ts";
 import type { Environment, ResumeRequest, RunHandle, RunRequest } from "../requests.ts";
+import { foreignChanges, outputFiles } from "../resume/drift.ts";
 import { checkPhasePath } from "../resume/phase-path.ts";
 import { refuseUnasked, rehearse } from "../resume/rehearsal.ts";
 import { checkWorkspace, fingerprint, openWorkspace } from "../workspace/index.ts";
@@ -108,7 +109,10 @@ async function prepare(
   const children = needsOf(plan).length > 0 ? await connect() : undefined;
   held.add(() => children?.dispose());
   const routes = await resolveRoutes(plan, children);
-  return { session: { type: "begin", plan, given, args, options, routes, files: await looking }, children };
+  return {
+    session: { type: "begin", plan, given, args, options, routes, outputs: outputFiles(), files: await looking },
+    children,
+  };
 }
 
 async function prepareResume(request: ResumeRequest, environment: Environment, held: Held) {
@@ -131,10 +135,7 @@ async function prepareResume(request: ResumeRequest, environment: Environment, h
     Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name)),
   );
   const { session, children } = await prepare(plan, given, options, { ...environment, cwd: header.cwd }, held);
-  return {
-    dir,
-    stored,
-    children,
-    ...(await rehearse(stored.history, { ...session, plan: edited ? plan : undefined }, redo)),
-  };
+  const changedFiles = await foreignChanges(stored.history, environment.store);
+  const rehearsal = rehearse(stored.history, { ...session, plan: edited ? plan : undefined }, redo, changedFiles);
+  return { dir, stored, children, ...rehearsal };
 }

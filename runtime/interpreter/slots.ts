@@ -57,9 +57,17 @@ export function admit(state: State, job: Job, continues: boolean): boolean {
   const { options, cost, agents } = state;
   const { maxAgents, maxCost = Number.POSITIVE_INFINITY } = options;
   if (job.form === "command") return true;
-  if (cost >= maxCost) return pause(state, `The run has spent $${cost.toFixed(4)}, and maxCost is $${maxCost}.`);
+  if (cost >= maxCost)
+    return pause(
+      state,
+      `The run has spent $${cost.toFixed(4)}, and maxCost is $${maxCost}. Resume with a higher --max-cost.`,
+    );
   if (continues) return true;
-  if (agents >= maxAgents) return pause(state, `The run has started ${agents} agents, and maxAgents is ${maxAgents}.`);
+  if (agents >= maxAgents)
+    return pause(
+      state,
+      `The run has started ${agents} agents, and maxAgents is ${maxAgents}. Resume with a higher --max-agents.`,
+    );
   state.agents = agents + 1;
   return true;
 }

@@ -45,6 +45,8 @@ export interface Session {
   args: JsonObject;
   options: Omit<Options, "recall">;
   routes: [request: string, route: Route][];
+  /** The files that its output is redirected to. */
+  outputs?: string[];
   files?: Json;
 }
 

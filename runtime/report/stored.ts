@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Plan } from "../../ir/plan.ts";
 import { Refusal, sumUsage } from "../job.ts";
+import type { Session } from "../journal/entries.ts";
 import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
@@ -10,12 +11,11 @@ import { replay } from "../resume/replay.ts";
 import { headingOf, noteAttempt, recordOf } from "./aggregate.ts";
 import { countsOf } from "./view.ts";
 
-/** The plan and the ways of running are those of the last process that had the run. */
-export interface StoredRun {
+interface StoredRun {
   record: RunRecord;
   plan: Plan;
-  sandbox: boolean;
-  sequential: boolean;
+  /** Those of the last process that ran it. */
+  options: Session["options"];
 }
 
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
@@ -35,8 +35,7 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
       noteAttempt(agent, attempt, history);
     },
   );
-  const { plan, options } = history.session;
-  return { record, plan, sandbox: options.sandbox, sequential: options.sequential };
+  return { record, plan: history.session.plan, options: history.session.options };
 }
 
 /** Newest first. A run whose journal cannot be read is listed with the reason. */

@@ -1,4 +1,3 @@
-import { covers } from "../../ir/write-set.ts";
 import { phasesOf } from "../interpreter/scope.ts";
 import { at } from "../interpreter/table.ts";
 import { Refusal } from "../job.ts";
@@ -6,7 +5,6 @@ import type { Entry, Session } from "../journal/entries.ts";
 import type { History } from "../journal/history.ts";
 import type { ResumeExplanation } from "../record.ts";
 import { jobsOfPhase, summaryOfTask } from "../report/view.ts";
-import { changedSince } from "../workspace/index.ts";
 import { type Match, redoAdvice } from "./memory.ts";
 import { isWithin } from "./phase-path.ts";
 import { type Replay, replay } from "./replay.ts";
@@ -16,12 +14,12 @@ import { forgetting, retriesOf } from "./retries.ts";
  * Takes the history into a new session, in memory only. Gives the entries that did so, for the journal if the
  * resume goes ahead, and what it would do.
  */
-export async function rehearse(
+export function rehearse(
   history: History,
   session: Session,
   redo: string[],
-): Promise<{ entries: Entry[]; explanation: ResumeExplanation }> {
-  const changedFiles = await foreignChanges(history);
+  changedFiles: string[],
+): { entries: Entry[]; explanation: ResumeExplanation } {
   const entries: Entry[] = [];
   const take = (more: Entry[]): void => {
     for (const entry of more) history.apply(entry);
@@ -39,15 +37,6 @@ export async function rehearse(
     ahead = replay(history, redo);
   }
   return { entries, explanation: { ...explain(history, ahead), changedFiles } };
-}
-
-/** A writer that was killed could not say what it changed, so all of its declared set counts as its own. */
-async function foreignChanges({ header, files, attempts, sessions }: History): Promise<string[]> {
-  if (files.seen === undefined) return [];
-  const killed = attempts.filter(({ outcome, session, started }) => !outcome && session === sessions && !started.trees);
-  const patterns = killed.flatMap(({ started }) => started.writer?.patterns ?? []);
-  const changed = await changedSince(header.cwd, files.seen);
-  return changed.filter((path) => !files.changed.has(path) && !patterns.some((pattern) => covers(pattern, path)));
 }
 
 function explain(history: History, { state, matches }: Replay): Omit<ResumeExplanation, "changedFiles"> {

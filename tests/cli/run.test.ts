@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { startUltra, ULTRA, ultra } from "../support/cli.ts";
+import { start, startUltra, ULTRA, ultra } from "../support/cli.ts";
 import { HANG, type ModelServer, startModelServer, UNAUTHORIZED } from "../support/model-server.ts";
 import { ANSWER_COST, createScratch, type Scratch } from "../support/pi.ts";
 import { MISSPELT, notesOn, SURVEY, withStep } from "./workflows.ts";
@@ -109,6 +109,7 @@ describe("a run", () => {
     scratch.write("project/stray.json", { name: "stray", phases: [{ id: "stray", kind: "single", step }] });
     expect((await json("run", "stray.json")).value).toMatchObject([{ ok: false }]);
     expect((await json("run", "stray.json", "--unsandboxed")).value).toMatchObject([{ ok: true }]);
+    expect((await cli("show", "last", "--format", "html")).stdout).toMatch(/sandbox is off/i);
   });
 
   test.each(["SIGINT", "SIGTERM"])("is cancelled cleanly by %s, even when it comes twice", async (signal) => {
@@ -224,4 +225,14 @@ describe("a refusal exits 2, says why, and makes no request", () => {
     scratch.configure({ ultra: { maxCost: "1" } });
     await expectRefusal(["run", "survey", "a"], /settings\.json: ultra\.maxCost must be/);
   });
+});
+
+test("a resume does not take the files that hold its own output, or its records, for someone's edits", async () => {
+  execFileSync("git", ["init", "-q", scratch.root]);
+  const redirected = (words) => start(["sh", "-c", `node '${ULTRA}' ${words}`], scratch).ended;
+  scratch.write(".gitignore", "/home\n/tmp\n/agent/*.json\n");
+  server.script = (request) => (about("bees")(request) ? UNAUTHORIZED : notesOn(request));
+  expect((await redirected("run survey ants bees --json > first.json 2> first.log")).status).toBe(1);
+  server.script = notesOn;
+  expect(await redirected("resume last --json > second.json")).toMatchObject({ status: 0 });
 });

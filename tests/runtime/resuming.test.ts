@@ -43,7 +43,10 @@ describe("limits", () => {
 
   it("pauses at maxCost", async () => {
     const record = await bench.run(growing(), { maxCost: 0.025, concurrency: 1 });
-    expect(record).toMatchObject({ status: "paused", reason: "The run has spent $0.0300, and maxCost is $0.025." });
+    expect(record).toMatchObject({
+      status: "paused",
+      reason: "The run has spent $0.0300, and maxCost is $0.025. Resume with a higher --max-cost.",
+    });
     expect((await bench.resume({ limits: { maxCost: 1 } })).status).toBe("completed");
   });
 

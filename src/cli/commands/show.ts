@@ -23,7 +23,7 @@ export default async function show(
 ): Promise<Exit> {
   if (reference !== undefined && format === "html") throw new Refusal("A page shows a whole run, not one reference.");
   const project = openProject();
-  const { record, plan } = await readRun(project.store, run);
+  const { record, plan, options } = await readRun(project.store, run);
   if (reference !== undefined) return showReference(reference, record, plan, format === "json");
   if (format === "json") {
     printJson(record);
@@ -33,7 +33,9 @@ export default async function show(
       import("../../render/plan/html.ts"),
     ]);
     const args = isJsonObject(record.args) ? record.args : {};
-    printVerbatim(planHtml(describePlan(plan, { args, settings: project.settings() }), record));
+    const { sandbox, maxAgents, sequential } = options;
+    const settings = { models: project.settings().models, sandbox, maxAgents };
+    printVerbatim(planHtml(describePlan(plan, { args, settings, sequential }), record));
   } else {
     const width = process.stdout.columns || WIDTH_OFF_TERMINAL;
     const phases = renderProgress(record, {
