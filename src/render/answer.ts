@@ -57,6 +57,11 @@ function caveats({ phases, dropped, cuts }: RunRecord): string {
       failure,
     ),
     list(
+      "Voters dropped, so not counted",
+      agents.filter(({ id, status }) => status === "dropped" && id.includes("#")),
+      ({ id, problem }) => `${id}: ${problem?.code}: ${problem?.message}`,
+    ),
+    list(
       "Phases that did not complete",
       phases.filter(({ status }) => !["completed", "partial", "skipped"].includes(status)),
       ({ id, status, reason }) => `${id}: ${status}${reason ? `: ${reason}` : ""}`,
