@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "./json.ts";
 import type { Param } from "./plan.ts";
-import { listed, nearest } from "./suggest.ts";
+import { abridged, listed, nearest } from "./suggest.ts";
 import { validate } from "./validate.ts";
 
 /** Adds defaults. Each missing, unknown or ill-typed argument gives one sentence in `errors`. */
@@ -34,6 +34,5 @@ function hint(meant: string | undefined, names: string[]): string {
 }
 
 function summarised(problems: string[]): string {
-  const shown = problems.slice(0, 3).join("; ");
-  return problems.length > 3 ? `${shown}; and ${problems.length - 3} more` : shown;
+  return abridged(problems, 3).join("; ");
 }

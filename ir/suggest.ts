@@ -44,3 +44,8 @@ export function listed(names: readonly string[], conjunction: "and" | "or" = "an
   const last = names.length > most ? `${names.length - most} more` : shown.pop();
   return shown.length > 0 ? `${shown.join(", ")} ${conjunction} ${last}` : (last ?? "");
 }
+
+/** The first `most` entries, and one that counts the rest. */
+export function abridged(entries: readonly string[], most: number): string[] {
+  return entries.length > most ? [...entries.slice(0, most), `and ${entries.length - most} more`] : [...entries];
+}

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
 import type { JsonSchema } from "../../ir/plan.ts";
+import { pointerNames } from "../../ir/schemas/pointer.ts";
 
 /** Below this depth lists and objects hold only what they must, so that a recursive schema ends. */
 const FULL_DEPTH = 4;
@@ -67,11 +68,10 @@ function merge(schema: JsonObject, part: JsonObject): JsonObject {
 }
 
 function resolve(reference: string, root: JsonSchema): Json | undefined {
-  const keys = decodeURIComponent(reference).split("/").slice(1);
-  return keys.reduce((at: Json | undefined, key) => {
-    const name = key.replaceAll("~1", "/").replaceAll("~0", "~");
-    return Array.isArray(at) ? at[Number(name)] : objectIn(at)[name];
-  }, root);
+  return pointerNames(reference)?.reduce(
+    (at: Json | undefined, name) => (Array.isArray(at) ? at[Number(name)] : objectIn(at)[name]),
+    root,
+  );
 }
 
 function typeOf({ type, properties, items, prefixItems }: JsonObject): Json | undefined {

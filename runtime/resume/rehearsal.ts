@@ -1,3 +1,4 @@
+import { abridged } from "../../ir/suggest.ts";
 import { phasesOf } from "../interpreter/scope.ts";
 import { at } from "../interpreter/table.ts";
 import { Refusal } from "../job.ts";
@@ -71,8 +72,7 @@ export function refuseUnasked({ work, needsRedo, changedFiles }: ResumeExplanati
   const repeat = work.find(({ action }) => action === "needs-redo");
   if (repeat) faults.push(redoAdvice(repeat, needsRedo));
   if (!force && changedFiles.length > 0 && work.some(({ action }) => action === "reuse" || action === "continue")) {
-    const more = changedFiles.length - FILES_NAMED;
-    const names = [...changedFiles.slice(0, FILES_NAMED), ...(more > 0 ? [`and ${more} more`] : [])];
+    const names = abridged(changedFiles, FILES_NAMED);
     faults.push(
       `Files have changed since the run stopped:\n  ${names.join("\n  ")}\nTo reuse what was read before that, resume with --force.`,
     );

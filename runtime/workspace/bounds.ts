@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
 import { escapeGlob } from "../../ir/glob.ts";
+import { abridged } from "../../ir/suggest.ts";
 import {
   alternatives,
   covers,
@@ -58,8 +59,7 @@ export class Bounds {
     const folded = this.#site.ignoresCase ? foldCase(name) : name;
     if (name && this.#folded.some((pattern) => allows(pattern, folded))) return undefined;
     const allowed = this.#writes.patterns.map(({ glob, base, literal }) => (literal ? base : glob));
-    const more = allowed.length > LISTED ? ` and ${allowed.length - LISTED} more` : "";
-    return `is outside what this step may write (${allowed.slice(0, LISTED).join(", ") || "nothing"}${more})`;
+    return `is outside what this step may write (${abridged(allowed, LISTED).join(", ") || "nothing"})`;
   }
 }
 

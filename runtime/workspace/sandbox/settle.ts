@@ -1,6 +1,7 @@
 import { lutimesSync } from "node:fs";
 import { mkdir, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
+import { abridged } from "../../../ir/suggest.ts";
 import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../files.ts";
 import { foldersAbove, statOf } from "../paths.ts";
 import type { Confinement } from "./confinement.ts";
@@ -37,8 +38,9 @@ export async function settle(layers: Layer[], within: Confinement, mount: Mounte
     if (problem) refusals.push(problem);
   }
   if (refusals.length === 0) return undefined;
-  const more = refusals.length > LISTED ? [`and ${refusals.length - LISTED} more`] : [];
-  return [...refusals.slice(0, LISTED), ...more].map((line) => `ultra: change refused: ${line}\n`).join("");
+  return abridged(refusals, LISTED)
+    .map((line) => `ultra: change refused: ${line}\n`)
+    .join("");
 }
 
 /** In an order in which they can be made. */

@@ -1,6 +1,7 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { digest } from "../../../ir/json.ts";
+import { abridged } from "../../../ir/suggest.ts";
 import type { Placement, Share, Tree } from "../../job.ts";
 import type { Delivery } from "../../workspace.ts";
 import { type Bytes, removeFolder, toBytes, toText } from "../files.ts";
@@ -196,9 +197,8 @@ export class Worktrees {
 
   #conflict(id: string, state: TreeState, outcome: string, clashes: Clash[], intent: Intent): Promise<Delivery> {
     const patch = this.#patch(id, state);
-    const listed = clashes.slice(0, LISTED).map(({ path, reason }) => `${nameIn(intent, path)} ${reason}`);
-    if (clashes.length > LISTED) listed.push(`and ${clashes.length - LISTED} more`);
-    const message = `${outcome}. Since its worktree was made, ${listed.join("; ")}. Its patch is kept at ${patch}`;
+    const reasons = clashes.map(({ path, reason }) => `${nameIn(intent, path)} ${reason}`);
+    const message = `${outcome}. Since its worktree was made, ${abridged(reasons, LISTED).join("; ")}. Its patch is kept at ${patch}`;
     return this.#conclude(id, state, { status: "conflict", message, patch });
   }
 
