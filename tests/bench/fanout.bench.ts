@@ -11,7 +11,7 @@ const WRITTEN_MB = 10;
 const CASES = [
   { count: 64, rounds: 5 },
   { count: 512, rounds: 5, limitsWrites: true },
-  { count: 5000, rounds: 1 },
+  { count: 5000, rounds: 3 },
   { count: 512, rounds: 3, label: ", three sibling extensions", siblings: true },
   { count: 512, rounds: 3, label: ", 100 KB results", answer: "0123456789".repeat(10_000) },
 ];
