@@ -1,7 +1,8 @@
 import { appendFileSync, closeSync, openSync, renameSync, rmSync } from "node:fs";
 
 const SPREAD_DEPTH = 4;
-const BUFFER_CHARACTERS = 1 << 18;
+/** Small, so that each piece is garbage that dies young. */
+const BUFFER_CHARACTERS = 1 << 14;
 
 /**
  * Writes in pieces, as a run's record can be longer than the longest string, and with one line for each result or

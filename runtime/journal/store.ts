@@ -54,10 +54,12 @@ export function summaryOf(dir: string, view: Omit<RunSummary, "dir">): RunSummar
 
 /** Both files follow from the journal. They exist only while no process has taken the run up again. */
 export function saveRecord(dir: string, record: RunRecord, keepsPatch: boolean): void {
-  // `completed` repeats `results`, which may be most of the file.
+  // Results may be most of the file, so what only repeats them is left out.
+  const phases = record.phases.map((phase) => ({ ...phase, completed: undefined }));
   writeJsonFile(recordPath(dir), {
     ...record,
-    phases: record.phases.map((phase) => ({ ...phase, completed: undefined })),
+    report: record.report === record.value ? undefined : record.report,
+    phases,
   });
   writeJsonFile(join(dir, "summary.json"), { ...summaryOf(dir, record), keepsPatch } satisfies SavedSummary);
 }

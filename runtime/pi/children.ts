@@ -1,4 +1,5 @@
 import type { AgentSpec } from "../../ir/plan.ts";
+import { abridged } from "../../ir/suggest.ts";
 import { BUILT_IN_TOOLS } from "../../ir/vocabulary.ts";
 import type { Children, Route } from "../children.ts";
 import { type Outcome, Refusal } from "../job.ts";
@@ -83,8 +84,7 @@ async function resolveAll(
 }
 
 function label(phases: string[]): string {
-  if (phases.length === 1) return `Phase ${phases[0]}`;
-  return `Phases ${phases.slice(0, 5).join(", ")}${phases.length > 5 ? ` and ${phases.length - 5} more` : ""}`;
+  return `${phases.length === 1 ? "Phase" : "Phases"} ${abridged(phases, 5).join(", ")}`;
 }
 
 /** Extensions may register and disable tools as they start, so only a started session can tell. */

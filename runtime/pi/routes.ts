@@ -1,5 +1,5 @@
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan.ts";
-import { nearest } from "../../ir/suggest.ts";
+import { abridged, nearest } from "../../ir/suggest.ts";
 import { TIERS } from "../../ir/vocabulary.ts";
 import type { Route } from "../children.ts";
 import { Refusal } from "../job.ts";
@@ -88,8 +88,7 @@ async function match(shared: Shared, pattern: string, origin: string): Promise<C
 }
 
 function some(models: readonly Model[]): string {
-  const shown = models.slice(0, NAMES_SHOWN).map(nameOf).join(", ");
-  return models.length > NAMES_SHOWN ? `${shown} and ${models.length - NAMES_SHOWN} more` : shown;
+  return abridged(models.map(nameOf), NAMES_SHOWN).join(", ");
 }
 
 function find({ runtime }: Shared, name: string): Model | undefined {

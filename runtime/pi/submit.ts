@@ -1,6 +1,7 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
 import type { JsonSchema } from "../../ir/plan.ts";
+import { abridged } from "../../ir/suggest.ts";
 import { validate } from "../../ir/validate.ts";
 import { clip } from "./transcript.ts";
 
@@ -25,8 +26,7 @@ export function judge(schema: JsonSchema, sent: object): Submission {
 }
 
 function bounded(errors: string[]): string[] {
-  const kept = errors.slice(0, ERRORS_KEPT).map((error) => clip(error, ERROR_LENGTH));
-  return errors.length > ERRORS_KEPT ? [...kept, `and ${errors.length - ERRORS_KEPT} more`] : kept;
+  return abridged(errors, ERRORS_KEPT).map((error) => clip(error, ERROR_LENGTH));
 }
 
 const tools = new WeakMap<object, ToolDefinition>();

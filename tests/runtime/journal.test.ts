@@ -27,7 +27,7 @@ it("saves one whole record, for its owner only, that the journal alone gives aga
   bench.answer = ({ id }) => (id === "see/0" ? dropped() : done({ deep: [[[{ text: "é\n" }]]], none: [], empty: {} }));
   const record = await bench.run(plan());
   const phases = record.phases.map((phase) => ({ ...phase, completed: undefined }));
-  expect(JSON.parse(readFileSync(record.path, "utf8"))).toEqual({ ...record, phases });
+  expect(JSON.parse(readFileSync(record.path, "utf8"))).toEqual({ ...record, report: undefined, phases });
   expect((await readRun(bench.environment.store, record.runId.slice(0, -2))).record).toEqual(record);
   const modes = [dirname(record.path), record.path, journalOf(record)].map((path) => statSync(path).mode & 0o777);
   expect(modes).toEqual([0o700, 0o600, 0o600]);
