@@ -1,4 +1,3 @@
-import type { Json } from "../../ir/json.ts";
 import { journalPath } from "../journal/journal.ts";
 import { prune, recordPath, saveRecord } from "../journal/store.ts";
 import type { RunRecord, RunStatus } from "../record.ts";
@@ -74,11 +73,18 @@ async function finish(
   };
   await tidy("Its worktrees could not be cleared", () => workspace.close());
   const { history } = journal;
-  const looking: Promise<Json | undefined> = tidy("The project's files could not be looked at", () => fingerprint(cwd));
+  const inGit = history.files.seen !== undefined;
+  const looking = inGit && tidy("The project's files could not be looked at", () => fingerprint(cwd));
   const endedAt = Date.now();
   const record = recordOf(driver.state, { ...headingOf(history), endedAt, path: recordPath(dir) }, driver.annotate);
   journal.add(
-    { type: "end", at: endedAt, status: record.status as RunStatus, reason: record.reason, files: await looking },
+    {
+      type: "end",
+      at: endedAt,
+      status: record.status as RunStatus,
+      reason: record.reason,
+      files: (await looking) || undefined,
+    },
     true,
   );
   const saved = await tidy("Its record could not be saved", () => {
