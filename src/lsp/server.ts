@@ -27,6 +27,7 @@ import { LEGEND, semanticTokens } from "./features/tokens.ts";
 import { Publisher } from "./publisher.ts";
 import { PLAN_REQUEST } from "./requests.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { WarmUp } from "./warm-up.ts";
 import { pathOf, Workspace } from "./workspace.ts";
 
 const POLL_MS = 500;
@@ -72,7 +73,13 @@ function follow(connection: Connection, workspace: Workspace, client: ClientCapa
       connection.languages.inlayHint.refresh().catch((error) => connection.console.warn(String(error)));
     }
   };
-  documents.onDidChangeContent(({ document }) => recheck(workspace.change(document), document.uri));
+  const warmUp = new WarmUp();
+  documents.onDidChangeContent(({ document }) => {
+    const isNew = !workspace.snapshot(document.uri);
+    recheck(workspace.change(document), document.uri);
+    if (isNew) warmUp.start(workspace.snapshot(document.uri));
+    else warmUp.stop();
+  });
   documents.onDidClose(({ document }) => recheck(workspace.close(document.uri), document.uri));
   documents.listen(connection);
   const polling = setInterval(() => recheck(workspace.refresh()), POLL_MS);
