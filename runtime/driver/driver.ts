@@ -157,8 +157,8 @@ export class Driver {
       if (attempt.changed)
         workspace.restore(placementOf(this.state, at(this.state.tasks, answer.task)), attempt.changed);
     }
-    const superseded = matches.flatMap(({ answer, repeats }) => (answer.action === "run" && repeats) || []);
-    const entries = forgetting(journal.history, superseded, "--redo names its phase");
+    const superseded = matches.flatMap(({ replaces }) => replaces ?? []);
+    const entries = forgetting(journal.history, superseded, "other work took its place");
     // Also lets the effects that came with this one go first, and keeps a long replay off the stack.
     await Promise.all(entries.flatMap(({ trees }) => trees).map((tree) => workspace.reset(tree)));
     for (const entry of entries) journal.add(entry);

@@ -15,6 +15,8 @@ export interface Match {
   attempt?: Attempt;
   /** The earlier write that the job would repeat. */
   repeats?: Attempt;
+  /** The earlier attempt that no longer stands once the job runs. */
+  replaces?: Attempt;
   why: string;
 }
 
@@ -24,6 +26,7 @@ interface Question {
   phase: string;
   key: string;
   slot?: string;
+  tree?: string;
   attempt?: Attempt;
 }
 
@@ -82,6 +85,7 @@ export class Memory {
       key,
       attempt,
       slot: job.writes.kind === "nothing" ? undefined : slotOf(state, task),
+      tree: job.trees.at(-1)?.id,
     };
   }
 
@@ -115,7 +119,16 @@ export class Memory {
       const reason = redoAdvice({ id, why }, [phase]);
       return { answer: { task, action: "block", reason }, id, phase, attempt, repeats, why };
     }
-    return { answer: { task, action: attempt ? "continue" : "run" }, id, phase, attempt, repeats, why };
+    // A command cannot take up what it half did, so in a worktree it begins on a clean one.
+    if (attempt && !(repeats && question.tree))
+      return { answer: { task, action: "continue" }, id, phase, attempt, repeats, why };
+    return { answer: { task, action: "run" }, id, phase, repeats, replaces: repeats ?? this.#abandoned(question), why };
+  }
+
+  /** What was interrupted in the job's worktree under another assignment. */
+  #abandoned({ slot = "", tree }: Question): Attempt | undefined {
+    if (tree === undefined) return undefined;
+    return this.#bySlot.get(slot)?.find((other) => this.#isFree(other) && other.started.trees?.at(-1) === tree);
   }
 
   #earlierWrite({ id, slot }: Question): Attempt | undefined {

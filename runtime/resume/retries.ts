@@ -10,13 +10,11 @@ import type { Replay } from "./replay.ts";
 
 export type Forgetting = Extract<Entry, { type: "forgot" }>;
 
-/** A worktree starts anew once finished work in it is forgotten and none of its other attempts stands. */
+/** A worktree starts anew once work in it is forgotten and none of its other attempts stands. */
 export function forgetting(history: History, attempts: Attempt[], why: string): Forgetting[] {
   if (attempts.length === 0) return [];
   const going = new Set(attempts);
-  const trees = new Set(
-    attempts.flatMap(({ started, outcome }) => (outcome?.status === "completed" && started.trees) || []),
-  );
+  const trees = new Set(attempts.flatMap(({ started }) => started.trees ?? []));
   for (const other of trees.size > 0 ? history.attempts : []) {
     if (!other.forgotten && !going.has(other)) for (const tree of other.started.trees ?? []) trees.delete(tree);
   }

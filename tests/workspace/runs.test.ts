@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { startUltra } from "../support/cli.ts";
 import { git, initRepository, writeFiles } from "../support/git.ts";
-import { call, HANG, startModelServer, turns } from "../support/model-server.ts";
+import { call, HANG, QUOTA_SPENT, startModelServer, turns, UNAUTHORIZED } from "../support/model-server.ts";
 import { createScratch } from "../support/pi.ts";
 import { contents, isRunning, PATIENTLY, sandboxTest } from "./harness.ts";
 
@@ -192,3 +192,34 @@ test.runIf(process.platform === "linux")(
     expect((await run(phases, ["--unsandboxed"], { PATH: root })).status).toBe("completed");
   },
 );
+
+describe("a worktree item that starts again leaves its earlier changes out", () => {
+  const writer = (prompt) => [fanout(["x"], { prompt, tools: ["write"] }, WORKTREE)];
+  const writes = (path, end) => turns({ calls: [write(path, "")] }, end);
+
+  test("when it was dropped", async () => {
+    const { run, resume, server, cwd } = await project({}, writes("wreck", UNAUTHORIZED));
+    expect((await run(writer("Do {item}"))).status).toBe("failed");
+    server.script = writes("good", "Done.");
+    expect([(await resume()).status, contents(cwd)]).toEqual(["completed", { good: "" }]);
+  });
+
+  test("when it was interrupted and its prompt has changed", async () => {
+    const { run, resume, save, server, cwd } = await project({}, writes("wreck", QUOTA_SPENT));
+    expect((await run(writer("Do {item}"))).status).toBe("paused");
+    server.script = writes("good", "Done.");
+    const { status } = await resume("--workflow", save(writer("Do {item} well")));
+    expect([status, contents(cwd)]).toEqual(["completed", { good: "" }]);
+  });
+
+  test("when it is an interrupted command", async () => {
+    const { start, resume, save, cwd, root } = await project({});
+    const script = 'echo "$0" >> log; test -e "$1" || { touch "$1"; sleep 60; }';
+    const mark = join(root, "mark");
+    const { child, ended } = start(["run", save([fanout(["x"], shell(script, "{item}", mark), WORKTREE)])]);
+    await vi.waitFor(() => readFileSync(mark), PATIENTLY);
+    child.kill("SIGINT");
+    await ended;
+    expect([(await resume("--redo", "work")).status, contents(cwd)]).toEqual(["completed", { log: "x\n" }]);
+  });
+});
