@@ -78,7 +78,7 @@ function addItems(turn: Turn, phase: number, found: Found[]): void {
     breakPhase(run, `It has more than ${LIMITS.items} items. Narrow \`over\`, or \`chunk\` it.`);
     return;
   }
-  if (site.step.writes.kind !== "nothing" || site.spec.isolation) placeWriters(turn, site, found);
+  if (site.spec.purity === "impure") placeWriters(turn, site, found);
   const recall = state.options.recall && site.step.form !== "call";
   const first = sizeOf(state.tasks);
   const tasks: Task[] = [];
@@ -122,7 +122,7 @@ function newTask(facts: TaskFacts, holds: number, voting: number): Task {
   return { facts: fixed(facts), status: "waiting", holds, voting, continues: false, ending: undefined };
 }
 
-/** Writers never stream and never vote, so all their items come at once and take consecutive places in the table. */
+/** Impure phases never stream and writers never vote, so all their items come at once and take consecutive places in the table. */
 function placeWriters({ plan, state }: Turn, { spec, frame, after }: Site, found: Found[]): void {
   const occurrences = new Map<string, number>();
   for (const entry of found) {

@@ -87,7 +87,7 @@ export function settlePhase(turn: Turn, index: number): void {
   else {
     const items = itemsInOrder(state, run);
     run.outputs = fixed(outputsOf(run, items));
-    const wrote = spec.step.writes.kind !== "nothing" || spec.isolation;
+    const wrote = spec.step.writes.kind !== "nothing" || spec.isolation || spec.step.form === "call";
     const stamps = wrote ? items.flatMap(({ task }) => task.ending?.stamp || []) : [];
     if (stamps.length > 0) frame.epoch = digest(`${frame.epoch}:${stamps.sort()}`);
     run.verdict = judge(state, frame, spec, run.outputs);

@@ -223,3 +223,11 @@ describe("a worktree item that starts again leaves its earlier changes out", () 
     expect([(await resume("--redo", "work")).status, contents(cwd)]).toEqual(["completed", { log: "x\n" }]);
   });
 });
+
+sandboxTest("calls that only read, each in a worktree, do not share one", async () => {
+  const { run, save } = await project({});
+  save([single({ ...shell("pwd", "{args.name}"), writes: [] }, WORKTREE)], "look");
+  const calls = fanout(["a", "b"], { workflow: "look", args: { name: "{item}" } });
+  const { phases } = await run([calls, { ...calls, id: "again" }]);
+  expect(new Set(phases.flatMap(({ results }) => results.map(([{ stdout }]) => stdout))).size).toBe(4);
+});
