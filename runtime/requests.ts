@@ -36,6 +36,8 @@ export interface ResumeRequest {
   run: string;
   /** An edited workflow. */
   plan?: Plan;
+  /** The files and folders that it was read from. A change in them is no change to the project. */
+  sources?: string[];
   /** Those not given stay as they were. */
   limits?: Partial<Limits>;
   sequential?: boolean;

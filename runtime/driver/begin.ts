@@ -135,7 +135,7 @@ async function prepareResume(request: ResumeRequest, environment: Environment, h
     Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name)),
   );
   const { session, children } = await prepare(plan, given, options, { ...environment, cwd: header.cwd }, held);
-  const changedFiles = await foreignChanges(stored.history, environment.store);
+  const changedFiles = await foreignChanges(stored.history, [environment.store, ...(request.sources ?? [])]);
   const rehearsal = rehearse(stored.history, { ...session, plan: edited ? plan : undefined }, redo, changedFiles);
   return { dir, stored, children, ...rehearsal };
 }

@@ -17,10 +17,10 @@ function identityOf({ dev, ino, birthtimeMs }: Stats): string {
   return `${dev}:${ino}:${birthtimeMs}`;
 }
 
-/** Files that changed since the run stopped, other than by its own steps, its output or its records in `store`. */
+/** Files that changed since the run stopped, other than by its own steps, its output or what is in `ignored`. */
 export async function foreignChanges(
   { header, files, attempts, session, sessions }: History,
-  store: string,
+  ignored: string[],
 ): Promise<string[]> {
   if (files.seen === undefined) return [];
   // A writer that was killed could not say what it changed, so all of its declared set counts as its own.
@@ -29,10 +29,12 @@ export async function foreignChanges(
   );
   const patterns = killed.flatMap(({ started }) => started.writer?.patterns ?? []);
   const outputs = [...(session.outputs ?? []), ...outputFiles()];
-  const [project, records] = [realPath(header.cwd), realPath(store)];
+  const [project, own] = [realPath(header.cwd), ignored.map((path) => realPath(path))];
   return (await changedSince(header.cwd, files.seen)).filter((path) => {
     if (files.changed.has(path) || patterns.some((pattern) => covers(pattern, path))) return false;
     const stats = statOf(resolve(project, path));
-    return !isWithin(records, resolve(project, path)) && !(stats && outputs.includes(identityOf(stats)));
+    return (
+      !own.some((place) => isWithin(place, resolve(project, path))) && !(stats && outputs.includes(identityOf(stats)))
+    );
   });
 }

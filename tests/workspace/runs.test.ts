@@ -231,3 +231,14 @@ sandboxTest("calls that only read, each in a worktree, do not share one", async 
   const { phases } = await run([calls, { ...calls, id: "again" }]);
   expect(new Set(phases.flatMap(({ results }) => results.map(([{ stdout }]) => stdout))).size).toBe(4);
 });
+
+test("the edited workflow of a resume is no change to the project", async () => {
+  const { start, resume, write: save } = await project({});
+  const ending = (program) => {
+    const last = single({ command: [program] }, { id: "last", require: "{last.result.ok}" });
+    return save("project/job.json", { name: "job", phases: [single({ command: ["true"] }), last] });
+  };
+  await start(["run", ending("false")]).ended;
+  ending("true");
+  expect((await resume("--workflow", "job.json")).status).toBe("completed");
+});

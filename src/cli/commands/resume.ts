@@ -1,5 +1,5 @@
 import { explainResume, resumeRun } from "../../../runtime/run.ts";
-import { environmentOf, limitsIn, supervise } from "../../project/launch.ts";
+import { environmentOf, limitsIn, sourcesOf, supervise } from "../../project/launch.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
 import { attend, type RunFlags, sandboxOf } from "../attend.ts";
 import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../output.ts";
@@ -17,7 +17,15 @@ export default async function resume(run: string, flags: Flags): Promise<Exit> {
   const project = currentProject(flags);
   const plan = workflow === undefined ? undefined : loadPlan(project, workflow);
   if (workflow !== undefined && !plan) return EXIT.refused;
-  const request = { run, plan, limits: limitsIn(flags), sequential, redo, force };
+  const request = {
+    run,
+    plan,
+    sources: sourcesOf(project, workflow),
+    limits: limitsIn(flags),
+    sequential,
+    redo,
+    force,
+  };
   if (!flags.explain) {
     return attend(flags, async (control) =>
       supervise(await resumeRun(request, environmentOf(project, control)), control),
