@@ -100,7 +100,13 @@ function patternsOf(plan: Plan, step: Step, scope: Scope, cwd?: string): WritePa
 function argvOf(command: Template[], scope: Scope): string[] {
   let operandsOnly = false;
   return expandEntries(command, scope).map((entry) => {
+    if (entry.some((part) => typeof part === "object" && part.inserted === null)) {
+      throw new EvaluationError(
+        "A value for the command is null. Guard the phase with `when`, or put `[]` after a list that may be missing.",
+      );
+    }
     const text = entry.map(argumentText).join("");
+    if (text.includes("\0")) throw new EvaluationError("A value for the command holds a NUL, as no argument can.");
     const first = entry.find((part) => argumentText(part) !== "");
     if (!operandsOnly && typeof first === "object" && text.startsWith("-")) {
       throw new EvaluationError(

@@ -31,6 +31,8 @@ export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSig
     const limit = `${LIMITS.resultBytes / 2 ** 20} MiB`;
     return drop("session", `The command printed more than ${limit}. Have it print less, or write to a file.`);
   }
+  if ("code" in ended && ended.code === "E2BIG")
+    return drop("session", "Its arguments are longer than the system allows. Pass less, as with `| chunk N`.");
   if (ended instanceof Error) return drop("session", ended.message);
   const lines = stdout.split(/\r?\n/).filter(Boolean);
   return { status: "completed", result: { ok: ended.exitCode === 0, exitCode: ended.exitCode, stdout, stderr, lines } };

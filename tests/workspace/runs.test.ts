@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { globSync, readFileSync } from "node:fs";
+import { globSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { startUltra } from "../support/cli.ts";
@@ -241,4 +241,17 @@ test("the edited workflow of a resume is no change to the project", async () => 
   await start(["run", ending("false")]).ended;
   ending("true");
   expect((await resume("--workflow", "job.json")).status).toBe("completed");
+});
+
+test.each([
+  ["null", "out/{args.value}", null, "is null"],
+  ["a null in a list", "{args.value}", ["a", null], "is null"],
+  ["a NUL", "{args.value}", "a\0b", "holds a NUL"],
+  ["too much", "{args.value}", "x".repeat(3_000_000), "longer than the system allows"],
+])("a command that is given %s does not start, and says why", async (_, entry, value, message) => {
+  const { run, cwd, write: save } = await project({});
+  const flags = ["--args", `@${save("args.json", { value })}`];
+  const { phases } = await run([single({ command: ["mkdir", "-p", entry] })], flags);
+  expect(phases[0].failures).toMatchObject([{ code: "session", message: expect.stringContaining(message) }]);
+  expect(readdirSync(cwd)).toEqual([".git"]);
 });
