@@ -82,11 +82,18 @@ function agentView(state: State, index: number, annotate: Annotate): AgentView {
     thinkingLevel: outcome?.thinkingLevel,
     usage: outcome?.usage,
     sessionFile: outcome?.sessionFile,
-    changed: outcome?.changed,
+    changed: outcome?.status === "dropped" && !reachedProject(state, task) ? [] : outcome?.changed,
     refused: outcome?.refused,
   };
   annotate(index, agent);
   return agent;
+}
+
+/** What is changed in a worktree reaches the project only if every worktree on the way is delivered. */
+function reachedProject(state: State, task: Task): boolean {
+  const { spec, frame } = task.facts.site;
+  if (spec.isolation && !isCompleted(task)) return false;
+  return frame.caller === undefined || reachedProject(state, at(state.tasks, frame.caller));
 }
 
 export function countsOf(agents: AgentView[]): Counts {

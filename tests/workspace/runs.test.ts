@@ -255,3 +255,9 @@ test.each([
   expect(phases[0].failures).toMatchObject([{ code: "session", message: expect.stringContaining(message) }]);
   expect(readdirSync(cwd)).toEqual([".git"]);
 });
+
+test("a patch that was not applied is not listed as a change", async () => {
+  const { run } = await project({ log: "" });
+  const { agents } = await run([fanout(["a", "b"], shell('echo "$0" >> log', "{item}"), WORKTREE)]);
+  expect(agents).toMatchObject([{ changed: ["log"] }, { problem: { code: "conflict" }, changed: [] }]);
+});
