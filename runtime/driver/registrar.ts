@@ -4,7 +4,7 @@ import { at } from "../interpreter/table.ts";
 import type { AgentJob, Job } from "../job.ts";
 import type { Attempt } from "../journal/history.ts";
 import type { Journal } from "../journal/journal.ts";
-import { keyMaker, type Routes, routeOf, slotOf } from "../resume/identity.ts";
+import { keyMaker, placeOf, type Routes, routeOf } from "../resume/identity.ts";
 import { phasePathOf } from "../resume/phase-path.ts";
 import type { Executor } from "./executor.ts";
 
@@ -55,7 +55,7 @@ export class Registrar {
     const key = this.#keyOf(job);
     const stamp = this.#journal.history.attempts.length;
     const patterns = writes.kind === "paths" ? writes.patterns : undefined;
-    const writer = writes.kind === "nothing" ? undefined : { slot: slotOf(state, task), patterns };
+    const writer = writes.kind === "nothing" ? undefined : { ...placeOf(state, task), patterns };
     this.#journal.add(
       {
         type: "started",

@@ -61,6 +61,6 @@ export interface Started {
   form: Job["form"];
   route?: Route;
   trees?: string[];
-  /** For a job that may write: which step and item it is, whatever its position and prompt, and its declared set. */
-  writer?: { slot: string; patterns?: WritePattern[] };
+  /** For a job that may write: which step and item it is, whatever its position and prompt, the same of the calls around it, and its declared set. */
+  writer?: { slot: string; calls?: string[]; patterns?: WritePattern[] };
 }

@@ -1,4 +1,4 @@
-import { canonical, digest, type Json } from "../../ir/json.ts";
+import { canonical, digest } from "../../ir/json.ts";
 import type { AgentSpec } from "../../ir/plan.ts";
 import type { Route } from "../children.ts";
 import type { State, Task } from "../interpreter/state.ts";
@@ -55,9 +55,19 @@ export function differences(before: string, after: string): string[] {
 
 /** Which step and item a job is, even when its position or its prompt has changed. */
 export function slotOf(state: State, task: Task): string {
-  const itemsOf = ({ facts: { item, site } }: Task): Json[] => {
-    const { caller } = site.frame;
-    return [item.value, ...(caller === undefined ? [] : itemsOf(at(state.tasks, caller)))];
-  };
-  return digest(phasePathOf(task) + canonical(itemsOf(task)));
+  return digest(
+    phasePathOf(task) + canonical([task, ...callsAround(state, task)].map(({ facts }) => facts.item.value)),
+  );
+}
+
+export function placeOf(state: State, task: Task): { slot: string; calls: string[] } {
+  return { slot: slotOf(state, task), calls: callsAround(state, task).map((call) => slotOf(state, call)) };
+}
+
+/** Innermost first. */
+export function callsAround(state: State, task: Task): Task[] {
+  const { caller } = task.facts.site.frame;
+  if (caller === undefined) return [];
+  const call = at(state.tasks, caller);
+  return [call, ...callsAround(state, call)];
 }

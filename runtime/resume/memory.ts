@@ -1,10 +1,10 @@
 import { EvaluationError } from "../../ir/evaluate.ts";
 import { jobOf } from "../interpreter/assignment.ts";
-import { sessionDrop } from "../interpreter/scope.ts";
-import type { Recollection, State } from "../interpreter/state.ts";
+import { itemsInOrder, sessionDrop } from "../interpreter/scope.ts";
+import type { Recollection, State, Task } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
 import type { Attempt, History } from "../journal/history.ts";
-import { differences, keyMaker, type Routes, slotOf } from "./identity.ts";
+import { callsAround, differences, keyMaker, placeOf, type Routes, slotOf } from "./identity.ts";
 import { isWithin, phasePathOf } from "./phase-path.ts";
 
 export interface Match {
@@ -26,6 +26,7 @@ interface Question {
   phase: string;
   key: string;
   slot?: string;
+  calls?: string[];
   tree?: string;
   attempt?: Attempt;
 }
@@ -41,6 +42,9 @@ export class Memory {
   readonly #byKey = new Map<string, Attempt[]>();
   readonly #bySlot = new Map<string, Attempt[]>();
   readonly #claimed = new Set<Attempt>();
+  /** The slots of the calls in the phases met so far, those that have yet to start too. */
+  readonly #calls = new Set<string>();
+  readonly #surveyed = new Set<number>();
   readonly #keyOf: ReturnType<typeof keyMaker>;
   readonly #shifted: boolean;
   readonly #redo: string[];
@@ -84,9 +88,18 @@ export class Memory {
       phase,
       key,
       attempt,
-      slot: job.writes.kind === "nothing" ? undefined : slotOf(state, task),
+      ...(job.writes.kind !== "nothing" && this.#locate(state, task)),
       tree: job.trees.at(-1)?.id,
     };
+  }
+
+  #locate(state: State, task: Task): Pick<Question, "slot" | "calls"> {
+    for (const { phase } of callsAround(state, task).map(({ facts }) => facts.site)) {
+      if (this.#surveyed.has(phase)) continue;
+      this.#surveyed.add(phase);
+      for (const call of itemsInOrder(state, at(state.phases, phase))) this.#calls.add(slotOf(state, call.task));
+    }
+    return placeOf(state, task);
   }
 
   #claimElsewhere({ id, key }: Question): Attempt | undefined {
@@ -131,10 +144,15 @@ export class Memory {
     return this.#bySlot.get(slot)?.find((other) => this.#isFree(other) && other.started.trees?.at(-1) === tree);
   }
 
-  #earlierWrite({ id, slot }: Question): Attempt | undefined {
+  #earlierWrite({ id, slot, calls = [] }: Question): Attempt | undefined {
     if (slot === undefined) return undefined;
     const unmatched = (other: Attempt): boolean => this.#isFree(other) && hasWritten(other);
-    return this.#bySlot.get(slot)?.find(unmatched) ?? this.#byId.get(id)?.find(unmatched);
+    // A call that now stands at another position takes its writes with it, although it may not have asked yet.
+    const moved = ({ started }: Attempt): boolean =>
+      started.writer?.calls?.some((call) => !calls.includes(call) && this.#calls.has(call)) ?? false;
+    return (
+      this.#bySlot.get(slot)?.find(unmatched) ?? this.#byId.get(id)?.find((other) => unmatched(other) && !moved(other))
+    );
   }
 
   #whyNew({ id, key }: Question, repeats: Attempt | undefined): string {

@@ -199,3 +199,13 @@ it("lets one process at a time have a run", async () => {
   const attempts = await Promise.allSettled([bench.resume(), bench.resume(), bench.resume()]);
   expect(attempts.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected", "rejected"]);
 });
+
+it("repeats no write when an edit puts an item before ordered calls", async () => {
+  const step = { summary: "Each", workflow: "change", args: { file: "{item}" } };
+  const callees = { change: { phases: [single("edit", "Edit {args.file}", {}, WRITER)] } };
+  const plan = (over) => planOf({ phases: [{ id: "each", kind: "fanout", over, concurrency: 1, step }] }, callees);
+  await bench.run(plan(["a", "b"]));
+  expect((await bench.resume({ plan: plan(["c", "a", "b"]) })).status).toBe("completed");
+  expect(bench.requests.map(({ job }) => job.prompt)).toEqual(["Edit c"]);
+  await expect(bench.resume({ plan: plan(["d", "a", "b"]) })).rejects.toThrow("--redo each/edit");
+});
