@@ -20,6 +20,10 @@ export function attempt<T>(evaluation: () => T): T | EvaluationError {
     return evaluation();
   } catch (error) {
     if (error instanceof EvaluationError) return error;
+    if (error instanceof RangeError && error.message === "Invalid string length")
+      return new EvaluationError(
+        "The inserted values are more than one text can hold. Insert less, as with `| chunk N`.",
+      );
     throw error;
   }
 }

@@ -209,3 +209,12 @@ it("repeats no write when an edit puts an item before ordered calls", async () =
   expect(bench.requests.map(({ job }) => job.prompt)).toEqual(["Edit c"]);
   await expect(bench.resume({ plan: plan(["d", "a", "b"]) })).rejects.toThrow("--redo each/edit");
 });
+
+it("drops a step whose prompt is longer than any text, and can still resume", async () => {
+  bench.answer = () => done("x".repeat(4_000_000));
+  const record = await bench.run(
+    planOf({ phases: [single("big", "Talk"), single("sum", "{big.result}".repeat(300))] }),
+  );
+  expect(record.dropped).toMatchObject([{ agentId: "sum", message: expect.stringContaining("more than one text") }]);
+  expect((await bench.resume()).status).toBe("failed");
+});
