@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -21,13 +21,24 @@ const shared = {
   logLevel: "warning",
 };
 
-/** The library and the Pi extension, split so that Pi loads little at its start. */
-function buildModules() {
-  return build({
-    ...shared,
-    entryPoints: { index: "src/index.ts", extension: "src/extension/main.ts" },
-    outdir: "dist",
-    format: "esm",
+/** Pi loads the extension at each start, so that is one file. What it imports later shares chunks with the library. */
+async function buildModules() {
+  const modules = { ...shared, outdir: "dist", format: "esm" };
+  const entryPoints = { index: "src/index.ts" };
+  const deferImports = {
+    name: "defer-imports",
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) => {
+        if (kind !== "dynamic-import") return undefined;
+        const name = `extension-${basename(path, ".ts")}`;
+        entryPoints[name] = join(resolveDir, path);
+        return { path: `./${name}.js`, external: true };
+      }),
+  };
+  await build({ ...modules, entryPoints: { extension: "src/extension/main.ts" }, plugins: [deferImports] });
+  await build({
+    ...modules,
+    entryPoints,
     splitting: true,
     banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   });

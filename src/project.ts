@@ -13,7 +13,6 @@ import { readSettings, type Settings } from "./project/settings.ts";
 import { suggestion } from "./project/suggestion.ts";
 import { isTrusted } from "./project/trust.ts";
 
-export { PACKAGE_ROOT } from "./places.ts";
 export type { Settings };
 
 export const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
