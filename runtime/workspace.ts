@@ -13,7 +13,7 @@ export interface Workspace {
   runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome>;
   /**
    * Saves the last tree's changes as a patch and frees its folder. Entering it again gives the snapshot with
-   * that patch or, once it was delivered, a new snapshot. Returns the patch's path, unless nothing changed.
+   * that patch or, once it was applied, a new snapshot. Returns the patch's path, unless nothing changed.
    */
   seal(trees: Tree[]): Promise<string | undefined>;
   /**

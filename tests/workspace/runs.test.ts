@@ -261,3 +261,13 @@ test("a patch that was not applied is not listed as a change", async () => {
   const { agents } = await run([fanout(["a", "b"], shell('echo "$0" >> log', "{item}"), WORKTREE)]);
   expect(agents).toMatchObject([{ changed: ["log"] }, { problem: { code: "conflict" }, changed: [] }]);
 });
+
+test("a call whose patch did not apply stays dropped when only its last step runs again", async () => {
+  const { run, resume, save, cwd } = await project({ log: "" });
+  save([single(shell('echo "$0" >> log', "{args.line}")), single({ command: ["true"] }, { id: "check" })], "append");
+  const calls = fanout(["a", "b"], { workflow: "append", args: { line: "{item}" } }, WORKTREE);
+  await run([calls, single({ command: ["true"] }, { id: "last" })]);
+  const { status, phases } = await resume("--redo", "work/check", "--redo", "last");
+  expect([status, contents(cwd)]).toEqual(["partial", { log: "a\n" }]);
+  expect(phases[0].failures).toMatchObject([{ item: "b", code: "conflict" }]);
+});

@@ -115,13 +115,14 @@ export class Worktrees {
   async #open({ id, group }: Tree, around: Place): Promise<Place> {
     let state = this.#ledger.state(id);
     const outdated = state.base && state.lineage !== around.lineage;
-    if (outdated || state.delivery || state.intent) state = await this.#renew(id);
+    // A patch that did not apply comes back with its worktree, as work that is reused still counts on it.
+    if (outdated || state.delivery?.status === "applied" || state.intent) state = await this.#renew(id);
     const checkout = this.#checkout(id);
     const site = this.#sites.get(id) ?? this.#siteOf(checkout.folder);
     if (!state.open || !statOf(checkout.folder)) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around));
       const result = state.result ?? base.tree;
-      state = this.#ledger.setState(id, { ...state, base, result, lineage: around.lineage, open: false });
+      state = this.#ledger.setState(id, { generation: state.generation, base, result, lineage: around.lineage });
       await Promise.all([checkout.folder, `${checkout.index}.lock`].map(removeFolder));
       if (!(await this.#spares.take(checkout))) await rm(checkout.index, { force: true });
       await this.#store.checkOut(checkout, base, result);
