@@ -108,7 +108,12 @@ function entry(text: string): string {
 
 function reportText({ report, status, dryRun }: RunRecord): string {
   if (report === null && status !== "completed" && status !== "partial") return "";
-  return `Report${dryRun ? " (made up)" : ""}:\n${typeof report === "string" ? sanitize(report) : safeJson(report)}`;
+  try {
+    return `Report${dryRun ? " (made up)" : ""}:\n${typeof report === "string" ? sanitize(report) : safeJson(report)}`;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return "The report is too long to print.";
+  }
 }
 
 /** The text within a number of UTF-8 bytes, ending in a note on how much of `what` was cut. */

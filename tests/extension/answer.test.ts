@@ -89,3 +89,8 @@ test("a bound keeps the status and the path, and says exactly how much was cut",
 test.each([["a\x1b[2Jb\x9b"], [{ said: "a\x1b[2Jb\x9b" }]])("a report cannot hold terminal codes", (report) => {
   expect(renderAnswer(ended({ report }))).not.toMatch(/[^\P{Cc}\n]/u);
 });
+
+test("a report that is longer than any text leaves the status and the record's path", () => {
+  const answer = renderAnswer(ended({ report: Array(140).fill("x".repeat(4_000_000)), path: "/runs/run.json" }));
+  expect(answer).toMatch(/completed.*too long to print.*\/runs\/run\.json/s);
+});
