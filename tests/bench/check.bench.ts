@@ -1,4 +1,5 @@
 import { compile, diagnose } from "../../ir/compile.ts";
+import { median, range } from "./figures.ts";
 
 const NOTES = {
   type: "object",
@@ -6,7 +7,6 @@ const NOTES = {
   properties: { notes: { type: "array", items: { type: "object", properties: { file: { type: "string" } } } } },
 };
 
-const range = (size) => Array.from({ length: size }, (_, index) => index);
 const single = (index, prompt) => ({
   id: `p${index}`,
   kind: "single",
@@ -62,7 +62,7 @@ function medianMs(work) {
     if (problem) throw new Error(problem.message);
     return performance.now() - start;
   });
-  return times.sort((a, b) => a - b)[7];
+  return median(times);
 }
 
 export default async function () {

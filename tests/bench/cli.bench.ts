@@ -5,10 +5,8 @@ import { SURVEY } from "../cli/workflows.ts";
 import { ULTRA, ultra } from "../support/cli.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
+import { median, ms, range } from "./figures.ts";
 
-const range = (size) => Array.from({ length: size }, (_, index) => index);
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-const ms = (time) => `${Math.round(time).toLocaleString("en")} ms`;
 const count = (number) => number.toLocaleString("en");
 
 function wallMs({ cwd, env }: Scratch, argv: string[]): number {

@@ -5,6 +5,7 @@ import build from "../support/build.ts";
 import { ROOT, start, ULTRA } from "../support/cli.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
+import { median } from "./figures.ts";
 
 const TARGET = 1.25;
 const WRITTEN_MB = 10;
@@ -22,7 +23,6 @@ const SIBLINGS = {
 };
 
 const fixture = (name) => join(import.meta.dirname, "fanout", name);
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 const PLACES = {
   "command line": {

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { done, dropped, fanout, openBench, planOf, single } from "../runtime/support/harness.ts";
+import { median } from "./figures.ts";
 
 const LIST = { schema: { type: "array", items: { type: "string" } } };
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const numbers = (length) => Array.from({ length }, (_, at) => `item-${at}`);
 
 async function timed(answer, work) {

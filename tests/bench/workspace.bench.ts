@@ -8,13 +8,13 @@ import { earlierOverlaps, toPattern } from "../../ir/write-set.ts";
 import { fingerprint, openWorkspace } from "../../runtime/workspace/index.ts";
 import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
 import { git, initRepository } from "../support/git.ts";
+import { median, ms } from "./figures.ts";
 
 const FILES = 10_000;
 const ITEMS = 4;
 const control = { signal: new AbortController().signal, onWrite() {} };
 const job = (rest) => ({ id: "job", writes: { kind: "anything" }, trees: [], shares: [], ...rest });
 const fileName = (index) => `src/${index % 100}/${index}.ts`;
-const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
 
 /** The median time of each task. They take turns, so that a busy machine slows them alike. */
 async function medians(rounds, tasks, between = () => {}) {
@@ -27,7 +27,7 @@ async function medians(rounds, tasks, between = () => {}) {
       times[at].push(performance.now() - start);
     }
   }
-  return times.map((each) => each.sort((a, b) => a - b)[rounds >> 1]);
+  return times.map(median);
 }
 
 async function bookkeeping(cwd, dir) {
