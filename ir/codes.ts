@@ -47,6 +47,7 @@ export const SEVERITIES = {
   "unused-phase": "warning",
   "unused-item": "warning",
   "text-condition": "warning",
+  "ignored-exit-code": "warning",
 
   "unread-failures": "warning",
   "recovery-mismatch": "warning",

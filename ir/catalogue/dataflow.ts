@@ -135,4 +135,10 @@ export const DATAFLOW = {
     example: workflow([single("judge", '"prompt": "Is the change safe?"', '"require": "{judge.result}"')]),
     mend: ['safe?"', 'safe?", "schema": { "type": "boolean" }'],
   },
+  "ignored-exit-code": {
+    title: "A `require` holds even when its command fails",
+    text: "A command's result is an object, and so is true, whatever the exit code. The run would complete with the tests failing.",
+    example: workflow([single("test", '"command": ["npm", "test"]', '"require": "{test.result}"')]),
+    mend: ["{test.result}", "{test.result.ok}"],
+  },
 } satisfies Record<string, Entry>;

@@ -3,6 +3,7 @@ import { checkAmbiguousBraces } from "./ambiguous-braces.ts";
 import { checkCallArguments } from "./call-arguments.ts";
 import { checkCommands } from "./commands.ts";
 import { checkDuplicateKeys } from "./duplicate-keys.ts";
+import { checkExitCodes } from "./exit-codes.ts";
 import { checkIsolation } from "./isolation.ts";
 import { checkItemLimit } from "./item-limit.ts";
 import { checkModels } from "./models.ts";
@@ -28,6 +29,7 @@ export const CHECKS: Check[] = [
   checkCallArguments,
   checkVotes,
   checkTextConditions,
+  checkExitCodes,
   checkUnreadFailures,
   checkRecoveries,
   checkIsolation,
