@@ -7,6 +7,7 @@ import { Refusal } from "../../runtime/job.ts";
 import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
 import { PACKAGE_ROOT } from "../places.ts";
 import { argumentsFromLine } from "../project/arguments.ts";
+import { sourcesOf } from "../project/sources.ts";
 import type { Project } from "../project.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
 import { describePlan } from "../render/plan/describe.ts";
@@ -129,7 +130,7 @@ async function resume(call: Command, line: string): Promise<void> {
   const { limits, sequential, unsandboxed } = manner(options);
   const request = {
     ...{ run: record.runId, plan: edited?.plan, limits, sequential: sequential || undefined },
-    ...{ redo: options.values("--redo"), force: options.has("--force") },
+    ...{ redo: options.values("--redo"), force: options.has("--force"), sources: sourcesOf(project, file) },
   };
   if (options.has("--explain")) {
     const explanation = await explainResume(request, environmentOf(call, { project, unsandboxed }));

@@ -1,5 +1,3 @@
-import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import type { JsonObject } from "../../ir/json.ts";
 import type { Plan } from "../../ir/plan.ts";
 import type { Children } from "../../runtime/children.ts";
@@ -85,11 +83,4 @@ export async function supervise(run: RunHandle, { signal, onStart }: Control): P
   } finally {
     signal?.removeEventListener("abort", cancel);
   }
-}
-
-/** Where the workflow of a resume's `--workflow`, and those that it calls, may lie in the project. */
-export function sourcesOf({ cwd, folders }: Project, workflow: string | undefined): string[] {
-  if (workflow === undefined) return [];
-  const path = resolve(cwd, workflow);
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ? [folders.project, path] : [folders.project];
 }

@@ -1,5 +1,6 @@
 import { explainResume, resumeRun } from "../../../runtime/run.ts";
-import { environmentOf, limitsIn, sourcesOf, supervise } from "../../project/launch.ts";
+import { environmentOf, limitsIn, supervise } from "../../project/launch.ts";
+import { sourcesOf } from "../../project/sources.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
 import { attend, type RunFlags, sandboxOf } from "../attend.ts";
 import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../output.ts";
