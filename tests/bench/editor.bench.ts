@@ -32,14 +32,25 @@ function chain(length: number): string {
   return JSON.stringify({ name: "chain", schemas, phases }, null, 2);
 }
 
+/** The chain that the checker's own target is set for. */
+function plainChain(length: number): string {
+  const phases = Array.from({ length }, (_, index) => {
+    const prompt = `Study {args.topic}. ${index === length / 2 ? "‸" : ""}${index > 0 ? `Go on from {p${index - 1}.result.notes[].file}.` : ""}`;
+    return { id: `p${index}`, kind: "single", step: { summary: `Step ${index}`, prompt, schema: "Notes" } };
+  });
+  return JSON.stringify({ name: "chain", schemas, phases }, null, 2);
+}
+
+const SHAPES = { phases: plainChain, "fan-outs with filters": chain };
+
 function percentile(times: number[], share: number): number {
   return times.toSorted((a, b) => a - b)[Math.ceil(times.length * share) - 1];
 }
 
 /** From the client's write to its read, in a new server, from the first keystroke on. */
-async function keystrokes(length: number, sentences: number, pauseMs: number): Promise<number[]> {
+async function keystrokes(text: string, sentences: number, pauseMs: number): Promise<number[]> {
   const editor = await startEditor();
-  const buffer = editor.open(chain(length));
+  const buffer = editor.open(text);
   const expectClean = async () => {
     const codes = await buffer.codes();
     if (codes.length > 0) throw new Error(`The benchmark's workflow has problems: ${codes}`);
@@ -60,18 +71,24 @@ async function keystrokes(length: number, sentences: number, pauseMs: number): P
   return times;
 }
 
-async function row(length: number, sentences: number, pauseMs: number) {
-  const times = await keystrokes(length, sentences, pauseMs);
+async function row(length: number, shape: string, sentences: number, pauseMs: number) {
+  const times = await keystrokes(SHAPES[shape](length), sentences, pauseMs);
   const [median, high] = [percentile(times, 0.5), percentile(times, 0.95)];
   const begun = pauseMs > 0 ? `${pauseMs / 1000} s after the file opens` : "as the file opens";
   return {
-    work: `Keystroke to diagnostics through \`ultra lsp\`, ${length.toLocaleString("en")} phases, ${times.length} keys begun ${begun}`,
+    work: `Keystroke to diagnostics through \`ultra lsp\`, ${length.toLocaleString("en")} ${shape}, ${times.length} keys begun ${begun}`,
     measured: `${high.toFixed(1)} ms at the 95th percentile, median ${median.toFixed(1)} ms`,
     ...(length === 100 && pauseMs > 0 && { target: `${TARGET_MS} ms`, met: high <= TARGET_MS }),
   };
 }
 
-/** The server warms itself up in the pause before typing begins, so the second row shows what that hides. */
+/** The server warms itself up in the pause before typing begins, so one row shows what that hides. */
 export default async function measure() {
-  return [await row(100, 8, 2000), await row(100, 8, 0), await row(1000, 2, 2000)];
+  return [
+    await row(2, "phases", 4, 2000),
+    await row(100, "phases", 8, 2000),
+    await row(100, "phases", 8, 0),
+    await row(100, "fan-outs with filters", 8, 2000),
+    await row(1000, "phases", 2, 2000),
+  ];
 }

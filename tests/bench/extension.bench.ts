@@ -6,9 +6,10 @@ import { renderProgress } from "../../src/render/progress.ts";
 import { agent, phase, run } from "../extension/views.ts";
 import { type ModelServer, startModelServer } from "../support/model-server.ts";
 import { createScratch, PI_CLI, type Scratch } from "../support/pi.ts";
+import { median } from "./figures.ts";
 
 const PACKAGE = join(import.meta.dirname, "..", "..");
-const STARTS = 21;
+const STARTS = 61;
 
 const folderIn = ({ agentDir }: Scratch) => join(agentDir, "npm", "node_modules", "pi-ultra");
 
@@ -29,17 +30,20 @@ function pi({ cwd, env }: Scratch, ...args: string[]) {
   return running;
 }
 
-/** With no prompt, Pi starts a session and ends it. The layouts take turns, and each gives its quickest start. */
+/**
+ * With no prompt, Pi starts a session and ends it. The layouts take turns. The first gives its median, and each other
+ * the first's plus the median of how much longer it took in the same round, which cancels the machine's drift.
+ */
 async function startTimes(layouts: Scratch[]): Promise<number[]> {
-  const best = layouts.map(() => Number.POSITIVE_INFINITY);
+  const times = layouts.map(() => []);
   for (let round = 0; round < STARTS; round++) {
     for (const [index, scratch] of layouts.entries()) {
       const began = performance.now();
       await pi(scratch, "--no-session", "-p");
-      best[index] = Math.min(best[index], performance.now() - began);
+      times[index].push(performance.now() - began);
     }
   }
-  return best;
+  return times.map((each) => median(times[0]) + median(each.map((time, round) => time - times[0][round])));
 }
 
 /** Whole starts vary by more than Ultra takes, so two other extensions also time its loading and its `session_start`. */
@@ -104,7 +108,7 @@ export default async function extension() {
     const [before, after] = await heapGrowth(installed);
     return [
       {
-        work: `Added to Pi's start, best of ${STARTS}`,
+        work: `Added to Pi's start, median of ${STARTS}`,
         measured: `${(withOurs - alone).toFixed(0)} ms`,
         baseline: `Pi alone ${alone.toFixed(0)} ms; an empty extension adds ${(withEmpty - alone).toFixed(0)} ms`,
         target: "30 ms",
