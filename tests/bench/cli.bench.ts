@@ -3,7 +3,7 @@ import { cpSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SURVEY } from "../cli/workflows.ts";
 import { ULTRA, ultra } from "../support/cli.ts";
-import { startModelServer } from "../support/model-server.ts";
+import { type ModelServer, startModelServer, UNAUTHORIZED } from "../support/model-server.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 import { median, ms, range } from "./figures.ts";
 
@@ -82,10 +82,39 @@ async function history(scratch: Scratch, runs: number, agents: number) {
     timed(scratch, "`ultra show --format html`, the same run", ["show", "last", "--format", "html"]),
   ];
   const small = await realRun(scratch, 1);
-  for (const index of range(runs - 2)) {
+  for (const index of range(runs - 4)) {
     cpSync(small, join(dirname(small), `20000101-000000-${index.toString(16).padStart(6, "0")}`), { recursive: true });
   }
   return [...shown, timed(scratch, `\`ultra runs\`, ${count(runs)} runs`, ["runs"])];
+}
+
+/** Each resume redoes one command, so both load Pi and neither needs a request. */
+async function resumed(scratch: Scratch, server: ModelServer, size: number) {
+  const end = { id: "end", kind: "single", step: { summary: "End", command: ["true"] } };
+  const resume = async (items) => {
+    const args = wideArguments(scratch, items);
+    scratch.write("project/survey.json", { ...SURVEY, phases: [...SURVEY.phases, end] });
+    await ultra(["run", ...args], scratch);
+    const { script } = server;
+    server.script = () => UNAUTHORIZED;
+    const times = [];
+    for (const _round of range(3)) {
+      const began = performance.now();
+      const { status, stderr } = await ultra(["resume", "last", "--redo", "end"], scratch);
+      if (status !== 0) throw new Error(stderr);
+      times.push(performance.now() - began);
+    }
+    server.script = script;
+    return median(times);
+  };
+  const [one, many] = [await resume(1), await resume(size)];
+  return {
+    work: `\`ultra resume\`, ${count(size)} finished agents, no request`,
+    measured: `${ms(many)}, ${ms(many - one)} more`,
+    baseline: `one finished agent: ${ms(one)}`,
+    target: "1 s more",
+    met: many - one <= 1000,
+  };
 }
 
 export default async function measure() {
@@ -96,6 +125,7 @@ export default async function measure() {
       smallCheck(scratch),
       ...[1000, 10_000].flatMap((size) => longChain(scratch, size)),
       ...[10_000, 100_000].map((size) => wideDryRun(scratch, size)),
+      await resumed(scratch, server, 10_000),
       ...(await history(scratch, 1000, 2000)),
       ...manySaved(scratch, 1000),
     ];
