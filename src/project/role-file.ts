@@ -7,13 +7,13 @@ import { parseYaml } from "./yaml.cjs";
 
 export type RoleOrFault = Role | { name: string; broken: string };
 
-/** Each key that Ultra reads, with the spellings of other Pi extensions. */
+/** Each key that Ultra reads, with the spellings of other Pi extensions, as `plainKey` gives them. */
 const KEYS = {
   name: ["name"],
   model: ["model"],
   tools: ["tools"],
-  excluded: ["excludeTools", "disallowedTools", "disallowed_tools"],
-  level: ["thinkingLevel", "thinking", "effort"],
+  excluded: ["excludetools", "disallowedtools"],
+  level: ["thinkinglevel", "thinking", "effort"],
 };
 
 type FrontMatter = (key: keyof typeof KEYS) => Json | undefined;
@@ -45,15 +45,42 @@ function split(content: string): { get: FrontMatter; body: string } {
   const [, header, body] = /^---[ \t]*\n(.*?)^---[ \t]*$(.*)/ms.exec(text) ?? [];
   if (header === undefined || body === undefined) throw new Error("its front matter has no closing ---");
   // Other extensions accept values that are not YAML, such as a description with a colon, so only our keys are parsed.
-  const entries = header.split(/^(?=["']?\w[\w-]*["']?[ \t]*:)/m);
+  const entries = unindented(header).split(/^(?=["']?\w[\w-]*["']?[ \t]*:)/m);
   const get: FrontMatter = (key) => {
-    const ours = entries.filter((entry) => KEYS[key].includes(/\w[\w-]*(?=["']?[ \t]*:)/.exec(entry)?.[0] ?? ""));
-    const parsed = parseYaml(ours.join(""));
-    if (parsed === null) return undefined;
-    if (!isJsonObject(parsed)) throw new Error(`write "${KEYS[key][0]}: value", with a space after the colon`);
-    return KEYS[key].map((spelling) => parsed[spelling]).find((value) => value != null);
+    const ours = entries.filter((entry) => KEYS[key].includes(plainKey(keyOf(entry))));
+    const [entry, repeat] = ours.filter((one) => valueIn(one) !== null);
+    if (entry && repeat) throw new Error(`${keyOf(repeat)} repeats ${keyOf(entry)}; keep one of them`);
+    return entry === undefined ? undefined : valueIn(entry);
   };
   return { get, body };
+}
+
+/** YAML lets a whole mapping be indented. */
+function unindented(header: string): string {
+  const margin = /^ *(?=[^\s#])/m.exec(header)?.[0] ?? "";
+  return header.replace(new RegExp(`^${margin}`, "gm"), "");
+}
+
+function keyOf(entry: string): string {
+  return /^["']?(\w[\w-]*)["']?[ \t]*:/.exec(entry)?.[1] ?? "";
+}
+
+/** A key that was passed over for its spelling would leave a role with a tool or a model that it does not ask for. */
+function plainKey(key: string): string {
+  return key.toLowerCase().replace(/[-_]/g, "");
+}
+
+function valueIn(entry: string): Json {
+  const key = keyOf(entry);
+  let parsed: unknown;
+  try {
+    parsed = parseYaml(entry);
+  } catch (error) {
+    const star = /:\s*\*\s*$/.test(entry);
+    throw new Error(star ? `${key} cannot be *; name each one` : `${key} is not valid YAML: ${reasonOf(error)}`);
+  }
+  if (!isJsonObject(parsed)) throw new Error(`write "${key}: value", with a space after the colon`);
+  return parsed[key] ?? null;
 }
 
 function textOf(get: FrontMatter, key: "name" | "model"): string | undefined {

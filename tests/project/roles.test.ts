@@ -33,6 +33,11 @@ test.each([
   ['description: Use when: the user says "find": [anything\ntools: ls', { tools: ["ls"] }],
   ["description: |\n  Notes.\n  tools: bash\nthinking: High", { thinkingLevel: "high" }],
   ["# tools: bash", {}],
+  [
+    "# mine\n  tools:\n    - read\n    - bash\n  disallowedTools: bash\n  model: large",
+    { tools: ["read"], model: "large" },
+  ],
+  ["Tools: read, bash\ndisallowed-tools: bash\nthinking_level: low", { tools: ["read"], thinkingLevel: "low" }],
 ])("front matter %j", (frontMatter, expected) => {
   expect(read(frontMatter)).toEqual({
     name: "scout",
@@ -43,10 +48,12 @@ test.each([
 });
 
 test.each([
-  ["tools: [read", /scout\.md: /],
+  ["tools: [read", /scout\.md: tools is not valid YAML: /],
+  ["tools: *", /tools cannot be \*; name each one/],
+  ["excludeTools: edit\ndisallowedTools: bash", /disallowedTools repeats excludeTools/],
   ["tools: { bash: false }", /tools must be a list of names/],
   ["tools:read", /with a space after the colon/],
-  ["tools: read\ntools: bash", /unique/],
+  ["tools: read\ntools: bash", /tools repeats tools/],
   ["thinking: hard", /must be one of off, /],
   ["model: 4", /model must be text/],
 ])("front matter %j makes the role broken", (frontMatter, message) => {
