@@ -118,7 +118,7 @@ function hasOwnResources(own: string): boolean {
     return (
       filesIn(join(own, "ultra", "workflows"), ".json").length > 0 ||
       roleFolders(own).some((folder) => filesIn(folder, ".md").length > 0) ||
-      (kindOf(settings) === "file" && readText(settings).includes('"ultra"'))
+      (kindOf(settings) === "file" && /"ultra[".]/.test(readText(settings)))
     );
   } catch {
     // What an untrusted project holds must not be able to stop a run.

@@ -1,5 +1,5 @@
 import { TIERS } from "../../grammar/vocabulary.ts";
-import { isJsonObject, type Json } from "../../ir/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { readPiJson } from "./files.ts";
 import { suggestion } from "./suggestion.ts";
@@ -71,13 +71,27 @@ export const SETTING_RULES: Record<keyof Settings, Rule> = {
 
 /** Merges the `ultra` key of Pi's settings files as Pi does: later files win, objects merge, lists are replaced. */
 export function readSettings(files: string[]): Settings {
-  const layers = files.map((file) => ({ file, ultra: readPiJson(file).ultra ?? {} }));
-  const faults = layers.flatMap(({ file, ultra }) => faultsOf(ultra).map((fault) => `${file}: ${fault}`));
+  const layers = files.map((file) => {
+    const all = readPiJson(file);
+    const ultra = all.ultra ?? {};
+    return { ultra, faults: [...dottedKeys(all), ...faultsOf(ultra)].map((fault) => `${file}: ${fault}`) };
+  });
+  const faults = layers.flatMap((layer) => layer.faults);
   if (faults.length > 0) throw new Refusal(faults.join("\n"));
   const valid = layers.map(({ ultra }) => ultra as Partial<Settings>);
   return Object.assign({}, DEFAULT_SETTINGS, ...valid, {
     models: Object.assign({}, ...valid.map(({ models }) => models)),
   });
+}
+
+/** Some editors' settings are written so. Pi would pass over such a key, and a spending limit with it. */
+function dottedKeys(all: JsonObject): string[] {
+  return Object.entries(all)
+    .filter(([key]) => key.startsWith("ultra."))
+    .map(([key, value]) => {
+      const nested = key.split(".").reduceRight((inner, name) => `{ "${name}": ${inner} }`, JSON.stringify(value));
+      return `"${key}" cannot be one key. Write ${nested}.`;
+    });
 }
 
 function faultsOf(ultra: Json): string[] {

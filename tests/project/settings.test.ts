@@ -24,6 +24,11 @@ test.each([
   expect(() => openProject(scratch).settings()).toThrow(`${join(scratch.agentDir, "settings.json")}: ${message}`);
 });
 
+test("a setting written as one dotted key is refused, not passed over", () => {
+  scratch.configure({ "ultra.maxCost": 1 });
+  expect(() => openProject(scratch).settings()).toThrow('cannot be one key. Write { "ultra": { "maxCost": 1 } }.');
+});
+
 test("every fault is named at once", () => {
   scratch.configure({ ultra: { maxTurns: 0, retention: -1 } });
   expect(() => openProject(scratch).settings()).toThrow(/maxTurns.*\n.*retention/);
