@@ -15,7 +15,8 @@ export interface Role {
 
 /** What a workflow may name beyond itself. Asked only when it does. */
 export interface Library {
-  workflow(name: string): { file: string; text: string } | undefined;
+  /** `unreadable` says why a file that exists gave no text. */
+  workflow(name: string): { file: string; text: string; unreadable?: string } | undefined;
   role(name: string): Role | { broken: string } | undefined;
   workflowNames(): string[];
   roleNames(): string[];

@@ -10,7 +10,7 @@ import type { Callee, WorkflowModel } from "./model.ts";
 import { lowerWorkflow } from "./workflow.ts";
 
 /** Why a saved workflow cannot be called. A cycle or too great a depth is passed up to the outermost call. */
-type Obstacle = { cycle: string[] } | { tooDeep: true } | { file: string; error: Diagnostic };
+type Obstacle = { cycle: string[] } | { tooDeep: true } | { file: string; error: string };
 
 type CompileCallee = (text: string) => { model: WorkflowModel | undefined; diagnostics: Diagnostic[] };
 
@@ -54,12 +54,13 @@ export class Calls {
   #load(name: string, depth: number): Callee | Obstacle | undefined {
     const source = this.#library.workflow(name);
     if (!source) return undefined;
+    if (source.unreadable) return { file: source.file, error: source.unreadable };
     if (depth > LIMITS.callDepth) return { tooDeep: true };
     this.#open.push({ name });
     const { model, diagnostics } = this.#compile(source.text);
     const obstacle = this.#open.pop()?.obstacle;
     const error = diagnostics.find(({ severity }) => severity === "error");
-    if (error) return obstacle ?? { file: source.file, error };
+    if (error) return obstacle ?? { file: source.file, error: error.message };
     return model && this.#add(model);
   }
 
@@ -94,7 +95,7 @@ function report(obstacle: Obstacle, node: StringNode, reporter: Reporter): void 
   } else if ("tooDeep" in obstacle) {
     reporter.report("limit-exceeded", node, `calls go more than ${LIMITS.callDepth} deep from here`);
   } else {
-    reporter.report("broken-workflow", node, `the workflow \`${node.value}\` has an error: ${obstacle.error.message}`, {
+    reporter.report("broken-workflow", node, `the workflow \`${node.value}\` has an error: ${obstacle.error}`, {
       help: `mend ${obstacle.file} first`,
     });
   }

@@ -32,6 +32,7 @@ export function inline(text: string): Source {
 /** By name alone: unlike `project.source`, this never reads a path. */
 export function savedSource(project: Project, name: string): Source {
   const found = project.library.workflow(name);
+  if (found?.unreadable) throw new Refusal(found.unreadable);
   if (found) return found;
   const names = project.library.workflowNames();
   const near = nearest(name, names);

@@ -1,6 +1,7 @@
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { savedSource } from "../../src/extension/workflows.ts";
 import { openProject } from "../../src/project.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 
@@ -54,12 +55,18 @@ test.each([
 test.each([
   ["is larger than the limit of 16 MiB", (file) => truncateSync(file, 2 ** 33)],
   ["is not UTF-8", (file) => writeFileSync(file, Buffer.from('\uFEFF{"name":"review"}', "utf16le"))],
-])("a file that %s hides it too", (message, spoil) => {
+])("a file that %s hides it too, and every use says why", (message, spoil) => {
   spoil(scratch.write("agent/ultra/workflows/review.json", ""));
   expect(listed("review").diagnostics).toMatchObject([
     { code: "unreadable", message: expect.stringContaining(message) },
   ]);
   expect(() => open().source("review")).toThrow(message);
+  expect(() => savedSource(open(), "review")).toThrow(message);
+  const call = { id: "call", kind: "single", step: { summary: "Call", workflow: "review" } };
+  scratch.write("agent/ultra/workflows/caller.json", { name: "caller", phases: [call] });
+  expect(listed("caller").diagnostics).toMatchObject([
+    { code: "broken-workflow", message: expect.stringContaining(message) },
+  ]);
 });
 
 test("links are followed, and a dangling one is reported", () => {
