@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
 import type { Param } from "../../ir/plan.ts";
+import { nearest } from "../../ir/suggest.ts";
 import { validate } from "../../ir/validate.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { reasonOf } from "./files.ts";
@@ -38,9 +39,15 @@ export function readArguments(params: Param[], { json, pairs = [], words = [] }:
   return { ...(json === undefined ? {} : parseObject(json)), ...Object.fromEntries(args) };
 }
 
-/** Among plain words, one that begins with a parameter's name and `=` is a pair. */
+/**
+ * Among plain words, one that begins with a parameter's name and `=` is a pair. So is a near miss of a name, which
+ * is then refused, where as a word it would go into the first parameter unnoticed.
+ */
 export function isPair(params: Param[], word: string): boolean {
-  return params.some(({ name }) => word.startsWith(`${name}=`));
+  const names = params.map(({ name }) => name);
+  if (names.some((name) => word.startsWith(`${name}=`))) return true;
+  const typed = /^([\w-]+)=(?!=)/.exec(word)?.[1];
+  return typed !== undefined && nearest(typed, names) !== undefined;
 }
 
 /** The arguments in one line of text: a JSON object, or pairs and plain words, where quotes hold a value together. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { bindArguments } from "../../ir/arguments.ts";
 import { argumentsFromLine, readArguments } from "../../src/project/arguments.ts";
 
 const text = { type: "string" };
@@ -52,6 +53,12 @@ test.each([
   ["", {}],
 ])("the line %j", (line, args) => {
   expect(argumentsFromLine(params, line)).toEqual(args);
+});
+
+test("a misspelt name is refused, and does not become part of the first parameter", () => {
+  const { errors } = bindArguments(params, argumentsFromLine(params, "why is it slow dpeth=3"));
+  expect(errors).toEqual(["There is no parameter `dpeth`; did you mean `depth`?"]);
+  expect(argumentsFromLine(params, "question='why is dpeth=3'")).toEqual({ question: "why is dpeth=3" });
 });
 
 test("words are the elements of a first parameter that takes a list", () => {
