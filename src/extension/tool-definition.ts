@@ -37,9 +37,10 @@ function plain({ type, properties, required, items, anyOf, enum: values }: Shape
   };
 }
 
-/** Some models fill every optional parameter with something empty. */
+/** Some models fill every optional parameter with something empty, and some send that as JSON text. */
 function isGiven(value: Json): boolean {
-  return value !== null && value !== "" && !(isJsonObject(value) && Object.keys(value).length === 0);
+  if (typeof value === "string") return !/^\s*(?:\{\s*\}|null)?\s*$/.test(value);
+  return value !== null && value !== false && !(isJsonObject(value) && Object.keys(value).length === 0);
 }
 
 function parseArgs(text: string): Json {

@@ -8,7 +8,7 @@ const echo = ({ prompt }) => `<${prompt.split("\n").at(-1)}>`;
 
 test("the model runs a saved and an inline workflow, also given as JSON text, and reads the results", async () => {
   const inputs = [
-    { name: "greet", args: { who: ["Ada", "Bo"] } },
+    { name: "greet", args: { who: ["Ada", "Bo"] }, spec: "{}", resume: false },
     { spec: greet, args: { who: ["Cy"] }, name: "", resume: null },
     { spec: JSON.stringify(greet), args: '{"who":["Di"],"tone":"curt"}' },
   ];
@@ -87,7 +87,10 @@ test("a long report is cut to 16 KB, and the path leads to the whole", async () 
 test("a resume redoes only what was dropped, and each request counts once in Pi's totals", async () => {
   let refusals = 1;
   const child = (request) => (request.prompt.endsWith("to Bo") && refusals-- > 0 ? UNAUTHORIZED : echo(request));
-  const inputs = [{ name: "greet", args: { who: ["Ada", "Bo"] } }, { resume: "last" }];
+  const inputs = [
+    { name: "greet", args: { who: ["Ada", "Bo"] } },
+    { resume: "last", args: "{}" },
+  ];
   const { server, scratch, answers, children } = await setUp(parentCalling(inputs, child));
   const client = rpc(scratch);
   await client.prompt("Go");
