@@ -15,7 +15,10 @@ import { isTrusted } from "./project/trust.ts";
 
 export type { Settings };
 
-export const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
+const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
+
+/** Said whenever `awaitsTrust` holds. */
+export const NOT_TRUSTED = `This project is not trusted, so its own workflows, roles and settings are not used. ${HOW_TO_TRUST}`;
 
 export interface Source {
   /** A path, or a label such as `<inline>`. */

@@ -1,6 +1,6 @@
 import { compile } from "../../ir/compile.ts";
 import type { Plan } from "../../ir/plan.ts";
-import { HOW_TO_TRUST, openProject, type Project } from "../project.ts";
+import { NOT_TRUSTED, openProject, type Project } from "../project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
 import { paintFor } from "../render/terminal.ts";
 import { notify, shownPath, tell } from "./output.ts";
@@ -12,12 +12,7 @@ export interface TrustFlags {
 /** The project in the working directory. Whatever of its own goes unused for want of trust is never passed over in silence. */
 export function currentProject({ approve }: TrustFlags): Project {
   const project = openProject({ trusted: approve });
-  if (project.awaitsTrust) {
-    notify(
-      "note",
-      `This project is not trusted, so its own workflows, roles and settings are not used. ${HOW_TO_TRUST}`,
-    );
-  }
+  if (project.awaitsTrust) notify("note", NOT_TRUSTED);
   return project;
 }
 

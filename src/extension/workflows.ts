@@ -2,7 +2,7 @@ import { compile } from "../../ir/compile.ts";
 import type { Plan } from "../../ir/plan.ts";
 import { listed, nearest } from "../../ir/suggest.ts";
 import { Refusal } from "../../runtime/job.ts";
-import { openProject, type Project, type Settings, type Source } from "../project.ts";
+import { NOT_TRUSTED, openProject, type Project, type Settings, type Source } from "../project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
 import type { Call } from "./session.ts";
 import { askForTrust } from "./trust.ts";
@@ -51,6 +51,9 @@ export interface Compiled {
 export function compileSource(project: Project, source: Source): Compiled {
   const { plan, diagnostics } = compile(source.text, project.library);
   const shown = `${countDiagnostics(diagnostics)}:\n\n${prettyDiagnostics({ ...source, diagnostics })}`;
-  if (!plan) throw new Refusal(`Nothing was run. The workflow has ${shown}`);
-  return { plan, warnings: diagnostics.length > 0 ? `The workflow has ${shown}` : "" };
+  // The project may have its own workflow or role of the same name, or a spending limit.
+  const trust = project.awaitsTrust ? [NOT_TRUSTED] : [];
+  const notes = [...(diagnostics.length > 0 ? [`The workflow has ${shown}`] : []), ...trust].join("\n\n");
+  if (!plan) throw new Refusal(`Nothing was run. ${notes}`);
+  return { plan, warnings: notes };
 }

@@ -22,6 +22,18 @@ test("with nobody to ask, a project that holds only Ultra's folder is not truste
   expect(server.requests.at(-1).system).toMatch(/Saved workflows.*\bown\b/);
 });
 
+test("a run says so when it goes without the untrusted project's own workflow and settings", async () => {
+  const { scratch, answers } = await setUp(parentCalling([{ name: "greet", args: { who: ["Ada"] } }]));
+  scratch.write("project/.pi/ultra/workflows/greet.json", single("greet", { prompt: "Go" }));
+  expect(await pi(scratch, "-p", "/ultra run greet Ada")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("not trusted"),
+  });
+  await pi(scratch, "-p", "Go");
+  expect(answers()[0]).toMatch(/^greet: completed.*not trusted/s);
+  expect((await pi(scratch, "--approve", "-p", "/ultra run greet")).stderr).toBe("");
+});
+
 test.each([
   ["Do not trust", 0, 2],
   ["Trust for this session", 2, 2],
