@@ -6,7 +6,7 @@ import { listed } from "../../ir/suggest.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
 import { PACKAGE_ROOT } from "../places.ts";
-import { argumentsFromLine } from "../project/arguments.ts";
+import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
 import { sourcesOf } from "../project/sources.ts";
 import type { Project } from "../project.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
@@ -60,14 +60,15 @@ async function home(call: Command): Promise<void> {
   if (typed) call.ctx.ui.setEditorText(typed);
 }
 
-function named(project: Project, verb: string, { rest }: Options): Compiled & { args: JsonObject } {
+function named(project: Project, verb: "run" | "plan", { rest }: Options): Compiled & { args: JsonObject } {
   const [name, words] = firstWord(rest);
   if (name === "") {
     const names = listed(project.library.workflowNames());
     throw new Refusal(`Usage: /ultra ${verb} NAME [arguments]. The saved workflows are ${names}.`);
   }
   const compiled = compileSource(project, project.source(name));
-  return { ...compiled, args: argumentsFromLine(compiled.plan.params, words) };
+  const given = argumentsFromLine(compiled.plan.params, words);
+  return { ...compiled, args: checkArguments(compiled.plan, given, verb === "plan" ? "allowed" : "refused") };
 }
 
 function manner({ has, limits }: Options) {

@@ -1,5 +1,6 @@
+import { bindArguments } from "../../ir/arguments.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
-import type { Param } from "../../ir/plan.ts";
+import type { Param, Plan } from "../../ir/plan.ts";
 import { nearest } from "../../ir/suggest.ts";
 import { validate } from "../../ir/validate.ts";
 import { Refusal } from "../../runtime/job.ts";
@@ -65,6 +66,29 @@ export function argumentsFromLine(params: Param[], line: string): JsonObject {
     .trim();
   const words = rest.length > 1 && fits(params[0], sentence) ? [sentence] : rest.map(unquoted);
   return readArguments(params, { pairs, words });
+}
+
+/** A plan can be shown without some of its arguments. */
+export type Missing = "allowed" | "refused";
+
+/** Refuses arguments that do not fit, and shows what the workflow takes, each after `flag`. */
+export function checkArguments(plan: Plan, given: JsonObject, missing: Missing, flag = ""): JsonObject {
+  const optional = plan.params.map((param) =>
+    Object.hasOwn(given, param.name) ? param : { name: param.name, schema: true, default: null },
+  );
+  const { errors } = bindArguments(missing === "allowed" ? optional : plan.params, given);
+  if (errors.length > 0) throw new Refusal([...errors, ...usage(plan, flag)].join("\n"));
+  return given;
+}
+
+function usage({ name, params }: Plan, flag: string): string[] {
+  if (params.length === 0) return [];
+  const lines = params.map((param) => {
+    const { description } = isJsonObject(param.schema) ? param.schema : {};
+    const need = param.default === undefined ? "required" : `default: ${JSON.stringify(param.default)}`;
+    return `  ${flag}${param.name}=…  ${typeof description === "string" ? `${description} ` : ""}(${need})`;
+  });
+  return ["", `${name} takes:`, ...lines];
 }
 
 function parseObject(json: string): JsonObject {
