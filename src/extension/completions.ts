@@ -1,7 +1,7 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { compile } from "../../ir/compile.ts";
 import { isJsonObject, type Json } from "../../ir/json.ts";
-import type { Param } from "../../ir/plan.ts";
+import type { Param, Plan } from "../../ir/plan.ts";
 import { Refusal } from "../../runtime/job.ts";
 import { listRuns } from "../../runtime/run.ts";
 import type { Project } from "../project.ts";
@@ -50,13 +50,17 @@ async function offersAfter(call: Call, [verb, ...words]: string[], partial: stri
   const [name] = words;
   if (verb === "resume") return name === undefined ? resumable(project) : [];
   if (name === undefined) {
-    return project.workflows().map(({ name, plan }) => [`${name} `, plan ? plan.description : "broken"]);
+    return project.workflows().map(({ name, plan }) => [`${name} `, plan ? about(plan) : "broken"]);
   }
   const source = project.library.workflow(name);
   const params = (source && compile(source.text, project.library).plan?.params) ?? [];
   // Amid plain words, an offer would be taken by the Enter that ends the sentence.
   const inProse = words.slice(1).some((word) => !/^-|=|^[\d.]+$/.test(word));
   return inProse ? [] : params.flatMap((param) => parameterOffers(param, words, partial));
+}
+
+function about({ hint, description }: Plan): string {
+  return [hint, description].filter(Boolean).join(" · ");
 }
 
 async function resumable({ store }: Project): Promise<Offer[]> {

@@ -31,6 +31,7 @@ export const greet = {
   name: "greet",
   description: "Greet some people",
   args: {
+    hint: "<names>",
     params: { who: { type: "array", items: { type: "string" } }, tone: { enum: ["warm", "curt"], default: "warm" } },
   },
   phases: [

@@ -108,7 +108,7 @@ test("subcommands, names, parameters and values are completed", async () => {
   const pi = await terminal(scratch);
   for (const [typed, offer] of [
     ["/ultra ru", "Run a saved workflow"],
-    ["gr", "Greet some people"],
+    ["gr", "<names> · Greet some people"],
     ["t", 'default "warm"'],
     ["c", "tone=curt"],
   ]) {
