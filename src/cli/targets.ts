@@ -31,9 +31,10 @@ function expand(project: Project, target: string): string[] {
 function workflowsIn(folder: string): string[] {
   const files = [...jsonFilesBelow(folder)];
   const workflows = files.filter(isWorkflow);
-  if (workflows.length === 0) throw new Refusal(`There is no workflow in ${folder}.`);
+  const named = /^[./\\]+$/.test(folder) ? resolve(folder) : folder;
+  if (workflows.length === 0) throw new Refusal(`There is no workflow in ${named}.`);
   const others = files.length - workflows.length;
-  if (others > 0) notify("note", `JSON files in ${folder} that are no workflows were left out: ${others}.`);
+  if (others > 0) notify("note", `JSON files in ${named} that are no workflows were left out: ${others}.`);
   return workflows;
 }
 

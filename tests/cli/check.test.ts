@@ -36,6 +36,11 @@ describe("the exit status", () => {
     expect(await check(...args)).toEqual({ status, stdout: expect.stringMatching(output), stderr: "" });
   });
 
+  test("of an empty working directory is 2, and the folder is named", async () => {
+    const { status, stderr } = await ultra(["check", "."], { ...scratch, cwd: scratch.env.HOME });
+    expect({ status, stderr }).toEqual({ status: 2, stderr: `error: There is no workflow in ${scratch.env.HOME}.\n` });
+  });
+
   test.each([
     [["good.json", "absent.json"], /Cannot read .*absent\.json: no such file/],
     [["reveiw"], /Did you mean review\?/],
