@@ -1,6 +1,6 @@
 import type { PhaseView, RunView } from "../../runtime/record.ts";
 import type { RunHandle } from "../../runtime/run.ts";
-import { FRAME_MS, renderProgress } from "../render/progress.ts";
+import { FRAME_MS, REST_PER_DRAW, renderProgress } from "../render/progress.ts";
 import { label } from "../render/progress-text.ts";
 import { paintFor } from "../render/terminal.ts";
 import { tell } from "./output.ts";
@@ -8,8 +8,6 @@ import { tell } from "./output.ts";
 const LIVE_HEIGHT = 30;
 /** In a log, a phase whose counts are all that changed gets a line no more often than this. */
 const COUNT_INTERVAL_MS = 5000;
-/** A view takes time in proportion to the agents, so a large run is drawn less often. */
-const REST_PER_DRAW = 20;
 
 /** On standard error: a live picture on a terminal, and otherwise plain lines. Returns the way to end it. */
 export function showProgress(run: RunHandle): () => void {

@@ -1,6 +1,6 @@
 import type { RunView } from "../../runtime/record.ts";
 import type { RunHandle } from "../../runtime/run.ts";
-import { FRAME_MS } from "../render/progress.ts";
+import { FRAME_MS, REST_PER_DRAW } from "../render/progress.ts";
 
 const REMOTE_FRAME_MS = 500;
 
@@ -9,6 +9,8 @@ export class LiveRun {
   readonly handle: RunHandle;
   readonly #stop: AbortController;
   #view: RunView | undefined;
+  #changed = false;
+  #restsUntil = 0;
 
   constructor(handle: RunHandle, stop: AbortController) {
     this.handle = handle;
@@ -16,7 +18,9 @@ export class LiveRun {
     const forget = () => {
       this.#view = undefined;
     };
-    handle.onChange(forget);
+    handle.onChange(() => {
+      this.#changed = true;
+    });
     handle.done.then(forget, forget);
     if (stop.signal.aborted) handle.cancel();
     else stop.signal.addEventListener("abort", () => handle.cancel());
@@ -24,7 +28,11 @@ export class LiveRun {
 
   /** The same object until the run changes. */
   view(): RunView {
-    this.#view ??= this.handle.view();
+    const began = performance.now();
+    if (this.#view && (!this.#changed || began < this.#restsUntil)) return this.#view;
+    this.#view = this.handle.view();
+    this.#changed = false;
+    this.#restsUntil = began + (performance.now() - began) * REST_PER_DRAW;
     return this.#view;
   }
 

@@ -5,6 +5,9 @@ import { type Paint, plain, plural } from "./terminal.ts";
 
 export { FRAME_MS } from "./progress-rows.ts";
 
+/** A view takes time in proportion to the agents, so a large run is drawn less often. */
+export const REST_PER_DRAW = 20;
+
 export interface ProgressOptions {
   width: number;
   /** The most lines to return. */
