@@ -1,6 +1,6 @@
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan.ts";
 import { abridged, nearest } from "../../ir/suggest.ts";
-import { TIERS } from "../../ir/vocabulary.ts";
+import { THINKING_LEVELS, TIERS } from "../../ir/vocabulary.ts";
 import type { Route } from "../children.ts";
 import { Refusal } from "../job.ts";
 import { type Model, nameOf } from "./host.ts";
@@ -41,10 +41,13 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
 
   async function choose(name: string | undefined): Promise<Choice> {
     const pattern = name !== undefined && TIERS.includes(name) ? tiers.get(name) : name;
-    if (pattern !== undefined) return match(shared, pattern, pattern === name ? "" : ` (ultra.models.${name})`);
+    const origin = pattern === name ? "" : ` (ultra.models.${name})`;
+    // Pi would take the empty name before a bare `:level` for a match of any model.
+    if (pattern !== undefined && !pattern.startsWith(":")) return match(shared, pattern, origin);
+    const thinkingLevel = pattern === undefined ? defaults.level : bareLevel(pattern, origin);
     const model = defaults.model();
     if (!(await hasCredentials(shared, model))) throw noCredentials(model);
-    return { model, thinkingLevel: defaults.level };
+    return { model, thinkingLevel };
   }
 
   return async ({ model: name, thinkingLevel: asked }) => {
@@ -62,6 +65,12 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
       PI_DEFAULT_LEVEL;
     return { model: nameOf(model), thinkingLevel: host.ai.clampThinkingLevel(model, level) };
   };
+}
+
+function bareLevel(pattern: string, origin: string): ThinkingLevel {
+  const level = THINKING_LEVELS.find((known) => pattern === `:${known}`);
+  if (level && level !== "auto") return level;
+  throw new Refusal(`The model "${pattern}"${origin} is no model and none of Pi's thinking levels.`);
 }
 
 async function hasCredentials({ runtime }: Shared, { provider }: Model): Promise<boolean> {

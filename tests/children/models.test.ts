@@ -23,6 +23,13 @@ describe("resolving a step's model", () => {
     expect(server.requests).toMatchObject([{ model, effort: thinkingLevel === "off" ? undefined : thinkingLevel }]);
   });
 
+  it("keeps the default model for a tier that is only a level", async () => {
+    const settings = { models: { small: ":low", large: ":hihg" } };
+    const { resolve } = await setUp(undefined, { settings, pi: { defaultModel: "deep" } });
+    expect(await resolve({ model: "small" })).toEqual({ model: "scripted/deep", thinkingLevel: "low" });
+    await expect(resolve({ model: "large" })).rejects.toThrow('":hihg" (ultra.models.large) is no model');
+  });
+
   it("follows Pi's default level", async () => {
     const { resolve } = await setUp(undefined, { pi: { defaultModel: "thinker", defaultThinkingLevel: "low" } });
     expect(await resolve()).toEqual({ model: "scripted/thinker", thinkingLevel: "low" });
