@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { start, startUltra, ULTRA, ultra } from "../support/cli.ts";
 import { HANG, type ModelServer, startModelServer, UNAUTHORIZED } from "../support/model-server.ts";
+import { needProgram, needSandbox } from "../support/needs.ts";
 import { ANSWER_COST, createScratch, type Scratch } from "../support/pi.ts";
 import { MISSPELT, notesOn, SURVEY, withStep } from "./workflows.ts";
 
@@ -106,6 +107,7 @@ describe("a run", () => {
 
   test("holds a command to its write set unless it is --unsandboxed", async () => {
     const step = { summary: "Stray", command: ["touch", "stray.txt"], writes: [] };
+    await needSandbox();
     scratch.write("project/stray.json", { name: "stray", phases: [{ id: "stray", kind: "single", step }] });
     expect((await json("run", "stray.json")).value).toMatchObject([{ ok: false }]);
     expect((await json("run", "stray.json", "--unsandboxed")).value).toMatchObject([{ ok: true }]);
@@ -125,8 +127,9 @@ describe("a run", () => {
 
   test("redraws one picture on a terminal, and Ctrl-C cancels it", async () => {
     server.script = () => HANG;
+    const program = needProgram("tmux");
     const tmux = (...args) =>
-      execFileSync("tmux", ["-S", join(scratch.root, "tmux"), ...args], { ...scratch, encoding: "utf8" });
+      execFileSync(program, ["-S", join(scratch.root, "tmux"), ...args], { ...scratch, encoding: "utf8" });
     const screen = () => tmux("capture-pane", "-p", "-S", "-");
     const script = 'trap : INT; "$@"; echo "exit $?"; cat';
     tmux(

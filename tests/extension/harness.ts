@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
 import { call, startModelServer } from "../support/model-server.ts";
+import { needProgram } from "../support/needs.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
 
 export const PACKAGE = join(import.meta.dirname, "..", "..");
@@ -97,8 +98,9 @@ export function rpc(scratch, ...args) {
 /** Pi's terminal interface in a tmux server of its own. */
 export async function terminal({ root, cwd, env }, { args = [], columns = 80, rows = 30 } = {}) {
   const socket = join(root, `tmux-${crypto.randomUUID().slice(0, 8)}`);
+  const program = needProgram("tmux");
   const tmux = (...words) =>
-    execFileSync("tmux", ["-u", "-S", socket, "-f", "/dev/null", ...words], { env, encoding: "utf8" });
+    execFileSync(program, ["-u", "-S", socket, "-f", "/dev/null", ...words], { env, encoding: "utf8" });
   const size = ["-x", `${columns}`, "-y", `${rows}`];
   const options = ["set", "-g", "remain-on-exit", "on", ";", "set", "-g", "extended-keys", "on", ";"];
   tmux(...options, "new-session", "-d", ...size, "-c", cwd, process.execPath, PI_CLI, ...args);

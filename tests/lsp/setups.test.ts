@@ -6,6 +6,7 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { parse } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { ROOT, start, ULTRA, ULTRA_LINT } from "../support/cli.ts";
+import { needProgram } from "../support/needs.ts";
 import { createFolder, startEditor } from "./editor.ts";
 import { CALLER, callee, edited, SAVED, TRIAGE } from "./fixtures.ts";
 
@@ -43,7 +44,7 @@ test.each(["triage.ultra.json", `${SAVED}/triage.json`])("Neovim shows a diagnos
     end`,
   );
   const ended = await run(
-    "nvim",
+    needProgram("nvim"),
     "--headless",
     "-n",
     "-i",

@@ -2,18 +2,21 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeEach, expect, test } from "vitest";
 import own from "../../package.json" with { type: "json" };
 import { ROOT } from "../support/cli.ts";
+import { needProgram } from "../support/needs.ts";
 import { createFolder, startEditor } from "./editor.ts";
 import { CALLER, edited, TRIAGE } from "./fixtures.ts";
 
 const folder = createFolder();
 const inside = (path) => join(folder.top, "extension", path);
 
-beforeAll(() => {
+beforeEach(() => {
+  const unzip = needProgram("unzip");
+  if (existsSync(inside("package.json"))) return;
   execFileSync("npm", ["run", "vsix", "--", join(folder.top, "ultra.vsix")], { cwd: ROOT });
-  execFileSync("unzip", ["-q", "ultra.vsix"], { cwd: folder.top });
+  execFileSync(unzip, ["-q", "ultra.vsix"], { cwd: folder.top });
 });
 afterAll(() => folder.remove());
 

@@ -7,19 +7,13 @@ import { onTestFinished, test } from "vitest";
 import { toPattern } from "../../ir/write-set.ts";
 import { removeFolder } from "../../runtime/workspace/files.ts";
 import { openWorkspace } from "../../runtime/workspace/index.ts";
-import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
 import { initRepository, writeFiles } from "../support/git.ts";
-
-const missing = await findSandbox(true).then(
-  () => undefined,
-  (error) => error.message,
-);
+import { needSandbox } from "../support/needs.ts";
 
 /** Skipped, with the reason, where no sandbox works; in CI that is a failure. */
 export function sandboxTest(name, body, { linuxOnly = false } = {}) {
   test(name, async ({ skip }) => {
-    if (missing && process.env.CI) throw new Error(missing);
-    if (missing) skip(`needs a sandbox: ${missing}`);
+    await needSandbox();
     if (linuxOnly && process.platform !== "linux") skip("describes the Linux sandbox");
     await body();
   });
