@@ -26,7 +26,9 @@ export function rehearse(
     for (const entry of more) history.apply(entry);
     entries.push(...more);
   };
-  take([...retriesOf(history, replay(history)), session]);
+  // A completed run has nothing to try again, and each replay of a large one takes a while.
+  if (history.end?.status !== "completed") take(retriesOf(history, replay(history)));
+  take([session]);
   let ahead = replay(history, redo);
 
   // Where single writes wait for leave, `--redo` gives just that. Anywhere else it asks for the whole phase.

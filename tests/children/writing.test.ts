@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { toPattern } from "../../ir/write-set.ts";
 import { call, turns } from "../support/model-server.ts";
+import { needSandbox } from "../support/needs.ts";
 import { COUNT, setUp } from "./harness.ts";
 import { extension, tool } from "./sources.ts";
 
@@ -19,6 +20,7 @@ describe("a child with a write set", () => {
     ["edit", edit],
     ["bash", (path) => call("bash", { command: `printf new > ${path}` })],
   ])("changes only what is in it with %s", async (name, change) => {
+    if (name === "bash") await needSandbox();
     const { run, scratch } = await setUp(turns(change("theirs.txt"), change("mine.txt"), "Done."), { files });
     const outcome = await run({ tools: [name], job: { writes: only("mine.txt") } });
     expect(outcome).toMatchObject({ status: "completed", changed: ["mine.txt"] });
