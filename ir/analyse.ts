@@ -1,8 +1,8 @@
 import type { Node, Span, StringNode } from "../grammar/tree.ts";
 import { callsInto, checkDocument } from "./analysis/document.ts";
+import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { Typed, WorkflowModel } from "./analysis/model.ts";
-import type { Diagnostic } from "./diagnostic.ts";
-import { EMPTY_LIBRARY, type Library } from "./library.ts";
+import type { Diagnostic } from "./diagnostics/diagnostic.ts";
 import type { Type } from "./types/type.ts";
 
 export type { PhaseModel, PhaseSymbol, Site, Use, WorkflowModel } from "./analysis/model.ts";

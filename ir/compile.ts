@@ -1,20 +1,20 @@
 import { parseReference } from "../grammar/parser.ts";
 import { callsInto, checkDocument } from "./analysis/document.ts";
+import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { PhaseSymbol, Scope } from "./analysis/model.ts";
 import { untypedParameter } from "./analysis/names.ts";
 import { useReference } from "./analysis/references.ts";
 import { lowerWorkflow } from "./analysis/workflow.ts";
 import { reportReferenceSyntax } from "./checks/reference-syntax.ts";
-import type { Diagnostic } from "./diagnostic.ts";
-import { EMPTY_LIBRARY, type Library } from "./library.ts";
-import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan.ts";
-import { hashOf } from "./plan-hash.ts";
-import { Reporter } from "./reporter.ts";
+import type { Diagnostic } from "./diagnostics/diagnostic.ts";
+import { Reporter } from "./diagnostics/reporter.ts";
+import { hashOf } from "./plan/hash.ts";
+import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan/plan.ts";
 import { COMMAND_RESULT } from "./types/built-in.ts";
 import { typeOfSchema } from "./types/from-schema.ts";
 import { PROSE, type Type, UNKNOWN } from "./types/type.ts";
 
-export type { Library, Role } from "./library.ts";
+export type { Library, Role } from "./analysis/library.ts";
 
 export interface Compilation {
   /** In source order. */

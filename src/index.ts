@@ -1,15 +1,15 @@
 import type { WorkflowDocument } from "../grammar/schema.ts";
 import { compile as compileText } from "../ir/compile.ts";
-import type { Plan } from "../ir/plan.ts";
-import { Refusal } from "../runtime/job.ts";
-import type { RunRecord } from "../runtime/record.ts";
+import type { Plan } from "../ir/plan/plan.ts";
+import { Refusal } from "../runtime/contracts/job.ts";
+import type { RunRecord } from "../runtime/contracts/record.ts";
 import type { LaunchOptions } from "./project/launch.ts";
-import { openProject, type Project, type ProjectOptions, type Source } from "./project.ts";
+import { openProject, type Project, type ProjectOptions, type Source } from "./project/project.ts";
 import { type Checked, prettyDiagnostics } from "./render/diagnostics.ts";
 import { type Finding, findingsOf } from "./render/diagnostics-formats.ts";
 
-export type { Json, JsonObject } from "../ir/json.ts";
-export type { RunView } from "../runtime/record.ts";
+export type { Json, JsonObject } from "../ir/common/json.ts";
+export type { RunView } from "../runtime/contracts/record.ts";
 export type { RunHandle } from "../runtime/run.ts";
 export type { Finding, Plan, ProjectOptions, RunRecord, WorkflowDocument };
 export { Refusal };

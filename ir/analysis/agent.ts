@@ -1,10 +1,10 @@
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
-import type { Library, Role } from "../library.ts";
-import type { AgentSpec } from "../plan.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { distance, listed } from "../suggest.ts";
+import { distance, listed } from "../common/suggest.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import type { AgentSpec } from "../plan/plan.ts";
 import type { Form } from "./form.ts";
+import type { Library, Role } from "./library.ts";
 
 function levelNamed(name: string | undefined): AgentSpec["thinkingLevel"] {
   return THINKING_LEVELS.find((level) => level === name);

@@ -1,11 +1,11 @@
 import type { StringNode } from "../../grammar/tree.ts";
-import type { Diagnostic } from "../diagnostic.ts";
-import type { Library } from "../library.ts";
-import { LIMITS } from "../limits.ts";
-import type { Workflow } from "../plan.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { LIMITS } from "../common/limits.ts";
+import { listed } from "../common/suggest.ts";
+import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import type { Workflow } from "../plan/plan.ts";
 import { effectsOfCallee } from "./effects.ts";
+import type { Library } from "./library.ts";
 import type { Callee, WorkflowModel } from "./model.ts";
 import { lowerWorkflow } from "./workflow.ts";
 

@@ -1,7 +1,7 @@
 import { SHAPES, type Shape } from "../../grammar/schema.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
-import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
 import { Form } from "./form.ts";
 
 /** What other workflow formats call the same things. */

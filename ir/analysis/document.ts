@@ -1,13 +1,13 @@
 import { isLimit, type JsonDocument, readJson } from "../../grammar/reader.ts";
 import { memberOf } from "../../grammar/tree.ts";
 import { CHECKS } from "../checks/index.ts";
-import type { Diagnostic } from "../diagnostic.ts";
-import type { Library } from "../library.ts";
-import { LIMITS } from "../limits.ts";
-import { Reporter } from "../reporter.ts";
+import { LIMITS } from "../common/limits.ts";
+import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { Reporter } from "../diagnostics/reporter.ts";
 import { Calls } from "./calls.ts";
 import { applyIgnores } from "./ignores.ts";
 import { reportJsonFaults } from "./json-faults.ts";
+import type { Library } from "./library.ts";
 import type { Scope, WorkflowModel } from "./model.ts";
 import { analyseWorkflow } from "./workflow.ts";
 

@@ -1,5 +1,5 @@
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
-import type { Phase, Step, Template, Writes } from "../plan.ts";
+import type { Phase, Step, Template, Writes } from "../plan/plan.ts";
 import type { Callee, PhaseModel, Use } from "./model.ts";
 
 export function onlyReads(tools: readonly string[]): boolean {

@@ -1,5 +1,5 @@
 import type { FilterSyntax, SelectorSyntax } from "../../grammar/reference.ts";
-import { fix, insert } from "../reporter.ts";
+import { fix, insert } from "../diagnostics/reporter.ts";
 import { BOOLEAN, INTEGER, listOf, mayBeNull, nullable, objectOf, type Type, UNKNOWN, union } from "../types/type.ts";
 import type { Typer } from "./typer.ts";
 

@@ -1,6 +1,6 @@
-import { elementSource } from "../items.ts";
-import { canonical } from "../json.ts";
-import type { Step } from "../plan.ts";
+import { canonical } from "../common/json.ts";
+import { elementSource } from "../evaluation/items.ts";
+import type { Step } from "../plan/plan.ts";
 import type { PhaseModel } from "./model.ts";
 
 /** Fills in what the plan says about phases in relation to each other. */

@@ -7,15 +7,15 @@ import type {
 } from "../../grammar/reference.ts";
 import type { Placeholder } from "../../grammar/template.ts";
 import type { Node, Span, StringNode } from "../../grammar/tree.ts";
-import type { Json } from "../json.ts";
-import type { Role } from "../library.ts";
-import type { JsonSchema, Phase, Reference, Value, Workflow } from "../plan.ts";
-import type { Reporter } from "../reporter.ts";
+import type { Json } from "../common/json.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
+import type { JsonSchema, Phase, Reference, Value, Workflow } from "../plan/plan.ts";
 import type { NamedSchema } from "../schemas/schemas.ts";
 import type { PhaseTypes } from "../types/built-in.ts";
 import type { Demand } from "../types/demand.ts";
 import type { Type } from "../types/type.ts";
 import type { Form } from "./form.ts";
+import type { Role } from "./library.ts";
 
 /** A workflow with its names resolved and its types inferred, as far as its mistakes allow. */
 export interface WorkflowModel {

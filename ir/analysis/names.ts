@@ -1,9 +1,9 @@
 import { isName, printSegments, type SegmentSyntax, type SelectorSyntax } from "../../grammar/reference.ts";
 import type { Span, StringNode } from "../../grammar/tree.ts";
 import { PHASE_FIELDS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
-import type { Fix } from "../diagnostic.ts";
-import { didYouMean, fix, insert, type Reporter, replace } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import type { Fix } from "../diagnostics/diagnostic.ts";
+import { didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { phaseField } from "../types/built-in.ts";
 import { Demand } from "../types/demand.ts";
 import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";

@@ -1,10 +1,10 @@
 import { memberOf, type Node, type StringNode, stringsOf, toJson } from "../../grammar/tree.ts";
-import type { JsonSchema, Param } from "../plan.ts";
-import type { Reporter } from "../reporter.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
+import { validate } from "../evaluation/validate.ts";
+import type { JsonSchema, Param } from "../plan/plan.ts";
 import type { Schemas } from "../schemas/schemas.ts";
 import { Demand } from "../types/demand.ts";
 import { nullable } from "../types/type.ts";
-import { validate } from "../validate.ts";
 import type { Parameter } from "./model.ts";
 import { untypedParameter } from "./names.ts";
 

@@ -1,10 +1,10 @@
 import { SHAPES } from "../../grammar/schema.ts";
 import type { Member, Node, ObjectNode } from "../../grammar/tree.ts";
 import { FANOUT_KEYS, STEP_FORMS } from "../../grammar/vocabulary.ts";
-import type { Fix } from "../diagnostic.ts";
-import type { Phase } from "../plan.ts";
-import { fix, insert, type Reporter, replace } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import type { Fix } from "../diagnostics/diagnostic.ts";
+import { fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
+import type { Phase } from "../plan/plan.ts";
 import { conformKeys } from "./conform.ts";
 import { Form } from "./form.ts";
 

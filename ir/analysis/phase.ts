@@ -1,4 +1,4 @@
-import type { Bounds, Phase, Value } from "../plan.ts";
+import type { Bounds, Phase, Value } from "../plan/plan.ts";
 import { mayBeNull, type Type, UNKNOWN, withoutNull } from "../types/type.ts";
 import { purityOf } from "./effects.ts";
 import type { Form } from "./form.ts";

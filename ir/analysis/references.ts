@@ -1,8 +1,8 @@
 import { type FilterSyntax, printReference, type SelectorSyntax, type TestSyntax } from "../../grammar/reference.ts";
 import type { Placeholder } from "../../grammar/template.ts";
 import type { StringNode } from "../../grammar/tree.ts";
-import type { Filter, Reference, Selector, Test } from "../plan.ts";
-import { Reporter } from "../reporter.ts";
+import { Reporter } from "../diagnostics/reporter.ts";
+import type { Filter, Reference, Selector, Test } from "../plan/plan.ts";
 import { listOf, type Type, UNKNOWN } from "../types/type.ts";
 import { ALL_OR_ANY, quantifierFixes, typeOfFilter } from "./filters.ts";
 import type { Scope, Site, Use } from "./model.ts";

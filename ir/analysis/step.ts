@@ -1,13 +1,13 @@
 import { memberOf, type StringNode, stringsOf } from "../../grammar/tree.ts";
-import type { Library, Role } from "../library.ts";
-import type { CallStep, PromptStep, Step, Template, Value } from "../plan.ts";
-import type { Reporter } from "../reporter.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
+import type { CallStep, PromptStep, Step, Template, Value } from "../plan/plan.ts";
 import { ANY_SCHEMA, type Schemas } from "../schemas/schemas.ts";
 import { COMMAND_RESULT } from "../types/built-in.ts";
 import { PROSE, type Type, UNKNOWN } from "../types/type.ts";
 import { lowerAgent, resolveRole } from "./agent.ts";
 import { writesOf, writesOfCall } from "./effects.ts";
 import type { Form } from "./form.ts";
+import type { Library, Role } from "./library.ts";
 import type { Callee, PhaseSymbol } from "./model.ts";
 import type { Templates } from "./templates.ts";
 

@@ -1,9 +1,9 @@
 import { parseTemplate, type TemplatePart } from "../../grammar/template.ts";
 import { locator, memberOf, type Node, type StringNode } from "../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
-import type { Json } from "../json.ts";
-import type { Reference, Template, Value } from "../plan.ts";
-import { fix, insert } from "../reporter.ts";
+import type { Json } from "../common/json.ts";
+import { fix, insert } from "../diagnostics/reporter.ts";
+import type { Reference, Template, Value } from "../plan/plan.ts";
 import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union } from "../types/type.ts";
 import type { Scope, Site, Use } from "./model.ts";
 import { type Purpose, useReference } from "./references.ts";

@@ -1,7 +1,7 @@
 import { type LiteralSyntax, type Operator, printLiteral, type SegmentSyntax } from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
-import { type Advice, didYouMean, fix, insert, type Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter } from "../diagnostics/reporter.ts";
 import { describeType, printType } from "../types/print.ts";
 import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
 import { renameSegment } from "./names.ts";

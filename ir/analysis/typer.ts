@@ -1,6 +1,6 @@
 import { printSegments, type SegmentSyntax, type TestSyntax } from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
-import type { Advice, Reporter } from "../reporter.ts";
+import type { Advice, Reporter } from "../diagnostics/reporter.ts";
 import type { Demand, DemandedKind } from "../types/demand.ts";
 import { nounOf } from "../types/print.ts";
 import {

@@ -1,6 +1,6 @@
 import { SHAPES } from "../../grammar/schema.ts";
 import { memberOf, type Node } from "../../grammar/tree.ts";
-import type { Value, Workflow } from "../plan.ts";
+import type { Value, Workflow } from "../plan/plan.ts";
 import { Schemas } from "../schemas/schemas.ts";
 import { phaseField } from "../types/built-in.ts";
 import { UNKNOWN } from "../types/type.ts";

@@ -1,4 +1,4 @@
-import type { Library, Role } from "../library.ts";
+import type { Library, Role } from "../analysis/library.ts";
 
 export interface Entry {
   title: string;

@@ -1,6 +1,6 @@
 import type { Check } from "../analysis/model.ts";
 import { ESCAPE_HELP, escapeFix } from "../analysis/names.ts";
-import { fix, replace, shortened } from "../reporter.ts";
+import { fix, replace, shortened } from "../diagnostics/reporter.ts";
 
 export const checkAmbiguousBraces: Check = ({ uses }, reporter) => {
   for (const { habit, syntax } of uses) {

@@ -1,14 +1,14 @@
 import type { Node, ObjectNode, Span } from "../../grammar/tree.ts";
 import type { Callee, Check, WorkflowModel } from "../analysis/model.ts";
-import { isJsonObject } from "../json.ts";
-import type { Param, Value } from "../plan.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { isJsonObject } from "../common/json.ts";
+import { listed } from "../common/suggest.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import { validate } from "../evaluation/validate.ts";
+import type { Param, Value } from "../plan/plan.ts";
 import { mayFit } from "../types/fit.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { describeType, printType } from "../types/print.ts";
 import { described, fieldOf, has, type Type, typeOf } from "../types/type.ts";
-import { validate } from "../validate.ts";
 
 interface Argument {
   name: string;

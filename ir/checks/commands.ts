@@ -1,6 +1,6 @@
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import type { Check, Use } from "../analysis/model.ts";
-import type { Template } from "../plan.ts";
+import type { Template } from "../plan/plan.ts";
 
 interface Interpreter {
   name: RegExp;

@@ -1,6 +1,6 @@
 import type { Node, StringNode } from "../../grammar/tree.ts";
 import type { Check } from "../analysis/model.ts";
-import { type Reporter, shortened } from "../reporter.ts";
+import { type Reporter, shortened } from "../diagnostics/reporter.ts";
 
 export const checkDuplicateKeys: Check = ({ root }, reporter) => {
   // One map serves every object, since each is finished before those inside it are begun.

@@ -1,5 +1,5 @@
 import type { Check } from "../analysis/model.ts";
-import { fix, insert } from "../reporter.ts";
+import { fix, insert } from "../diagnostics/reporter.ts";
 
 export const checkExitCodes: Check = ({ phases }, reporter) => {
   for (const { symbol, lowered, uses } of phases) {

@@ -3,8 +3,8 @@ import { EDIT_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { isToolPattern } from "../analysis/agent.ts";
 import { onlyReads } from "../analysis/effects.ts";
 import type { Check, PhaseModel } from "../analysis/model.ts";
-import type { Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
 
 export const checkIsolation: Check = ({ phases }, reporter) => {
   for (const phase of phases) {

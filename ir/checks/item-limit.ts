@@ -1,5 +1,5 @@
 import type { Check } from "../analysis/model.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../common/limits.ts";
 
 export const checkItemLimit: Check = ({ phases }, reporter) => {
   for (const { form, lowered } of phases) {

@@ -1,6 +1,6 @@
 import type { Node } from "../../grammar/tree.ts";
 import type { PhaseModel } from "../analysis/model.ts";
-import { canonical, type Json } from "../json.ts";
+import { canonical, type Json } from "../common/json.ts";
 
 export interface KnownItem {
   value: Json;

@@ -2,8 +2,8 @@ import type { StringNode } from "../../grammar/tree.ts";
 import { THINKING_LEVELS, TIERS } from "../../grammar/vocabulary.ts";
 import { splitModel } from "../analysis/agent.ts";
 import type { Check } from "../analysis/model.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { distance, listed } from "../suggest.ts";
+import { distance, listed } from "../common/suggest.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 
 export const checkModels: Check = ({ phases }, reporter) => {
   for (const { stepForm } of phases) {

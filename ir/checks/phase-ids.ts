@@ -2,7 +2,7 @@ import { isName } from "../../grammar/reference.ts";
 import type { StringNode } from "../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import type { Check } from "../analysis/model.ts";
-import { shortened } from "../reporter.ts";
+import { shortened } from "../diagnostics/reporter.ts";
 
 export const checkPhaseIds: Check = ({ phases }, reporter) => {
   const seen = new Map<string, StringNode>();

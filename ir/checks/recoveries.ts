@@ -1,7 +1,7 @@
 import { printSelector, type SelectorSyntax } from "../../grammar/reference.ts";
 import { type Check, type PhaseModel, type Read, readsResults } from "../analysis/model.ts";
-import { fix, type Reporter, replace } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { fix, type Reporter, replace } from "../diagnostics/reporter.ts";
 
 export const checkRecoveries: Check = ({ phases }, reporter) => {
   for (const [index, recoveries] of Map.groupBy(phases, ({ lowered }) => lowered.recovers?.phase ?? -1)) {

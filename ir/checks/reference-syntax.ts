@@ -2,8 +2,8 @@ import type { ReferenceFault, Wanted } from "../../grammar/reference.ts";
 import { FILTERS } from "../../grammar/vocabulary.ts";
 import type { Check, Use } from "../analysis/model.ts";
 import { ESCAPE_HELP } from "../analysis/names.ts";
-import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../diagnostics/reporter.ts";
 
 const WANTED: Record<Wanted, string> = {
   root: "`args`, `item` or a phase",

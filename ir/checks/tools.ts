@@ -1,10 +1,10 @@
 import { type Span, stringsOf } from "../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { isToolPattern, misspeltTool } from "../analysis/agent.ts";
+import type { Role } from "../analysis/library.ts";
 import type { Check } from "../analysis/model.ts";
-import type { Role } from "../library.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 
 export const checkTools: Check = ({ phases }, reporter) => {
   for (const { stepForm, role } of phases) {

@@ -1,7 +1,7 @@
 import { memberOf, type StringNode } from "../../grammar/tree.ts";
 import type { Check } from "../analysis/model.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 import { describeType } from "../types/print.ts";
 import { described, fieldNames, fieldOf, has, isScalar, type Type, union, type Variant } from "../types/type.ts";
 

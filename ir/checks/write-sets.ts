@@ -1,10 +1,10 @@
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { type Check, type PhaseModel, readsItem } from "../analysis/model.ts";
-import { type Entry, EvaluationError, expandEntries } from "../evaluate.ts";
-import type { Json } from "../json.ts";
-import type { Reference, Template } from "../plan.ts";
-import { type Reporter, shortened } from "../reporter.ts";
-import { earlierOverlaps, overlaps, toPattern, type WritePattern } from "../write-set.ts";
+import type { Json } from "../common/json.ts";
+import { type Reporter, shortened } from "../diagnostics/reporter.ts";
+import { type Entry, EvaluationError, expandEntries } from "../evaluation/evaluate.ts";
+import type { Reference, Template } from "../plan/plan.ts";
+import { earlierOverlaps, overlaps, toPattern, type WritePattern } from "../writes/write-set.ts";
 import { type KnownItem, knownItems } from "./known-items.ts";
 
 export const checkWriteSets: Check = ({ phases }, reporter) => {

@@ -1,6 +1,6 @@
-import { asText, EvaluationError, evaluateValue, holds, type Scope } from "../evaluate.ts";
-import { isJsonObject, type Json, type JsonObject } from "../json.ts";
-import type { Param, PhaseIndex, Reference, Selector, Template, Value } from "../plan.ts";
+import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
+import { asText, EvaluationError, evaluateValue, holds, type Scope } from "../evaluation/evaluate.ts";
+import type { Param, PhaseIndex, Reference, Selector, Template, Value } from "../plan/plan.ts";
 
 /** What is settled before anything runs. */
 export interface Knowledge {

@@ -7,7 +7,7 @@ import {
   type PhaseIndex,
   type Selector,
   type Step,
-} from "../plan.ts";
+} from "../plan/plan.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { fieldOf, listOf, objectOf, type Type, UNKNOWN } from "../types/type.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";

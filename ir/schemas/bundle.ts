@@ -1,6 +1,6 @@
 import { memberOf, type Node, type StringNode, toJson } from "../../grammar/tree.ts";
-import { isJsonObject, type Json } from "../json.ts";
-import type { JsonSchema } from "../plan.ts";
+import { isJsonObject, type Json } from "../common/json.ts";
+import type { JsonSchema } from "../plan/plan.ts";
 import { pointerTo } from "./pointer.ts";
 
 export interface SchemaSource {

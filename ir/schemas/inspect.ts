@@ -1,6 +1,6 @@
 import { type Member, memberOf, type Node, type ObjectNode, type StringNode, stringsOf } from "../../grammar/tree.ts";
-import { didYouMeanString, fix, type Reporter, replace } from "../reporter.ts";
-import { listed } from "../suggest.ts";
+import { listed } from "../common/suggest.ts";
+import { didYouMeanString, fix, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { IN_PLACE, KEYWORDS, TYPE_NAMES } from "./keywords.ts";
 
 export interface SchemaRef {

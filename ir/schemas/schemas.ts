@@ -1,9 +1,9 @@
 import { locator, memberOf, type Node, type ObjectNode, type Span, type StringNode } from "../../grammar/tree.ts";
-import type { JsonSchema } from "../plan.ts";
-import { didYouMeanString, type Reporter } from "../reporter.ts";
+import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import { validatorOf } from "../evaluation/validate.ts";
+import type { JsonSchema } from "../plan/plan.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { type Type, UNKNOWN } from "../types/type.ts";
-import { validatorOf } from "../validate.ts";
 import { bundle, type Link, type SchemaSource } from "./bundle.ts";
 import { inspectSchema, type SchemaRef } from "./inspect.ts";
 import { IN_PLACE, innerSchemas } from "./keywords.ts";

@@ -1,7 +1,7 @@
-import type { Span } from "../diagnostic.ts";
-import type { JsonObject } from "../json.ts";
-import { LIMITS } from "../limits.ts";
-import type { JsonSchema } from "../plan.ts";
+import type { JsonObject } from "../common/json.ts";
+import { LIMITS } from "../common/limits.ts";
+import type { Span } from "../diagnostics/diagnostic.ts";
+import type { JsonSchema } from "../plan/plan.ts";
 
 export type DemandedKind = "object" | "array" | "string" | "number" | "boolean";
 

@@ -1,7 +1,7 @@
-import { isJsonObject, type Json, type JsonObject } from "../json.ts";
-import type { JsonSchema } from "../plan.ts";
+import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
+import { isDraft7 } from "../evaluation/validate.ts";
+import type { JsonSchema } from "../plan/plan.ts";
 import { pointerNames } from "../schemas/pointer.ts";
-import { isDraft7 } from "../validate.ts";
 import { intersect } from "./intersect.ts";
 import {
   BOOLEAN,

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, type Literal } from "../json.ts";
+import { isJsonObject, type Json, type JsonObject, type Literal } from "../common/json.ts";
 import type { Demand } from "./demand.ts";
 
 /** A value has one of the variants. They may be worked out on first use, which is what lets a type be recursive. */

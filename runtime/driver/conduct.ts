@@ -1,9 +1,9 @@
+import type { RunRecord, RunStatus } from "../contracts/record.ts";
+import type { Environment, RunHandle } from "../contracts/requests.ts";
 import { journalPath } from "../journal/journal.ts";
 import { prune, recordPath, saveRecord } from "../journal/store.ts";
-import type { RunRecord, RunStatus } from "../record.ts";
 import { headingOf, recordOf } from "../report/aggregate.ts";
 import { viewOf } from "../report/view.ts";
-import type { Environment, RunHandle } from "../requests.ts";
 import { fingerprint } from "../workspace/index.ts";
 import { Driver } from "./driver.ts";
 import type { Parts } from "./executor.ts";

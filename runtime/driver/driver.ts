@@ -1,11 +1,11 @@
-import type { Plan } from "../../ir/plan.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { Outcome } from "../contracts/job.ts";
+import type { AgentView } from "../contracts/record.ts";
 import { placementOf } from "../interpreter/assignment.ts";
 import { initialState, interpret } from "../interpreter/interpret.ts";
 import type { Delivered, Effect, Event, State, Stop } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import type { Outcome } from "../job.ts";
 import type { Attempt } from "../journal/history.ts";
-import type { AgentView } from "../record.ts";
 import { noteAttempt } from "../report/aggregate.ts";
 import { Memory } from "../resume/memory.ts";
 import { forgetting } from "../resume/retries.ts";

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import type { ThinkingLevel } from "../../ir/plan.ts";
-import type { Activity, Children, Route } from "../children.ts";
+import type { ThinkingLevel } from "../../ir/plan/plan.ts";
+import type { Activity, Children, Route } from "../contracts/children.ts";
+import { type Job, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
+import type { AgentView } from "../contracts/record.ts";
+import type { Fence, Workspace } from "../contracts/workspace.ts";
 import { sessionDrop } from "../interpreter/scope.ts";
-import { type Job, type Outcome, sumUsage, type Usage } from "../job.ts";
 import type { Attempt } from "../journal/history.ts";
 import type { Journal } from "../journal/journal.ts";
-import type { AgentView } from "../record.ts";
-import type { Fence, Workspace } from "../workspace.ts";
 
 export interface Parts {
   dir: string;

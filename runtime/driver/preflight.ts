@@ -1,9 +1,9 @@
-import { bindArguments } from "../../ir/arguments.ts";
-import { forecast } from "../../ir/forecast.ts";
-import type { JsonObject } from "../../ir/json.ts";
-import type { AgentSpec, Plan } from "../../ir/plan.ts";
-import type { Children, Route } from "../children.ts";
-import { Refusal } from "../job.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
+import { forecast } from "../../ir/forecast/index.ts";
+import type { AgentSpec, Plan } from "../../ir/plan/plan.ts";
+import type { Children, Route } from "../contracts/children.ts";
+import { Refusal } from "../contracts/job.ts";
 import { routeRequest } from "../resume/identity.ts";
 
 export function boundArguments(plan: Plan, given: JsonObject): JsonObject {

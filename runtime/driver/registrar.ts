@@ -1,7 +1,7 @@
-import type { Route } from "../children.ts";
+import type { Route } from "../contracts/children.ts";
+import type { AgentJob, Job } from "../contracts/job.ts";
 import type { State } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import type { AgentJob, Job } from "../job.ts";
 import type { Attempt } from "../journal/history.ts";
 import type { Journal } from "../journal/journal.ts";
 import { keyMaker, placeOf, type Routes, routeOf } from "../resume/identity.ts";

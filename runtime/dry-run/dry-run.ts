@@ -1,12 +1,12 @@
-import type { Json } from "../../ir/json.ts";
+import type { Json } from "../../ir/common/json.ts";
+import { type Job, type Outcome, sumUsage } from "../contracts/job.ts";
+import type { RunHandle, RunRequest } from "../contracts/requests.ts";
 import { boundArguments, checkKnownAgents } from "../driver/preflight.ts";
 import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
 import type { Effect, Event, State } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import { type Job, type Outcome, sumUsage } from "../job.ts";
 import { recordOf } from "../report/aggregate.ts";
-import type { RunHandle, RunRequest } from "../requests.ts";
 import { type Fault, Faults } from "./faults.ts";
 import { invent } from "./invent.ts";
 

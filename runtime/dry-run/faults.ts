@@ -1,8 +1,8 @@
-import type { Plan } from "../../ir/plan.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { Refusal } from "../contracts/job.ts";
 import { itemsInOrder } from "../interpreter/scope.ts";
 import type { State } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import { Refusal } from "../job.ts";
 import { checkPhasePath, phasePathOf } from "../resume/phase-path.ts";
 
 /** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items. */

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
-import type { JsonSchema } from "../../ir/plan.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import type { JsonSchema } from "../../ir/plan/plan.ts";
 import { pointerNames } from "../../ir/schemas/pointer.ts";
 
 /** Below this depth lists and objects hold only what they must, so that a recursive schema ends. */

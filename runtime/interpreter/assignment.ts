@@ -1,4 +1,5 @@
-import { bindArguments } from "../../ir/arguments.ts";
+import { digest, isJsonObject, type JsonObject } from "../../ir/common/json.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import {
   asText,
   type Entry,
@@ -7,11 +8,10 @@ import {
   expandEntries,
   render,
   type Scope,
-} from "../../ir/evaluate.ts";
-import { digest, isJsonObject, type JsonObject } from "../../ir/json.ts";
-import type { CallStep, Plan, Reference, Step, Template, Workflow } from "../../ir/plan.ts";
-import { toPattern, type WritePattern, type WriteSet } from "../../ir/write-set.ts";
-import type { Job, Placement } from "../job.ts";
+} from "../../ir/evaluation/evaluate.ts";
+import type { CallStep, Plan, Reference, Step, Template, Workflow } from "../../ir/plan/plan.ts";
+import { toPattern, type WritePattern, type WriteSet } from "../../ir/writes/write-set.ts";
+import type { Job, Placement } from "../contracts/job.ts";
 import { attempt, scopeOf } from "./scope.ts";
 import type { State, Task } from "./state.ts";
 import { at } from "./table.ts";

@@ -1,8 +1,8 @@
-import { EvaluationError } from "../../ir/evaluate.ts";
-import { type ElementSource, elementSource, type Item, itemsOf, itemsOfElement } from "../../ir/items.ts";
-import { canonical, digest, type Json } from "../../ir/json.ts";
-import { LIMITS } from "../../ir/limits.ts";
-import { earlierOverlaps } from "../../ir/write-set.ts";
+import { canonical, digest, type Json } from "../../ir/common/json.ts";
+import { LIMITS } from "../../ir/common/limits.ts";
+import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
+import { type ElementSource, elementSource, type Item, itemsOf, itemsOfElement } from "../../ir/evaluation/items.ts";
+import { earlierOverlaps } from "../../ir/writes/write-set.ts";
 import { writesOf } from "./assignment.ts";
 import { endWork, queueTasks } from "./endings.ts";
 import { attempt, completedEntry, itemsInOrder, scopeOf, sessionDrop } from "./scope.ts";

@@ -1,5 +1,5 @@
-import { EvaluationError, evaluateValue } from "../../ir/evaluate.ts";
-import type { Workflow } from "../../ir/plan.ts";
+import { EvaluationError, evaluateValue } from "../../ir/evaluation/evaluate.ts";
+import type { Workflow } from "../../ir/plan/plan.ts";
 import { callOf, placementOf } from "./assignment.ts";
 import { endWork } from "./endings.ts";
 import { isPure, openPhase } from "./phases.ts";

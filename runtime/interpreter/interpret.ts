@@ -1,7 +1,7 @@
 import { Immer } from "immer";
-import { EvaluationError } from "../../ir/evaluate.ts";
-import type { Plan } from "../../ir/plan.ts";
-import type { Job } from "../job.ts";
+import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { Job } from "../contracts/job.ts";
 import { jobOf } from "./assignment.ts";
 import { endDelivery, endWork, releaseTask } from "./endings.ts";
 import { streamItem } from "./expansion.ts";

@@ -1,6 +1,6 @@
-import { EvaluationError, holds } from "../../ir/evaluate.ts";
-import { digest } from "../../ir/json.ts";
-import type { Phase } from "../../ir/plan.ts";
+import { digest } from "../../ir/common/json.ts";
+import { EvaluationError, holds } from "../../ir/evaluation/evaluate.ts";
+import type { Phase } from "../../ir/plan/plan.ts";
 import { specialise } from "./assignment.ts";
 import { expand } from "./expansion.ts";
 import { attempt, itemsInOrder, NO_OUTPUTS, outputsOf, scopeOf } from "./scope.ts";

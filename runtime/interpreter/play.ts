@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../ir/json.ts";
-import type { Plan } from "../../ir/plan.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
 import { interpret } from "./interpret.ts";
 import type { Effect, Event, State } from "./state.ts";
 

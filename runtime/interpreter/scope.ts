@@ -1,7 +1,7 @@
-import { EvaluationError, type Scope } from "../../ir/evaluate.ts";
-import type { Item } from "../../ir/items.ts";
-import type { Json } from "../../ir/json.ts";
-import type { Failure } from "../job.ts";
+import type { Json } from "../../ir/common/json.ts";
+import { EvaluationError, type Scope } from "../../ir/evaluation/evaluate.ts";
+import type { Item } from "../../ir/evaluation/items.ts";
+import type { Failure } from "../contracts/job.ts";
 import type { Frame, FrameFacts, Outputs, PhaseRun, Settled, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 

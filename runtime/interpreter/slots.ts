@@ -1,4 +1,4 @@
-import type { Job } from "../job.ts";
+import type { Job } from "../contracts/job.ts";
 import type { PhaseRun, Site, State, Turn } from "./state.ts";
 import { at, dequeue, enqueue, peek } from "./table.ts";
 

@@ -1,8 +1,8 @@
-import type { Item } from "../../ir/items.ts";
-import type { Json, JsonObject } from "../../ir/json.ts";
-import type { Phase, Plan, Step, Workflow } from "../../ir/plan.ts";
-import type { WriteSet } from "../../ir/write-set.ts";
-import type { Evidence, Failure, Job, Outcome, Problem, Share, Tree } from "../job.ts";
+import type { Json, JsonObject } from "../../ir/common/json.ts";
+import type { Item } from "../../ir/evaluation/items.ts";
+import type { Phase, Plan, Step, Workflow } from "../../ir/plan/plan.ts";
+import type { WriteSet } from "../../ir/writes/write-set.ts";
+import type { Evidence, Failure, Job, Outcome, Problem, Share, Tree } from "../contracts/job.ts";
 import type { Queue, Table } from "./table.ts";
 
 export interface Options {

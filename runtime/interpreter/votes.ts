@@ -1,5 +1,5 @@
-import { canonical, isJsonObject } from "../../ir/json.ts";
-import { sumUsage } from "../job.ts";
+import { canonical, isJsonObject } from "../../ir/common/json.ts";
+import { sumUsage } from "../contracts/job.ts";
 import type { Settled } from "./state.ts";
 
 /** The lowest-numbered voter's outcome among a majority of all voters, dropped ones included. */

@@ -1,10 +1,10 @@
-import type { Json, JsonObject } from "../../ir/json.ts";
-import type { Plan } from "../../ir/plan.ts";
-import type { WritePattern } from "../../ir/write-set.ts";
-import type { Route } from "../children.ts";
+import type { Json, JsonObject } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { WritePattern } from "../../ir/writes/write-set.ts";
+import type { Route } from "../contracts/children.ts";
+import type { Job, Outcome, Usage } from "../contracts/job.ts";
+import type { RunStatus } from "../contracts/record.ts";
 import type { Delivered, Options } from "../interpreter/state.ts";
-import type { Job, Outcome, Usage } from "../job.ts";
-import type { RunStatus } from "../record.ts";
 
 /** Covers the entries, the plan inside them and how a job's key is made. Old journals must always open. */
 export const JOURNAL_FORMAT = 1;

@@ -1,7 +1,7 @@
-import type { Json } from "../../ir/json.ts";
-import type { Plan } from "../../ir/plan.ts";
+import type { Json } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
 import type { Delivered } from "../interpreter/state.ts";
-import { type Outcome, sumUsage, type Usage } from "../job.ts";
 import type { Entry, Header, Session, Started } from "./entries.ts";
 
 /** One execution of one job, over however many processes it took. */

@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, fdatasyncSync, ftruncateSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../job.ts";
+import { Refusal } from "../contracts/job.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "./entries.ts";
 import { History } from "./history.ts";
 

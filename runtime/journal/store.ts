@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../job.ts";
-import type { RunRecord, RunSummary } from "../record.ts";
+import { Refusal } from "../contracts/job.ts";
+import type { RunRecord, RunSummary } from "../contracts/record.ts";
 import { journalPath } from "./journal.ts";
 import { writeJsonFile } from "./json-file.ts";
 import { acquireLock } from "./lock.ts";

@@ -1,6 +1,6 @@
 import type { AgentSession, AgentSessionEvent, SessionManager } from "@earendil-works/pi-coding-agent";
-import type { ChildControl, ChildRequest, TranscriptEntry } from "../children.ts";
-import type { Outcome, Verdict } from "../job.ts";
+import type { ChildControl, ChildRequest, TranscriptEntry } from "../contracts/children.ts";
+import type { Outcome, Verdict } from "../contracts/job.ts";
 import { assignmentFor, GO_ON, reminderFor } from "./envelope.ts";
 import { startExtensions } from "./extensions.ts";
 import { dropped, thrownFailure } from "./failure.ts";

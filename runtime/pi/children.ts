@@ -1,8 +1,8 @@
-import type { AgentSpec } from "../../ir/plan.ts";
-import { abridged } from "../../ir/suggest.ts";
-import { BUILT_IN_TOOLS } from "../../ir/vocabulary.ts";
-import type { Children, Route } from "../children.ts";
-import { type Outcome, Refusal } from "../job.ts";
+import { abridged } from "../../ir/common/suggest.ts";
+import { BUILT_IN_TOOLS } from "../../ir/common/vocabulary.ts";
+import type { AgentSpec } from "../../ir/plan/plan.ts";
+import type { Children, Route } from "../contracts/children.ts";
+import { type Outcome, Refusal } from "../contracts/job.ts";
 import { Child } from "./child.ts";
 import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts";
 import { ExtensionFailure, startExtensions } from "./extensions.ts";

@@ -1,6 +1,6 @@
 import type { ClassifierApi, ClassifierModel, ClassifierQuestion } from "@earendil-works/pi-ai";
-import type { ThinkingLevel } from "../../ir/plan.ts";
-import { type AgentJob, Refusal } from "../job.ts";
+import type { ThinkingLevel } from "../../ir/plan/plan.ts";
+import { type AgentJob, Refusal } from "../contracts/job.ts";
 import { type Model, nameOf } from "./host.ts";
 import type { Shared } from "./shared.ts";
 import { clip } from "./transcript.ts";

@@ -1,5 +1,5 @@
-import type { AgentSpec } from "../../ir/plan.ts";
-import type { AgentJob } from "../job.ts";
+import type { AgentSpec } from "../../ir/plan/plan.ts";
+import type { AgentJob } from "../contracts/job.ts";
 import { SUBMIT } from "./submit.ts";
 
 const SITUATION = `You are one agent in an automated workflow, with one assignment. Nobody can answer questions, so decide \

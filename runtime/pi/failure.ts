@@ -1,5 +1,5 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { FailureCode, Verdict } from "../job.ts";
+import type { FailureCode, Verdict } from "../contracts/job.ts";
 import { ExtensionFailure } from "./extensions.ts";
 import type { PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";

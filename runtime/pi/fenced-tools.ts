@@ -1,8 +1,8 @@
 import { access, constants, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { BashOperations, Extension, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { AgentJob } from "../job.ts";
-import type { Fence } from "../workspace.ts";
+import type { AgentJob } from "../contracts/job.ts";
+import type { Fence } from "../contracts/workspace.ts";
 import type { PiHost } from "./host.ts";
 import type { Shared } from "./shared.ts";
 

@@ -1,6 +1,6 @@
 import type * as Ai from "@earendil-works/pi-ai";
 import type * as Agent from "@earendil-works/pi-coding-agent";
-import { Refusal } from "../job.ts";
+import { Refusal } from "../contracts/job.ts";
 
 /** Pi's packages as values. Importing them here could load a second copy beside the Pi that is running. */
 export interface PiHost {

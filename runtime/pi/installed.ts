@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse } from "node:path";
 import type { Args, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
-import { Refusal } from "../job.ts";
+import { Refusal } from "../contracts/job.ts";
 import type { PiHost } from "./host.ts";
 
 const OWN_PACKAGE = "pi-ultra";

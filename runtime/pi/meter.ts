@@ -1,7 +1,7 @@
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import type { Activity } from "../children.ts";
-import { sumUsage } from "../job.ts";
+import type { Activity } from "../contracts/children.ts";
+import { sumUsage } from "../contracts/job.ts";
 import { clip } from "./transcript.ts";
 
 const DETAIL_LENGTH = 200;

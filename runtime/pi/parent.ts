@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext, ModelRegistry, ModelRuntime } from "@earendil-works/pi-coding-agent";
-import type { Children } from "../children.ts";
+import type { Children } from "../contracts/children.ts";
 import { createChildren } from "./children.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
 import { findInstalled, type Launch, OWN_TOOL, type Provided } from "./installed.ts";

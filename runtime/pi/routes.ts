@@ -1,8 +1,8 @@
-import type { AgentSpec, ThinkingLevel } from "../../ir/plan.ts";
-import { abridged, nearest } from "../../ir/suggest.ts";
-import { THINKING_LEVELS, TIERS } from "../../ir/vocabulary.ts";
-import type { Route } from "../children.ts";
-import { Refusal } from "../job.ts";
+import { abridged, nearest } from "../../ir/common/suggest.ts";
+import { THINKING_LEVELS, TIERS } from "../../ir/common/vocabulary.ts";
+import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
+import type { Route } from "../contracts/children.ts";
+import { Refusal } from "../contracts/job.ts";
 import { type Model, nameOf } from "./host.ts";
 import type { Shared } from "./shared.ts";
 

@@ -1,8 +1,8 @@
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
-import type { ChildRequest } from "../children.ts";
-import type { Fence } from "../workspace.ts";
+import type { ChildRequest } from "../contracts/children.ts";
+import type { Fence } from "../contracts/workspace.ts";
 import { instructionsFor } from "./envelope.ts";
 import { loaderFor, stopExtensions } from "./extensions.ts";
 import { fencedTools } from "./fenced-tools.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { AgentSession, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
-import type { Children } from "../children.ts";
-import { Refusal } from "../job.ts";
+import type { Children } from "../contracts/children.ts";
+import { Refusal } from "../contracts/job.ts";
 import { createChildren } from "./children.ts";
 import { loadExtensions, loadFaults } from "./extensions.ts";
 import { checkPiVersion, type Model, nameOf, type PiHost } from "./host.ts";

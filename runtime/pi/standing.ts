@@ -1,7 +1,7 @@
 import type { AssistantMessage, ToolCall, ToolResultMessage } from "@earendil-works/pi-ai";
-import type { Json } from "../../ir/json.ts";
-import type { JsonSchema } from "../../ir/plan.ts";
-import { READ_TOOLS } from "../../ir/vocabulary.ts";
+import type { Json } from "../../ir/common/json.ts";
+import { READ_TOOLS } from "../../ir/common/vocabulary.ts";
+import type { JsonSchema } from "../../ir/plan/plan.ts";
 import type { Message } from "./host.ts";
 import { judge, SUBMIT, type Submission } from "./submit.ts";
 import { clip, textOf } from "./transcript.ts";

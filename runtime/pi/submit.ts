@@ -1,8 +1,8 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
-import type { JsonSchema } from "../../ir/plan.ts";
-import { abridged } from "../../ir/suggest.ts";
-import { validate } from "../../ir/validate.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { abridged } from "../../ir/common/suggest.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
+import type { JsonSchema } from "../../ir/plan/plan.ts";
 import { clip } from "./transcript.ts";
 
 export const SUBMIT = "submit_result";

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { AssistantMessage, UserMessage } from "@earendil-works/pi-ai";
 import type { FileEntry } from "@earendil-works/pi-coding-agent";
-import type { TranscriptEntry } from "../children.ts";
+import type { TranscriptEntry } from "../contracts/children.ts";
 import type { Message } from "./host.ts";
 
 const TAIL_LENGTH = 2000;

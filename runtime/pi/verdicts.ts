@@ -1,6 +1,6 @@
-import type { Json } from "../../ir/json.ts";
-import { LIMITS } from "../../ir/limits.ts";
-import type { Problem, Verdict } from "../job.ts";
+import type { Json } from "../../ir/common/json.ts";
+import { LIMITS } from "../../ir/common/limits.ts";
+import type { Problem, Verdict } from "../contracts/job.ts";
 import { CHUNK_HINT, dropped, providerFailure } from "./failure.ts";
 import { type Model, nameOf } from "./host.ts";
 import type { Shared } from "./shared.ts";

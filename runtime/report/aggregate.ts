@@ -1,8 +1,8 @@
+import type { AgentView, RunRecord } from "../contracts/record.ts";
 import { itemsInOrder, outputsOf } from "../interpreter/scope.ts";
 import type { State } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
 import type { Attempt, History } from "../journal/history.ts";
-import type { AgentView, RunRecord } from "../record.ts";
 import { cutsOf } from "./cuts.ts";
 import { dropsOf, outcomeOf } from "./drops.ts";
 import { type Annotate, type Heading, viewOf } from "./view.ts";

@@ -1,10 +1,10 @@
-import { evaluate, type Scope } from "../../ir/evaluate.ts";
+import { evaluate, type Scope } from "../../ir/evaluation/evaluate.ts";
 import { referencesIn } from "../../ir/forecast/knowledge.ts";
-import type { Phase, Reference, Step, Template, Value } from "../../ir/plan.ts";
+import type { Phase, Reference, Step, Template, Value } from "../../ir/plan/plan.ts";
+import type { RunRecord } from "../contracts/record.ts";
 import { readsItem } from "../interpreter/assignment.ts";
 import { attempt, itemsInOrder, phasesOf, scopeOf } from "../interpreter/scope.ts";
 import type { Frame, PhaseRun, State } from "../interpreter/state.ts";
-import type { RunRecord } from "../record.ts";
 
 type Cuts = RunRecord["cuts"];
 

@@ -1,8 +1,8 @@
-import { isJsonObject, type Json } from "../../ir/json.ts";
+import { isJsonObject, type Json } from "../../ir/common/json.ts";
+import type { RunRecord, RunStatus } from "../contracts/record.ts";
 import { itemsInOrder, outputsOf, phasesOf } from "../interpreter/scope.ts";
 import type { Frame, PhaseRun, State, Task } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import type { RunRecord, RunStatus } from "../record.ts";
 
 /** The status of a run in which nothing more will happen. */
 export function outcomeOf(state: State, dropped: RunRecord["dropped"]): { status: RunStatus; reason?: string } {

@@ -1,12 +1,12 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Plan } from "../../ir/plan.ts";
-import { Refusal, sumUsage } from "../job.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { Refusal, sumUsage } from "../contracts/job.ts";
+import type { RunRecord, RunSummary } from "../contracts/record.ts";
 import type { Session } from "../journal/entries.ts";
 import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
-import type { RunRecord, RunSummary } from "../record.ts";
 import { replay } from "../resume/replay.ts";
 import { headingOf, noteAttempt, recordOf } from "./aggregate.ts";
 import { countsOf } from "./view.ts";

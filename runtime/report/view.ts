@@ -1,8 +1,8 @@
-import { render } from "../../ir/evaluate.ts";
+import { render } from "../../ir/evaluation/evaluate.ts";
+import type { AgentView, Counts, PhaseView, RunView } from "../contracts/record.ts";
 import { attempt, itemsInOrder, phasesOf, scopeOf } from "../interpreter/scope.ts";
 import type { PhaseRun, State, Task } from "../interpreter/state.ts";
 import { at, sizeOf } from "../interpreter/table.ts";
-import type { AgentView, Counts, PhaseView, RunView } from "../record.ts";
 import { dropsOf, isCompleted } from "./drops.ts";
 
 /** What is known of a job beyond the interpreter's state, such as its times. */

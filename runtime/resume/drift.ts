@@ -1,6 +1,6 @@
 import { fstatSync, type Stats } from "node:fs";
 import { resolve } from "node:path";
-import { covers } from "../../ir/write-set.ts";
+import { covers } from "../../ir/writes/write-set.ts";
 import type { History } from "../journal/history.ts";
 import { changedSince } from "../workspace/index.ts";
 import { isWithin, realPath, statOf } from "../workspace/paths.ts";

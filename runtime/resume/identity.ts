@@ -1,9 +1,9 @@
-import { canonical, digest } from "../../ir/json.ts";
-import type { AgentSpec } from "../../ir/plan.ts";
-import type { Route } from "../children.ts";
+import { canonical, digest } from "../../ir/common/json.ts";
+import type { AgentSpec } from "../../ir/plan/plan.ts";
+import type { Route } from "../contracts/children.ts";
+import type { Job } from "../contracts/job.ts";
 import type { State, Task } from "../interpreter/state.ts";
 import { at } from "../interpreter/table.ts";
-import type { Job } from "../job.ts";
 import { phasePathOf } from "./phase-path.ts";
 
 export type Routes = Map<string, Route>;

@@ -1,4 +1,4 @@
-import { EvaluationError } from "../../ir/evaluate.ts";
+import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import { jobOf } from "../interpreter/assignment.ts";
 import { itemsInOrder, sessionDrop } from "../interpreter/scope.ts";
 import type { Recollection, State, Task } from "../interpreter/state.ts";

@@ -1,7 +1,7 @@
-import type { Plan, Workflow } from "../../ir/plan.ts";
-import { nearest } from "../../ir/suggest.ts";
+import { nearest } from "../../ir/common/suggest.ts";
+import type { Plan, Workflow } from "../../ir/plan/plan.ts";
+import { Refusal } from "../contracts/job.ts";
 import type { Task } from "../interpreter/state.ts";
-import { Refusal } from "../job.ts";
 
 /** The phase's id, after those of the calls around it. */
 export function phasePathOf({ facts: { site } }: Task): string {

@@ -1,10 +1,10 @@
-import { abridged } from "../../ir/suggest.ts";
+import { abridged } from "../../ir/common/suggest.ts";
+import { Refusal } from "../contracts/job.ts";
+import type { ResumeExplanation } from "../contracts/record.ts";
 import { phasesOf } from "../interpreter/scope.ts";
 import { at } from "../interpreter/table.ts";
-import { Refusal } from "../job.ts";
 import type { Entry, Session } from "../journal/entries.ts";
 import type { History } from "../journal/history.ts";
-import type { ResumeExplanation } from "../record.ts";
 import { jobsOfPhase, summaryOfTask } from "../report/view.ts";
 import { type Match, redoAdvice } from "./memory.ts";
 import { isWithin } from "./phase-path.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
-import { escapeGlob } from "../../ir/glob.ts";
-import { abridged } from "../../ir/suggest.ts";
+import { abridged } from "../../ir/common/suggest.ts";
+import { escapeGlob } from "../../ir/writes/glob.ts";
 import {
   alternatives,
   covers,
@@ -11,7 +11,7 @@ import {
   rebase,
   type WritePattern,
   type WriteSet,
-} from "../../ir/write-set.ts";
+} from "../../ir/writes/write-set.ts";
 import { isWithin, realPath } from "./paths.ts";
 import type { Site } from "./site.ts";
 

@@ -1,6 +1,6 @@
-import type { Phase, Plan } from "../../ir/plan.ts";
-import { needsSandbox } from "../../ir/write-set.ts";
-import { Refusal } from "../job.ts";
+import type { Phase, Plan } from "../../ir/plan/plan.ts";
+import { needsSandbox } from "../../ir/writes/write-set.ts";
+import { Refusal } from "../contracts/job.ts";
 import { findRepository, git, headOf } from "./git.ts";
 import { realPath } from "./paths.ts";
 import { findSandbox } from "./sandbox/index.ts";

@@ -1,6 +1,6 @@
-import { LIMITS } from "../../ir/limits.ts";
-import type { CommandJob, Outcome } from "../job.ts";
-import type { Fence } from "../workspace.ts";
+import { LIMITS } from "../../ir/common/limits.ts";
+import type { CommandJob, Outcome } from "../contracts/job.ts";
+import type { Fence } from "../contracts/workspace.ts";
 
 const TAIL = 2000;
 

@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
-import type { Evidence, Placement } from "../job.ts";
-import type { ExecOptions, Fence } from "../workspace.ts";
+import type { Evidence, Placement } from "../contracts/job.ts";
+import type { ExecOptions, Fence } from "../contracts/workspace.ts";
 import { Bounds } from "./bounds.ts";
 import { install, toBytes } from "./files.ts";
 import { withoutGitLocation } from "./git.ts";

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { digest } from "../../ir/json.ts";
+import { digest } from "../../ir/common/json.ts";
 import { foldersAbove, statOf } from "./paths.ts";
 import { capture } from "./process.ts";
 

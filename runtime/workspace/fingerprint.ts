@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { canonical, digest, isJsonObject, type Json } from "../../ir/json.ts";
+import { canonical, digest, isJsonObject, type Json } from "../../ir/common/json.ts";
 import { type Bytes, contentId, isTemporary, MODES, pathIn, toText } from "./files.ts";
 import { findRepository, git, type Repository, splitRecords } from "./git.ts";
 import { statOf } from "./paths.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import type { Share, Tree } from "../job.ts";
-import type { Workspace } from "../workspace.ts";
+import type { Share, Tree } from "../contracts/job.ts";
+import type { Workspace } from "../contracts/workspace.ts";
 import { runCommand } from "./command.ts";
 import { claimKeys, JobFence } from "./fence.ts";
 import { realPath } from "./paths.ts";

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
-import type { ExecOptions } from "../workspace.ts";
+import type { ExecOptions } from "../contracts/workspace.ts";
 
 export interface Launch extends ExecOptions {
   cwd: string;

@@ -1,5 +1,5 @@
-import { foldCase, foldPattern, overlaps, type WritePattern } from "../../ir/write-set.ts";
-import type { Share } from "../job.ts";
+import { foldCase, foldPattern, overlaps, type WritePattern } from "../../ir/writes/write-set.ts";
+import type { Share } from "../contracts/job.ts";
 import { changesSince, takeFingerprint } from "./fingerprint.ts";
 import { findRepository, type Repository } from "./git.ts";
 import { ignoresCase, realPath } from "./paths.ts";

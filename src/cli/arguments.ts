@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../ir/json.ts";
-import type { Param, Plan } from "../../ir/plan.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import type { Param, Plan } from "../../ir/plan/plan.ts";
 import { checkArguments, isPair, type Missing, readArguments } from "../project/arguments.ts";
 import { readText } from "../project/files.ts";
 

@@ -1,4 +1,4 @@
-import type { RunRecord } from "../../runtime/record.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import type { Limits } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
 import type { Control } from "../project/launch.ts";

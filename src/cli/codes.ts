@@ -1,4 +1,4 @@
-import { CATALOGUE, explain } from "../../ir/catalogue.ts";
+import { CATALOGUE, explain } from "../../ir/catalogue/index.ts";
 import { prettyDiagnostics } from "../render/diagnostics.ts";
 
 /** The codes that come from around the compiler rather than from it. */

@@ -1,7 +1,7 @@
 import { accessSync, chmodSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { diagnose, type Library } from "../../ir/compile.ts";
-import type { Diagnostic, Edit } from "../../ir/diagnostic.ts";
-import { Refusal } from "../../runtime/job.ts";
+import type { Diagnostic, Edit } from "../../ir/diagnostics/diagnostic.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { reasonOf } from "../project/files.ts";
 
 /** One fix may uncover the next mistake, but two that undo each other must not go on for ever. */

@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { Refusal } from "../../runtime/job.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { EXIT, type Exit, flush, notify } from "./output.ts";
 import { createProgram } from "./program.ts";
 

@@ -1,4 +1,4 @@
-import type { PhaseView, RunView } from "../../runtime/record.ts";
+import type { PhaseView, RunView } from "../../runtime/contracts/record.ts";
 import type { RunHandle } from "../../runtime/run.ts";
 import { FRAME_MS, REST_PER_DRAW, renderProgress } from "../render/progress.ts";
 import { label } from "../render/progress-text.ts";

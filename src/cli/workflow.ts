@@ -1,6 +1,6 @@
 import { compile } from "../../ir/compile.ts";
-import type { Plan } from "../../ir/plan.ts";
-import { NOT_TRUSTED, openProject, type Project } from "../project.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { NOT_TRUSTED, openProject, type Project } from "../project/project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
 import { paintFor } from "../render/terminal.ts";
 import { notify, shownPath, tell } from "./output.ts";

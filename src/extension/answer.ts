@@ -1,4 +1,4 @@
-import type { RunRecord } from "../../runtime/record.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { bounded, renderAnswer } from "../render/answer.ts";
 import { abridge } from "../render/progress.ts";
 import type { Details } from "./output.ts";

@@ -1,6 +1,6 @@
 import type { EntryRenderer, MessageRenderer, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
-import { isJsonObject } from "../../ir/json.ts";
+import { isJsonObject } from "../../ir/common/json.ts";
 import { renderProgress } from "../render/progress.ts";
 import { headerLines } from "../render/progress-rows.ts";
 import { draw, label } from "../render/progress-text.ts";

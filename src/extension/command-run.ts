@@ -1,4 +1,4 @@
-import type { RunRecord } from "../../runtime/record.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { renderAnswer } from "../render/answer.ts";
 import { renderProgress } from "../render/progress.ts";
 import { draw } from "../render/progress-text.ts";

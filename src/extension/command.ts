@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import type { JsonObject } from "../../ir/json.ts";
-import { listed } from "../../ir/suggest.ts";
-import { Refusal } from "../../runtime/job.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import { listed } from "../../ir/common/suggest.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
 import { PACKAGE_ROOT } from "../places.ts";
 import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
+import type { Project } from "../project/project.ts";
 import { sourcesOf } from "../project/sources.ts";
-import type { Project } from "../project.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
 import { describePlan } from "../render/plan/describe.ts";
 import { planTree } from "../render/plan/tree.ts";

@@ -1,10 +1,10 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { isJsonObject, type Json } from "../../ir/common/json.ts";
 import { compile } from "../../ir/compile.ts";
-import { isJsonObject, type Json } from "../../ir/json.ts";
-import type { Param, Plan } from "../../ir/plan.ts";
-import { Refusal } from "../../runtime/job.ts";
+import type { Param, Plan } from "../../ir/plan/plan.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { listRuns } from "../../runtime/run.ts";
-import type { Project } from "../project.ts";
+import type { Project } from "../project/project.ts";
 import { label } from "../render/progress-text.ts";
 import { DEPTHS } from "./depth.ts";
 import { OPTIONS } from "./options.ts";

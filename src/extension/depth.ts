@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../ir/json.ts";
+import { isJsonObject } from "../../ir/common/json.ts";
 import type { Settings } from "../project/settings.ts";
 import { commandLine } from "./command-line.ts";
 import type { Call } from "./session.ts";

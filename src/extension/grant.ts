@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import type { ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
-import type { Plan, Step } from "../../ir/plan.ts";
-import { listed } from "../../ir/suggest.ts";
-import { Refusal } from "../../runtime/job.ts";
+import { listed } from "../../ir/common/suggest.ts";
+import type { Plan, Step } from "../../ir/plan/plan.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
 import type { Call } from "./session.ts";

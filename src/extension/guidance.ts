@@ -1,4 +1,4 @@
-import { Refusal } from "../../runtime/job.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Model } from "../../runtime/pi/host.ts";
 import { workflowFolders } from "../places.ts";
 import { discover } from "../project/discovery.ts";

@@ -1,8 +1,8 @@
 import { addAbortListener } from "node:events";
-import type { JsonObject } from "../../ir/json.ts";
-import type { Plan } from "../../ir/plan.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { childrenOfParent } from "../../runtime/pi/index.ts";
-import type { RunRecord } from "../../runtime/record.ts";
 import {
   type Environment,
   type Limits,
@@ -12,7 +12,7 @@ import {
   startDryRun,
   startRun,
 } from "../../runtime/run.ts";
-import type { Project } from "../project.ts";
+import type { Project } from "../project/project.ts";
 import { isPiCommand } from "./command-line.ts";
 import { checkGrant, commandGuard, parentRunner } from "./grant.ts";
 import { LiveRun } from "./live-run.ts";

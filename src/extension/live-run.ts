@@ -1,4 +1,4 @@
-import type { RunView } from "../../runtime/record.ts";
+import type { RunView } from "../../runtime/contracts/record.ts";
 import type { RunHandle } from "../../runtime/run.ts";
 import { FRAME_MS, REST_PER_DRAW } from "../render/progress.ts";
 

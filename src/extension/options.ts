@@ -1,5 +1,5 @@
-import { listed } from "../../ir/suggest.ts";
-import { Refusal } from "../../runtime/job.ts";
+import { listed } from "../../ir/common/suggest.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Limits } from "../../runtime/run.ts";
 import { SETTING_RULES } from "../project/settings.ts";
 

@@ -1,5 +1,5 @@
 import { Writable } from "node:stream";
-import type { RunView } from "../../runtime/record.ts";
+import type { RunView } from "../../runtime/contracts/record.ts";
 import { sanitize } from "../render/terminal.ts";
 import type { Call } from "./session.ts";
 

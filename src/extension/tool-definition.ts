@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { SHAPES, type Shape } from "../../grammar/schema.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
 
 export interface ToolInput {
   name?: string;

@@ -1,10 +1,10 @@
 import type { AgentToolResult, AgentToolUpdateCallback } from "@earendil-works/pi-coding-agent";
-import { bindArguments } from "../../ir/arguments.ts";
-import type { Plan } from "../../ir/plan.ts";
-import { Refusal } from "../../runtime/job.ts";
-import type { RunView } from "../../runtime/record.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
+import type { RunView } from "../../runtime/contracts/record.ts";
 import { readRun } from "../../runtime/run.ts";
-import type { Project } from "../project.ts";
+import type { Project } from "../project/project.ts";
 import { bounded } from "../render/answer.ts";
 import { abridge, renderProgress } from "../render/progress.ts";
 import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./answer.ts";

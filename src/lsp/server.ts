@@ -14,7 +14,7 @@ import {
 } from "vscode-languageserver/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import manifest from "../../package.json" with { type: "json" };
-import { Refusal } from "../../runtime/job.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { complete, TRIGGERS } from "./completion/complete.ts";
 import { codeActions, FIX_ALL } from "./features/actions.ts";
 import { inlayHints } from "./features/hints.ts";

@@ -4,9 +4,9 @@ import type { TextDocument } from "vscode-languageserver-textdocument";
 import type { Span } from "../../grammar/tree.ts";
 import { type Analysis, analyse, type Declared, declarationsOf } from "../../ir/analyse.ts";
 import { compile, type Library } from "../../ir/compile.ts";
-import type { Edit } from "../../ir/diagnostic.ts";
-import type { Plan } from "../../ir/plan.ts";
-import type { Settings } from "../project.ts";
+import type { Edit } from "../../ir/diagnostics/diagnostic.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { Settings } from "../project/project.ts";
 
 /** What lies around a document. */
 interface Surroundings {

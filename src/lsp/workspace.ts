@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { PACKAGE_ROOT } from "../places.ts";
-import type { Source } from "../project.ts";
+import type { Source } from "../project/project.ts";
 import { identityOf, projectAbove, Shelf } from "./shelf.ts";
 import { Snapshot } from "./snapshot.ts";
 

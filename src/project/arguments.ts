@@ -1,9 +1,9 @@
-import { bindArguments } from "../../ir/arguments.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
-import type { Param, Plan } from "../../ir/plan.ts";
-import { nearest } from "../../ir/suggest.ts";
-import { validate } from "../../ir/validate.ts";
-import { Refusal } from "../../runtime/job.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { nearest } from "../../ir/common/suggest.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
+import type { Param, Plan } from "../../ir/plan/plan.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { reasonOf } from "./files.ts";
 
 export interface TypedArguments {

@@ -1,9 +1,9 @@
 import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { isJsonObject, type JsonObject } from "../../ir/json.ts";
-import { LIMITS } from "../../ir/limits.ts";
-import { Refusal } from "../../runtime/job.ts";
+import { isJsonObject, type JsonObject } from "../../ir/common/json.ts";
+import { LIMITS } from "../../ir/common/limits.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 

@@ -1,11 +1,11 @@
-import type { JsonObject } from "../../ir/json.ts";
-import type { Plan } from "../../ir/plan.ts";
-import type { Children } from "../../runtime/children.ts";
-import { Refusal } from "../../runtime/job.ts";
-import type { RunRecord } from "../../runtime/record.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { Children } from "../../runtime/contracts/children.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { type Environment, type Limits, type RunHandle, startDryRun, startRun } from "../../runtime/run.ts";
-import type { Project } from "../project.ts";
 import { connect } from "./pi.ts";
+import type { Project } from "./project.ts";
 import { SETTING_RULES } from "./settings.ts";
 
 export interface Control {

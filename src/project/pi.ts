@@ -1,7 +1,7 @@
-import type { Children } from "../../runtime/children.ts";
-import { Refusal } from "../../runtime/job.ts";
+import type { Children } from "../../runtime/contracts/children.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import type { PiHost } from "../../runtime/pi/index.ts";
-import type { Project } from "../project.ts";
+import type { Project } from "./project.ts";
 
 /** Outside Pi, this is the only place that loads it. */
 export async function connect(project: Project): Promise<Children> {

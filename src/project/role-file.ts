@@ -1,6 +1,6 @@
 import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import { isJsonObject, type Json } from "../../ir/common/json.ts";
 import type { Role } from "../../ir/compile.ts";
-import { isJsonObject, type Json } from "../../ir/json.ts";
 import { stemOf } from "./discovery.ts";
 import { readText, reasonOf } from "./files.ts";
 import { parseYaml } from "./yaml.cjs";

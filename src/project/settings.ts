@@ -1,6 +1,6 @@
 import { TIERS } from "../../grammar/vocabulary.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../ir/json.ts";
-import { Refusal } from "../../runtime/job.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { readPiJson } from "./files.ts";
 import { suggestion } from "./suggestion.ts";
 

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Project } from "../project.ts";
+import type { Project } from "./project.ts";
 
 /** Where the workflow of a resume's `--workflow`, and those that it calls, may lie in the project. */
 export function sourcesOf({ cwd, folders }: Project, workflow: string | undefined): string[] {

@@ -1,4 +1,4 @@
-import { nearest } from "../../ir/suggest.ts";
+import { nearest } from "../../ir/common/suggest.ts";
 
 /** A sentence for someone who typed a name that does not exist: the likely one, or else all of them. */
 export function suggestion(typed: string, names: string[], subject: string): string {

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { Refusal } from "../../runtime/job.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { readPiJson, realPath } from "./files.ts";
 
 /**

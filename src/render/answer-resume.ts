@@ -1,4 +1,4 @@
-import type { ResumeExplanation } from "../../runtime/record.ts";
+import type { ResumeExplanation } from "../../runtime/contracts/record.ts";
 import { label } from "./progress-text.ts";
 import { oneLine, table, truncate } from "./terminal.ts";
 

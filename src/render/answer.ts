@@ -1,4 +1,4 @@
-import type { RunRecord } from "../../runtime/record.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 

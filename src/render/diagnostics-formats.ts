@@ -1,6 +1,6 @@
 import { isAbsolute, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Diagnostic, Span } from "../../ir/diagnostic.ts";
+import type { Diagnostic, Span } from "../../ir/diagnostics/diagnostic.ts";
 import type { Checked } from "./diagnostics.ts";
 import { Lines, type Range } from "./diagnostics-position.ts";
 import { sanitize } from "./terminal.ts";

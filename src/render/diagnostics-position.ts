@@ -1,4 +1,4 @@
-import type { Span } from "../../ir/diagnostic.ts";
+import type { Span } from "../../ir/diagnostics/diagnostic.ts";
 
 /** Counted from 1. Columns are UTF-16 code units, as editors and SARIF count them, and the end is exclusive. */
 export interface Range {

@@ -1,4 +1,4 @@
-import type { Diagnostic, Edit } from "../../ir/diagnostic.ts";
+import type { Diagnostic, Edit } from "../../ir/diagnostics/diagnostic.ts";
 import { Lines, type Range } from "./diagnostics-position.ts";
 import { displayWidth, oneLine, type Paint, plain, plural, sanitize, type Tone, UNSAFE } from "./terminal.ts";
 

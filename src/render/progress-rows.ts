@@ -1,4 +1,4 @@
-import type { AgentView, PhaseView, RunView } from "../../runtime/record.ts";
+import type { AgentView, PhaseView, RunView } from "../../runtime/contracts/record.ts";
 import {
   type Canvas,
   dotted,

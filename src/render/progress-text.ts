@@ -1,5 +1,5 @@
-import type { Usage } from "../../runtime/job.ts";
-import type { Counts } from "../../runtime/record.ts";
+import type { Usage } from "../../runtime/contracts/job.ts";
+import type { Counts } from "../../runtime/contracts/record.ts";
 import { displayWidth, oneLine, type Paint, type Tone, truncate } from "./terminal.ts";
 
 /** Text that is already safe for a terminal. It is painted last, so that a cut never splits a colour. */

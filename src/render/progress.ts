@@ -1,4 +1,4 @@
-import type { AgentView, PhaseView, RunView } from "../../runtime/record.ts";
+import type { AgentView, PhaseView, RunView } from "../../runtime/contracts/record.ts";
 import { agentBlock, agentLine, hasEnded, headerLines, phaseColumns, phaseLine } from "./progress-rows.ts";
 import { type Canvas, draw } from "./progress-text.ts";
 import { type Paint, plain, plural } from "./terminal.ts";

@@ -1,4 +1,4 @@
-import { forecast } from "../../ir/forecast.ts";
+import { forecast } from "../../ir/forecast/index.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { planHtml } from "../../src/render/plan/html.ts";
 import { fanout, large, planOf } from "../plans/workflows.ts";

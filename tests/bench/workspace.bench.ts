@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
-import { earlierOverlaps, toPattern } from "../../ir/write-set.ts";
+import { earlierOverlaps, toPattern } from "../../ir/writes/write-set.ts";
 import { fingerprint, openWorkspace } from "../../runtime/workspace/index.ts";
 import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
 import { git, initRepository } from "../support/git.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { Refusal } from "../../runtime/job.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
 import { checkPiVersion } from "../../runtime/pi/index.ts";
 import { jobFor, READ, setUp } from "./harness.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { validate } from "../../ir/validate.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 import { call, turns } from "../support/model-server.ts";
 import { ANSWER_COST } from "../support/pi.ts";
 import { COUNT, READ, setUp } from "./harness.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { validate } from "../../ir/validate.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 import { start, ULTRA, ultra } from "../support/cli.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 import { MISSPELT, SURVEY, WARNED } from "./workflows.ts";

@@ -2,8 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSyn
 import { delimiter, dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { createProgram } from "../../src/cli/program.ts";
+import { openProject } from "../../src/project/project.ts";
 import { DEFAULT_SETTINGS, SETTING_RULES } from "../../src/project/settings.ts";
-import { openProject } from "../../src/project.ts";
 import { ROOT, start, ULTRA, ultra } from "../support/cli.ts";
 import { type ModelServer, startModelServer } from "../support/model-server.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";

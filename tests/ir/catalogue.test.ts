@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { EXAMPLE_LIBRARY } from "../../ir/catalogue/example.ts";
-import { CATALOGUE, explain } from "../../ir/catalogue.ts";
-import { SEVERITIES } from "../../ir/codes.ts";
+import { CATALOGUE, explain } from "../../ir/catalogue/index.ts";
 import { compile } from "../../ir/compile.ts";
+import { SEVERITIES } from "../../ir/diagnostics/codes.ts";
 import { prettyDiagnostics } from "../../src/render/diagnostics.ts";
 import { applyFix } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { asText, EvaluationError, evaluateValue, expandEntries, holds, render } from "../../ir/evaluate.ts";
-import { itemsOf } from "../../ir/items.ts";
+import { asText, EvaluationError, evaluateValue, expandEntries, holds, render } from "../../ir/evaluation/evaluate.ts";
+import { itemsOf } from "../../ir/evaluation/items.ts";
 import { fanout, planOf, single, workflow } from "./support.ts";
 
 const ARGS = { args: { params: { v: true } } };

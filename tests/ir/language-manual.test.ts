@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { SHAPES } from "../../grammar/schema.ts";
 import { FILTERS, PHASE_FIELDS } from "../../grammar/vocabulary.ts";
 import { compile } from "../../ir/compile.ts";
-import { evaluateValue } from "../../ir/evaluate.ts";
+import { evaluateValue } from "../../ir/evaluation/evaluate.ts";
 import { fanout, planOf, single, workflow } from "./support.ts";
 
 const MANUAL = readFileSync(new URL("../../docs/language.md", import.meta.url), "utf8");

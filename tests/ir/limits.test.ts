@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { LIMITS } from "../../ir/common/limits.ts";
 import { compile, diagnose } from "../../ir/compile.ts";
-import { LIMITS } from "../../ir/limits.ts";
 import { fanout, single, workflow } from "./support.ts";
 
 const range = (size) => Array.from({ length: size }, (_, index) => index);

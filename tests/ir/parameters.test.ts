@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bindArguments } from "../../ir/arguments.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import { fanout, findings, number, planOf, single, string, workflow } from "./support.ts";
 
 const paramsOf = (phases, keys) => planOf(workflow(phases, keys)).params;

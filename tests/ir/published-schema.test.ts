@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { SHAPES, workflowSchema } from "../../grammar/schema.ts";
 import { compile, diagnose } from "../../ir/compile.ts";
-import { validate } from "../../ir/validate.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 
 const STRUCTURAL = ["unknown-key", "misplaced-key", "missing-key", "wrong-value", "invalid-id", "duplicate-key"];
 

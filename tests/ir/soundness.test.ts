@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { compile } from "../../ir/compile.ts";
-import { evaluateValue, holds } from "../../ir/evaluate.ts";
-import { itemsOf } from "../../ir/items.ts";
-import { validate } from "../../ir/validate.ts";
+import { evaluateValue, holds } from "../../ir/evaluation/evaluate.ts";
+import { itemsOf } from "../../ir/evaluation/items.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 import { fanout, single, workflow } from "./support.ts";
 
 const FIELDS = ["a", "b", "constructor"];

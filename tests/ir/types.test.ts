@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { analyse, printType } from "../../ir/analyse.ts";
-import { validate } from "../../ir/validate.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 import { boolean, fanout, findings, list, number, object, planOf, single, string, workflow } from "./support.ts";
 
 const reading = (schema, rest, keys) =>

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { EMPTY_LIBRARY } from "../../ir/library.ts";
+import { EMPTY_LIBRARY } from "../../ir/analysis/library.ts";
 import { diagnostics } from "../../src/lsp/features/diagnostics.ts";
 import { Snapshot } from "../../src/lsp/snapshot.ts";
 import { ULTRA_LINT } from "../support/cli.ts";

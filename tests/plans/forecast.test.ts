@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { forecast } from "../../ir/forecast.ts";
+import { forecast } from "../../ir/forecast/index.ts";
 import { startDryRun } from "../../runtime/dry-run/dry-run.ts";
 import { fanout, listSchema, planOf, single, VERDICT } from "./workflows.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bindArguments } from "../../ir/arguments.ts";
+import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import { argumentsFromLine, readArguments } from "../../src/project/arguments.ts";
 
 const text = { type: "string" };

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { openProject } from "../../src/project.ts";
+import { openProject } from "../../src/project/project.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 
 let scratch: Scratch;

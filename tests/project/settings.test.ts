@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { openProject } from "../../src/project.ts";
+import { openProject } from "../../src/project/project.ts";
 import { createScratch } from "../support/pi.ts";
 
 const scratch = createScratch();

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { getAgentDir, ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { openProject } from "../../src/project/project.ts";
 import { DEFAULT_SETTINGS } from "../../src/project/settings.ts";
-import { openProject } from "../../src/project.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 
 let scratch: Scratch;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { validate } from "../../ir/validate.ts";
+import { validate } from "../../ir/evaluation/validate.ts";
 import { invent } from "../../runtime/dry-run/invent.ts";
 import { startDryRun } from "../../runtime/run.ts";
 import { fanout, planOf, single } from "./support/harness.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { covers, overlaps, toPattern } from "../../ir/write-set.ts";
+import { covers, overlaps, toPattern } from "../../ir/writes/write-set.ts";
 
 const page = readFileSync(new URL("../../docs/safety.md", import.meta.url), "utf8");
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import picomatch from "picomatch";
 import { describe, expect, test } from "vitest";
-import { covers, earlierOverlaps, overlaps, toPattern } from "../../ir/write-set.ts";
+import { covers, earlierOverlaps, overlaps, toPattern } from "../../ir/writes/write-set.ts";
 
 const value = (inserted) => ({ inserted });
 const glob = (text) => toPattern([text]);

@@ -1,8 +1,8 @@
 import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/glob.ts";
-import type { WritePattern } from "../../../ir/write-set.ts";
+import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/writes/glob.ts";
+import type { WritePattern } from "../../../ir/writes/write-set.ts";
 import { removeFolder } from "../files.ts";
 import { cannotStart, capture } from "../process.ts";
 import { type Cell, keepingComplaint, type Sandbox } from "./confinement.ts";

@@ -1,7 +1,7 @@
 import { lutimesSync } from "node:fs";
 import { mkdir, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
-import { abridged } from "../../../ir/suggest.ts";
+import { abridged } from "../../../ir/common/suggest.ts";
 import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../files.ts";
 import { foldersAbove, statOf } from "../paths.ts";
 import type { Confinement } from "./confinement.ts";

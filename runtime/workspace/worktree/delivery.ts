@@ -1,7 +1,7 @@
 import { accessSync, constants } from "node:fs";
 import { chmod, copyFile, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { foldCase } from "../../../ir/write-set.ts";
+import { foldCase } from "../../../ir/writes/write-set.ts";
 import {
   type Bytes,
   contentId,

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Delivery } from "../../workspace.ts";
+import type { Delivery } from "../../contracts/workspace.ts";
 import type { Bytes } from "../files.ts";
 import { joinRecords, splitRecords } from "../git.ts";
 import { statOf } from "../paths.ts";

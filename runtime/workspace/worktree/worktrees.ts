@@ -1,9 +1,9 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { digest } from "../../../ir/json.ts";
-import { abridged } from "../../../ir/suggest.ts";
-import type { Placement, Share, Tree } from "../../job.ts";
-import type { Delivery } from "../../workspace.ts";
+import { digest } from "../../../ir/common/json.ts";
+import { abridged } from "../../../ir/common/suggest.ts";
+import type { Placement, Share, Tree } from "../../contracts/job.ts";
+import type { Delivery } from "../../contracts/workspace.ts";
 import { type Bytes, removeFolder, toBytes, toText } from "../files.ts";
 import { findRepository } from "../git.ts";
 import { isWithin, statOf } from "../paths.ts";

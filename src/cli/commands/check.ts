@@ -1,9 +1,9 @@
 import { compile, diagnose, type Library } from "../../../ir/compile.ts";
-import type { Plan } from "../../../ir/plan.ts";
+import type { Plan } from "../../../ir/plan/plan.ts";
 import manifest from "../../../package.json" with { type: "json" };
-import { Refusal } from "../../../runtime/job.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 import { kindOf, readText, reasonOf } from "../../project/files.ts";
-import { openProject } from "../../project.ts";
+import { openProject } from "../../project/project.ts";
 import { type Checked, countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import { findingsOf, githubAnnotation, sarifLog } from "../../render/diagnostics-formats.ts";
 import { type Paint, paintFor, plural, safeJson } from "../../render/terminal.ts";

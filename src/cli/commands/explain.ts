@@ -1,5 +1,5 @@
-import { nearest } from "../../../ir/suggest.ts";
-import { Refusal } from "../../../runtime/job.ts";
+import { nearest } from "../../../ir/common/suggest.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 import { table } from "../../render/terminal.ts";
 import { allCodes, describeCode } from "../codes.ts";
 import { EXIT, type Exit, print } from "../output.ts";

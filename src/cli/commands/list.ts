@@ -1,4 +1,4 @@
-import type { SavedWorkflow } from "../../project.ts";
+import type { SavedWorkflow } from "../../project/project.ts";
 import { countDiagnostics } from "../../render/diagnostics.ts";
 import { findingsOf } from "../../render/diagnostics-formats.ts";
 import { oneLine, type Paint, paintFor } from "../../render/terminal.ts";

@@ -1,4 +1,4 @@
-import { Refusal } from "../../../runtime/job.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 import { launch } from "../../project/launch.ts";
 import { type ArgumentFlags, argumentsFor } from "../arguments.ts";
 import { attend, type RunFlags } from "../attend.ts";

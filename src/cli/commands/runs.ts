@@ -1,6 +1,6 @@
-import type { RunSummary } from "../../../runtime/record.ts";
+import type { RunSummary } from "../../../runtime/contracts/record.ts";
 import { listRuns } from "../../../runtime/run.ts";
-import { openProject } from "../../project.ts";
+import { openProject } from "../../project/project.ts";
 import { toneOf } from "../../render/progress-rows.ts";
 import { duration, label, spending, tally } from "../../render/progress-text.ts";
 import { type Paint, paintFor, table, truncate } from "../../render/terminal.ts";

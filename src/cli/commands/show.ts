@@ -1,11 +1,11 @@
+import { isJsonObject } from "../../../ir/common/json.ts";
 import { compileReference } from "../../../ir/compile.ts";
-import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluate.ts";
-import { isJsonObject } from "../../../ir/json.ts";
-import type { Plan } from "../../../ir/plan.ts";
-import { Refusal } from "../../../runtime/job.ts";
-import type { RunRecord } from "../../../runtime/record.ts";
+import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluation/evaluate.ts";
+import type { Plan } from "../../../ir/plan/plan.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
+import type { RunRecord } from "../../../runtime/contracts/record.ts";
 import { readRun } from "../../../runtime/run.ts";
-import { openProject } from "../../project.ts";
+import { openProject } from "../../project/project.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 import { renderProgress } from "../../render/progress.ts";

@@ -1,5 +1,5 @@
 import type { Input } from "@earendil-works/pi-tui";
-import type { AgentView } from "../../../runtime/record.ts";
+import type { AgentView } from "../../../runtime/contracts/record.ts";
 import type { RunHandle } from "../../../runtime/run.ts";
 import { agentBlock } from "../../render/progress-rows.ts";
 import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";

@@ -1,7 +1,7 @@
-import type { RunSummary } from "../../../runtime/record.ts";
+import type { RunSummary } from "../../../runtime/contracts/record.ts";
 import { readRun } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
-import type { Project, SavedWorkflow } from "../../project.ts";
+import type { Project, SavedWorkflow } from "../../project/project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import { describePlan } from "../../render/plan/describe.ts";
 import { planTree } from "../../render/plan/tree.ts";

@@ -1,4 +1,4 @@
-import type { AgentView, PhaseView } from "../../../runtime/record.ts";
+import type { AgentView, PhaseView } from "../../../runtime/contracts/record.ts";
 import { agentLine, phaseColumns, phaseLine } from "../../render/progress-rows.ts";
 import type { Canvas } from "../../render/progress-text.ts";
 import { pointer, scrolled } from "./screen.ts";

@@ -1,4 +1,4 @@
-import type { AgentView, RunRecord, RunView } from "../../../runtime/record.ts";
+import type { AgentView, RunRecord, RunView } from "../../../runtime/contracts/record.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { agentBlock, headerLines } from "../../render/progress-rows.ts";
 import { type Canvas, draw } from "../../render/progress-text.ts";

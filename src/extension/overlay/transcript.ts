@@ -1,6 +1,6 @@
-import type { TranscriptEntry } from "../../../runtime/children.ts";
+import type { TranscriptEntry } from "../../../runtime/contracts/children.ts";
+import type { AgentView } from "../../../runtime/contracts/record.ts";
 import { readTranscript } from "../../../runtime/pi/index.ts";
-import type { AgentView } from "../../../runtime/record.ts";
 import type { RunHandle } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
 import type { Span } from "../../render/progress-text.ts";

@@ -1,6 +1,6 @@
 import { type CompletionItem, CompletionItemKind, InsertTextFormat, MarkupKind } from "vscode-languageserver";
-import { SEVERITIES } from "../../../ir/codes.ts";
-import { inString, insert, replace } from "../../../ir/reporter.ts";
+import { SEVERITIES } from "../../../ir/diagnostics/codes.ts";
+import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
 import { phaseAt, placeAt } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Cursor, cursorAt, needsComma } from "./cursor.ts";

@@ -1,6 +1,6 @@
 import type { CompletionItemKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
-import type { Edit } from "../../../ir/diagnostic.ts";
+import type { Edit } from "../../../ir/diagnostics/diagnostic.ts";
 
 /** Something that may be written at the cursor. */
 export interface Offer {

@@ -15,7 +15,7 @@ import {
   type Type,
   type Use,
 } from "../../../ir/analyse.ts";
-import { inString, insert, replace } from "../../../ir/reporter.ts";
+import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
 import { fieldOf, isScalar, mayBeNull, UNKNOWN, union } from "../../../ir/types/type.ts";
 import { aboutParameter, aboutPhase } from "../markdown.ts";
 import { type Part, partsOf, useAt } from "../parts.ts";

@@ -5,7 +5,7 @@ import { memberOf, stringsOf } from "../../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, THINKING_LEVELS, TIERS } from "../../../grammar/vocabulary.ts";
 import { type Analysis, type PhaseModel, printType, type Site, type Type } from "../../../ir/analyse.ts";
 import { ballotsOf } from "../../../ir/checks/votes.ts";
-import { LIMITS } from "../../../ir/limits.ts";
+import { LIMITS } from "../../../ir/common/limits.ts";
 import { TYPE_NAMES } from "../../../ir/schemas/keywords.ts";
 import { pointerTo } from "../../../ir/schemas/pointer.ts";
 import { has } from "../../../ir/types/type.ts";

@@ -1,7 +1,7 @@
 import { type CodeAction, CodeActionKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
-import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostic.ts";
-import { fix, insert } from "../../../ir/reporter.ts";
+import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
+import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
 import { fixText } from "../../cli/fix.ts";
 import { placeAt } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";

@@ -1,6 +1,6 @@
 import { type ArrayNode, memberOf, type ObjectNode } from "../../../grammar/tree.ts";
-import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostic.ts";
-import { fix, insert } from "../../../ir/reporter.ts";
+import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
+import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
 import { partsOf, useAt } from "../parts.ts";
 import { placeAt } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";

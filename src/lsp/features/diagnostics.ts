@@ -1,6 +1,6 @@
 import { DiagnosticSeverity, DiagnosticTag, type Diagnostic as Shown } from "vscode-languageserver";
-import type { Diagnostic } from "../../../ir/diagnostic.ts";
-import { Refusal } from "../../../runtime/job.ts";
+import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 import type { Snapshot } from "../snapshot.ts";
 
 const FADED = ["unused-schema", "unused-parameter", "unused-phase"];

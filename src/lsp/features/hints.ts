@@ -1,7 +1,7 @@
 import { type InlayHint, InlayHintKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
 import { printType, type Type } from "../../../ir/analyse.ts";
-import { forecast } from "../../../ir/forecast.ts";
+import { forecast } from "../../../ir/forecast/index.ts";
 import { range } from "../../render/plan/words.ts";
 import { oneLine, truncate } from "../../render/terminal.ts";
 import { type Snapshot, touches } from "../snapshot.ts";

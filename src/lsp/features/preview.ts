@@ -1,4 +1,4 @@
-import { Refusal } from "../../../runtime/job.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 import type { Snapshot } from "../snapshot.ts";
 
 /** The page of `ultra plan --format html` for the text as it stands. Throws a `Refusal` when there is no plan. */

@@ -1,7 +1,7 @@
-import { asText } from "../../../ir/evaluate.ts";
+import type { Json } from "../../../ir/common/json.ts";
+import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { fill, type Knowledge, knownValue } from "../../../ir/forecast/knowledge.ts";
-import type { Json } from "../../../ir/json.ts";
-import type { Step, Template, Value } from "../../../ir/plan.ts";
+import type { Step, Template, Value } from "../../../ir/plan/plan.ts";
 import type { Assignment } from "./description.ts";
 
 /** Puts in what is known, leaves other references as they were written, and remembers those. */

@@ -1,10 +1,10 @@
 import { TIERS } from "../../../grammar/vocabulary.ts";
+import type { Json, JsonObject } from "../../../ir/common/json.ts";
+import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
-import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast.ts";
-import type { Json, JsonObject } from "../../../ir/json.ts";
-import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan.ts";
-import { needsSandbox } from "../../../ir/write-set.ts";
-import type { Settings } from "../../project.ts";
+import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan/plan.ts";
+import { needsSandbox } from "../../../ir/writes/write-set.ts";
+import type { Settings } from "../../project/project.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
 import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
 import { enforcementOf, unconfinedTools } from "./enforcement.ts";

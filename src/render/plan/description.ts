@@ -1,6 +1,6 @@
-import type { Answer } from "../../../ir/forecast.ts";
-import type { Json } from "../../../ir/json.ts";
-import type { Bounds, JsonSchema, Step, Writes } from "../../../ir/plan.ts";
+import type { Json } from "../../../ir/common/json.ts";
+import type { Answer } from "../../../ir/forecast/index.ts";
+import type { Bounds, JsonSchema, Step, Writes } from "../../../ir/plan/plan.ts";
 
 /** What every picture of a plan is drawn from, as plain JSON. */
 export interface PlanDescription extends WorkflowDescription {

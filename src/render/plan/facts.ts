@@ -1,4 +1,4 @@
-import { asText } from "../../../ir/evaluate.ts";
+import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { plural } from "../terminal.ts";
 import type { Assignment, PhaseDescription, WorkflowDescription } from "./description.ts";
 import { commandLine, range } from "./words.ts";

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { PhaseRecord, RunRecord } from "../../../runtime/record.ts";
+import type { PhaseRecord, RunRecord } from "../../../runtime/contracts/record.ts";
 import { plural } from "../terminal.ts";
 import type { PlanDescription } from "./description.ts";
 import { headline } from "./facts.ts";

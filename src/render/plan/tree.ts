@@ -1,5 +1,5 @@
-import { asText } from "../../../ir/evaluate.ts";
-import { isJsonObject, type Json } from "../../../ir/json.ts";
+import { isJsonObject, type Json } from "../../../ir/common/json.ts";
+import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { displayWidth, oneLine, type Paint, plain, plural, sanitize, truncate } from "../terminal.ts";
 import type { Assignment, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
 import { bodyOf, factsOf, headline, shapeOf } from "./facts.ts";

@@ -1,4 +1,4 @@
-import type { Bounds } from "../../../ir/plan.ts";
+import type { Bounds } from "../../../ir/plan/plan.ts";
 import { plural } from "../terminal.ts";
 
 const MOST_NAMED = 6;

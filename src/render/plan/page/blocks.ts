@@ -1,4 +1,4 @@
-import type { Json } from "../../../../ir/json.ts";
+import type { Json } from "../../../../ir/common/json.ts";
 import { html, type Markup } from "./markup.ts";
 
 const MOST_CHARACTERS = 50_000;

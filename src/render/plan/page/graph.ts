@@ -1,4 +1,4 @@
-import type { PhaseRecord } from "../../../../runtime/record.ts";
+import type { PhaseRecord } from "../../../../runtime/contracts/record.ts";
 import type { EdgeKind, PhaseDescription, WorkflowDescription } from "../description.ts";
 import { marksOf, sizeOf } from "../facts.ts";
 import type { Layout } from "./layout.ts";

@@ -1,5 +1,5 @@
-import type { Json } from "../../../../ir/json.ts";
-import type { PhaseRecord } from "../../../../runtime/record.ts";
+import type { Json } from "../../../../ir/common/json.ts";
+import type { PhaseRecord } from "../../../../runtime/contracts/record.ts";
 import { plural } from "../../terminal.ts";
 import type { Assignment, Edge, PhaseDescription, WorkflowDescription } from "../description.ts";
 import { bodyOf, type Fact, factsOf, shapeOf } from "../facts.ts";

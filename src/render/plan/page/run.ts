@@ -1,5 +1,5 @@
-import type { Usage } from "../../../../runtime/job.ts";
-import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/record.ts";
+import type { Usage } from "../../../../runtime/contracts/job.ts";
+import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
 import { duration, spending } from "../../progress-text.ts";
 import { plural } from "../../terminal.ts";
 import { block, fold } from "./blocks.ts";

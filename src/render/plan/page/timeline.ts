@@ -1,4 +1,4 @@
-import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/record.ts";
+import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
 import { keyOf } from "./graph.ts";
 import { html, type Markup } from "./markup.ts";
 import { agentFigures, elapsed, phaseSpending } from "./run.ts";

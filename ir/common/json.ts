@@ -1,6 +1,6 @@
-import { isJsonObject, type Json } from "../grammar/json.ts";
+import { isJsonObject, type Json } from "../../grammar/json.ts";
 
-export { isJsonObject, type Json, type JsonObject, type Literal } from "../grammar/json.ts";
+export { isJsonObject, type Json, type JsonObject, type Literal } from "../../grammar/json.ts";
 
 /** Text that is equal for equal values, whatever the order of their keys. */
 export function canonical(value: Json): string {

@@ -1,4 +1,4 @@
-import { digest, type Json } from "./json.ts";
+import { digest, type Json } from "../common/json.ts";
 import type { Phase, Plan, Workflow } from "./plan.ts";
 
 /** A schema or a role that many phases share is spelt out once, so the work grows with the source and not the plan. */

@@ -1,4 +1,4 @@
-import type { AgentSpec, ThinkingLevel } from "../ir/plan.ts";
+import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { AgentJob, Outcome, Usage } from "./job.ts";
 import type { Fence } from "./workspace.ts";
 

@@ -1,4 +1,4 @@
-import type { Span } from "../grammar/tree.ts";
+import type { Span } from "../../grammar/tree.ts";
 
 export type { Span };
 

@@ -1,6 +1,6 @@
+import { nearest } from "../common/suggest.ts";
 import { type Code, SEVERITIES } from "./codes.ts";
 import type { Diagnostic, Edit, Fix, Span } from "./diagnostic.ts";
-import { nearest } from "./suggest.ts";
 
 export interface Advice {
   help?: string | undefined;

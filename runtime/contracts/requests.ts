@@ -1,5 +1,5 @@
-import type { JsonObject } from "../ir/json.ts";
-import type { Plan } from "../ir/plan.ts";
+import type { JsonObject } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
 import type { Children, TranscriptEntry } from "./children.ts";
 import type { Usage } from "./job.ts";
 import type { RunRecord, RunView } from "./record.ts";

@@ -1,4 +1,4 @@
-import type { Json } from "../ir/json.ts";
+import type { Json } from "../../ir/common/json.ts";
 import type { Evidence, Failure, Problem, Usage } from "./job.ts";
 
 export type RunStatus = "completed" | "partial" | "failed" | "paused" | "cancelled";

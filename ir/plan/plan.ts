@@ -1,4 +1,4 @@
-import type { Json, JsonObject, Literal } from "./json.ts";
+import type { Json, JsonObject, Literal } from "../common/json.ts";
 
 export const PLAN_VERSION = 1;
 

@@ -1,3 +1,5 @@
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
 import {
   type Knowledge,
   knowledgeOf,
@@ -7,10 +9,8 @@ import {
   passedKnowledge,
   referencesIn,
   selectorsOf,
-} from "./forecast/knowledge.ts";
-import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./forecast/lengths.ts";
-import type { Json, JsonObject } from "./json.ts";
-import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "./plan.ts";
+} from "./knowledge.ts";
+import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./lengths.ts";
 
 /** The most holds for every run. The least holds for a run in which no phase is lost, paused or stopped. */
 export interface AgentCount {

@@ -1,17 +1,17 @@
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { compile, type Library } from "../ir/compile.ts";
-import type { Diagnostic } from "../ir/diagnostic.ts";
-import { digest } from "../ir/json.ts";
-import type { Plan } from "../ir/plan.ts";
-import { Refusal } from "../runtime/job.ts";
-import { workflowFolders } from "./places.ts";
-import { discover, type Found, type Origin } from "./project/discovery.ts";
-import { filesIn, kindOf, readText, realPath } from "./project/files.ts";
-import { discoverRoles, roleFolders } from "./project/roles.ts";
-import { readSettings, type Settings } from "./project/settings.ts";
-import { suggestion } from "./project/suggestion.ts";
-import { isTrusted } from "./project/trust.ts";
+import { digest } from "../../ir/common/json.ts";
+import { compile, type Library } from "../../ir/compile.ts";
+import type { Diagnostic } from "../../ir/diagnostics/diagnostic.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
+import { workflowFolders } from "../places.ts";
+import { discover, type Found, type Origin } from "./discovery.ts";
+import { filesIn, kindOf, readText, realPath } from "./files.ts";
+import { discoverRoles, roleFolders } from "./roles.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { suggestion } from "./suggestion.ts";
+import { isTrusted } from "./trust.ts";
 
 export type { Settings };
 

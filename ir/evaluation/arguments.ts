@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from "./json.ts";
-import type { Param } from "./plan.ts";
-import { abridged, listed, nearest } from "./suggest.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import { abridged, listed, nearest } from "../common/suggest.ts";
+import type { Param } from "../plan/plan.ts";
 import { validate } from "./validate.ts";
 
 /** Adds defaults. Each missing, unknown or ill-typed argument gives one sentence in `errors`. */

@@ -1,6 +1,6 @@
-import type { Json } from "../ir/json.ts";
-import type { AgentSpec, ThinkingLevel } from "../ir/plan.ts";
-import type { WriteSet } from "../ir/write-set.ts";
+import type { Json } from "../../ir/common/json.ts";
+import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
+import type { WriteSet } from "../../ir/writes/write-set.ts";
 
 /** One child or one command, as plain JSON. */
 export type Job = AgentJob | CommandJob;

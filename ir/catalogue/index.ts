@@ -1,11 +1,11 @@
-import { DATAFLOW } from "./catalogue/dataflow.ts";
-import { type Entry, EXAMPLE_LIBRARY } from "./catalogue/example.ts";
-import { FAILURES } from "./catalogue/failures.ts";
-import { FORM } from "./catalogue/form.ts";
-import { COMMANDS, WRITES } from "./catalogue/writes.ts";
-import { type Code, isCode, SEVERITIES } from "./codes.ts";
-import { compile } from "./compile.ts";
-import type { Diagnostic } from "./diagnostic.ts";
+import { compile } from "../compile.ts";
+import { type Code, isCode, SEVERITIES } from "../diagnostics/codes.ts";
+import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { DATAFLOW } from "./dataflow.ts";
+import { type Entry, EXAMPLE_LIBRARY } from "./example.ts";
+import { FAILURES } from "./failures.ts";
+import { FORM } from "./form.ts";
+import { COMMANDS, WRITES } from "./writes.ts";
 
 export interface CatalogueEntry extends Entry {
   severity: Diagnostic["severity"];

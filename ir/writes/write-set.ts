@@ -1,5 +1,7 @@
 import { posix } from "node:path";
-import type { Entry } from "./evaluate.ts";
+import { SHELL_TOOLS } from "../common/vocabulary.ts";
+import type { Entry } from "../evaluation/evaluate.ts";
+import type { Phase } from "../plan/plan.ts";
 import {
   ANY_DEPTH,
   escapeGlob,
@@ -12,8 +14,6 @@ import {
   printNames,
   startsMeet,
 } from "./glob.ts";
-import type { Phase } from "./plan.ts";
-import { SHELL_TOOLS } from "./vocabulary.ts";
 
 /** A normalised pattern relative to the working directory, with `/` between names. It covers what it matches and all below. */
 export interface WritePattern {

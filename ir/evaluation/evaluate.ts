@@ -1,4 +1,4 @@
-import { canonical, isJsonObject, type Json } from "./json.ts";
+import { canonical, isJsonObject, type Json } from "../common/json.ts";
 import {
   EACH,
   type Filter,
@@ -8,7 +8,7 @@ import {
   type Template,
   type Test,
   type Value,
-} from "./plan.ts";
+} from "../plan/plan.ts";
 
 /** Gives the value of a root. A phase is an object with `results`, `completed`, `failures` and perhaps `result`. */
 export type Scope = (root: Selector["root"]) => Json;

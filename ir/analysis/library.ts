@@ -1,4 +1,4 @@
-import type { ThinkingLevel } from "./plan.ts";
+import type { ThinkingLevel } from "../plan/plan.ts";
 
 export interface Role {
   name: string;

@@ -1,6 +1,6 @@
+import type { Json } from "../common/json.ts";
+import { EACH, type Path, type PhaseIndex, type Reference, type Value } from "../plan/plan.ts";
 import { asList, EvaluationError, evaluateValue, follow, matches, type Scope, visit } from "./evaluate.ts";
-import type { Json } from "./json.ts";
-import { EACH, type Path, type PhaseIndex, type Reference, type Value } from "./plan.ts";
 
 export interface Item {
   /** Where it stood in its source, one index for each list on the way. Items are ordered by it. */

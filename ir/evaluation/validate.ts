@@ -1,7 +1,7 @@
 import { compile, type Validator } from "@earendil-works/pi-schema";
 import { formats } from "@earendil-works/pi-schema/formats";
-import type { Json } from "./json.ts";
-import type { JsonSchema } from "./plan.ts";
+import type { Json } from "../common/json.ts";
+import type { JsonSchema } from "../plan/plan.ts";
 
 const validators = new WeakMap<object, Validator>();
 
