@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import { EXIT, type Exit, flush, notify } from "./output.ts";
 import { createProgram } from "./program.ts";
+import { EXIT, type Exit, flush, notify } from "./shared/output.ts";
 
 export async function main(name: "ultra" | "ultra-lint", argv: string[]): Promise<never> {
   let lostOutput = false;

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { SETTING_RULES } from "../project/settings.ts";
 import { sanitize } from "../render/terminal.ts";
-import type { Exit } from "./output.ts";
+import type { Exit } from "./shared/output.ts";
 
 /** Makes a command's action. Its module is loaded only if it is the command asked for. */
 type Lazy = <Args extends unknown[]>(

@@ -4,9 +4,9 @@ import { isJsonObject } from "../../ir/common/json.ts";
 import { renderProgress } from "../render/progress.ts";
 import { headerLines } from "../render/progress-rows.ts";
 import { draw, label } from "../render/progress-text.ts";
-import { type Paint, sanitize } from "../render/terminal.ts";
-import type { Details, Note } from "./output.ts";
-import type { Host } from "./session.ts";
+import { paintOf, wrap } from "./shared/drawing.ts";
+import type { Details, Note } from "./shared/output.ts";
+import type { Host } from "./shared/session.ts";
 import type { TOOL } from "./tool-definition.ts";
 
 const COMPACT_HEIGHT = 14;
@@ -14,10 +14,6 @@ const EXPANDED_HEIGHT = 200;
 const PREVIEW_LINES = 10;
 /** What Pi's editor and footer take, below a card that must stay on the screen while it changes. */
 const ROWS_BELOW = 10;
-
-export function paintOf(theme: Theme): Paint {
-  return (tone, text) => (tone === "bold" ? theme.bold(text) : theme.fg(tone, text));
-}
 
 /** Pi renders the whole conversation for each frame, so lines are kept until the width or the theme changes. */
 function cached(lines: (width: number) => string[]): Component {
@@ -31,10 +27,6 @@ function cached(lines: (width: number) => string[]): Component {
       last = undefined;
     },
   };
-}
-
-export function wrap({ tui }: Host, text: string, width: number): string[] {
-  return tui.wrapTextWithAnsi(sanitize(text).replaceAll("\t", "  "), width);
 }
 
 function textOf(content: string | { type: string; text?: string }[]): string {

@@ -2,14 +2,14 @@ import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { renderAnswer } from "../render/answer.ts";
 import { renderProgress } from "../render/progress.ts";
 import { draw } from "../render/progress-text.ts";
-import { answerOf, resumeHint } from "./answer.ts";
-import { paintOf } from "./cards.ts";
 import { type Launch, launch } from "./launch.ts";
-import type { LiveRun } from "./live-run.ts";
-import { REPORT, say } from "./output.ts";
 import { showOverlay } from "./overlay/overlay.ts";
 import { RunScreen } from "./overlay/run-screen.ts";
-import type { Call } from "./session.ts";
+import { answerOf, resumeHint } from "./shared/answer.ts";
+import { paintOf } from "./shared/drawing.ts";
+import type { LiveRun } from "./shared/live-run.ts";
+import { REPORT, say } from "./shared/output.ts";
+import type { Call } from "./shared/session.ts";
 
 const WIDGET_HEIGHT = 7;
 

@@ -5,8 +5,8 @@ import type { JsonObject } from "../../ir/common/json.ts";
 import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
-import { PACKAGE_ROOT } from "../places.ts";
 import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
+import { PACKAGE_ROOT } from "../project/folders.ts";
 import type { Project } from "../project/project.ts";
 import { sourcesOf } from "../project/sources.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
@@ -17,12 +17,12 @@ import { runForPerson } from "./command-run.ts";
 import { DEPTHS, isDepth, notADepth, setDepth } from "./depth.ts";
 import { environmentOf } from "./launch.ts";
 import { firstWord, OPTIONS, type Options, takeOptions } from "./options.ts";
-import { say } from "./output.ts";
 import { HomeScreen, homeText } from "./overlay/home-screen.ts";
 import { showOverlay } from "./overlay/overlay.ts";
-import type { Call } from "./session.ts";
+import { say } from "./shared/output.ts";
+import type { Call } from "./shared/session.ts";
+import { type Compiled, compileSource, inline, projectAfterAsking, settingsOf } from "./shared/workflows.ts";
 import { TOOL } from "./tool-definition.ts";
-import { type Compiled, compileSource, inline, projectAfterAsking, settingsOf } from "./workflows.ts";
 
 interface Command extends Call {
   ctx: ExtensionCommandContext;

@@ -8,8 +8,8 @@ import type { Project } from "../project/project.ts";
 import { label } from "../render/progress-text.ts";
 import { DEPTHS } from "./depth.ts";
 import { OPTIONS } from "./options.ts";
-import type { Call } from "./session.ts";
-import { projectOf } from "./workflows.ts";
+import type { Call } from "./shared/session.ts";
+import { projectOf } from "./shared/workflows.ts";
 
 type Offer = [word: string, description?: string];
 

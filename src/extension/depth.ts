@@ -1,7 +1,7 @@
 import { isJsonObject } from "../../ir/common/json.ts";
 import type { Settings } from "../project/settings.ts";
-import { commandLine } from "./command-line.ts";
-import type { Call } from "./session.ts";
+import { commandLine } from "./shared/command-line.ts";
+import type { Call } from "./shared/session.ts";
 
 export type Depth = Settings["depth"];
 

@@ -6,7 +6,7 @@ import type { Plan, Step } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
-import type { Call } from "./session.ts";
+import type { Call } from "./shared/session.ts";
 
 /** Refuses a plan that could do more than the parent can. The plan holds its roles' tools and its callees. */
 export function checkGrant({ session: { pi } }: Call, plan: Plan): void {

@@ -1,12 +1,12 @@
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Model } from "../../runtime/pi/host.ts";
-import { workflowFolders } from "../places.ts";
 import { discover } from "../project/discovery.ts";
+import { workflowFolders } from "../project/folders.ts";
 import type { Settings } from "../project/settings.ts";
 import { isTrusted } from "../project/trust.ts";
 import { label } from "../render/progress-text.ts";
 import { DEPTHS, type Depth } from "./depth.ts";
-import type { Call } from "./session.ts";
+import type { Call } from "./shared/session.ts";
 import { TOOL } from "./tool-definition.ts";
 
 const SAVED_LIST_BYTES = 240;

@@ -13,11 +13,11 @@ import {
   startRun,
 } from "../../runtime/run.ts";
 import type { Project } from "../project/project.ts";
-import { isPiCommand } from "./command-line.ts";
 import { checkGrant, commandGuard, parentRunner } from "./grant.ts";
-import { LiveRun } from "./live-run.ts";
-import type { Call } from "./session.ts";
-import { settingsOf } from "./workflows.ts";
+import { isPiCommand } from "./shared/command-line.ts";
+import { LiveRun } from "./shared/live-run.ts";
+import type { Call } from "./shared/session.ts";
+import { settingsOf } from "./shared/workflows.ts";
 
 interface Common {
   project: Project;

@@ -5,10 +5,10 @@ import { reasonOf } from "../project/files.ts";
 import { readSettings } from "../project/settings.ts";
 import { noteCard, reportCard, toolCards } from "./cards.ts";
 import { DEPTH_FLAG, restoreDepth } from "./depth.ts";
-import { NOTE, REPORT, say } from "./output.ts";
-import type { Call, Host, Session } from "./session.ts";
+import { NOTE, REPORT, say } from "./shared/output.ts";
+import type { Call, Host, Session } from "./shared/session.ts";
+import { trustAtStart } from "./shared/trust.ts";
 import { TOOL } from "./tool-definition.ts";
-import { trustAtStart } from "./trust.ts";
 
 /** Runs during Pi's start, so all that needs the compiler or the runtime is imported on first use. */
 export function register(pi: ExtensionAPI, host: Host): void {

@@ -7,12 +7,12 @@ import { readRun } from "../../runtime/run.ts";
 import type { Project } from "../project/project.ts";
 import { bounded } from "../render/answer.ts";
 import { abridge, renderProgress } from "../render/progress.ts";
-import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./answer.ts";
 import { type Launch, launch } from "./launch.ts";
-import type { Details } from "./output.ts";
-import type { Call } from "./session.ts";
+import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./shared/answer.ts";
+import type { Details } from "./shared/output.ts";
+import type { Call } from "./shared/session.ts";
+import { compileSource, inline, projectAfterAsking, savedSource } from "./shared/workflows.ts";
 import type { ToolInput } from "./tool-definition.ts";
-import { compileSource, inline, projectAfterAsking, savedSource } from "./workflows.ts";
 
 type Result = AgentToolResult<Details>;
 

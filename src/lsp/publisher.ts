@@ -1,6 +1,6 @@
 import type { PublishDiagnosticsParams } from "vscode-languageserver";
+import type { Workspace } from "./documents/workspace.ts";
 import { diagnostics } from "./features/diagnostics.ts";
-import type { Workspace } from "./workspace.ts";
 
 /** After a check that took longer, the next waits for a lull, so that keystrokes that queued up are checked once. */
 const SLOW_MS = 50;

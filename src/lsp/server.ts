@@ -16,6 +16,8 @@ import { TextDocument } from "vscode-languageserver-textdocument";
 import manifest from "../../package.json" with { type: "json" };
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { complete, TRIGGERS } from "./completion/complete.ts";
+import type { Snapshot } from "./documents/snapshot.ts";
+import { pathOf, Workspace } from "./documents/workspace.ts";
 import { codeActions, FIX_ALL } from "./features/actions.ts";
 import { inlayHints } from "./features/hints.ts";
 import { hover } from "./features/hover.ts";
@@ -26,9 +28,6 @@ import { prepareRename, rename } from "./features/rename.ts";
 import { LEGEND, semanticTokens } from "./features/tokens.ts";
 import { Publisher } from "./publisher.ts";
 import { PLAN_REQUEST } from "./requests.ts";
-import type { Snapshot } from "./snapshot.ts";
-import { WarmUp } from "./warm-up.ts";
-import { pathOf, Workspace } from "./workspace.ts";
 
 const POLL_MS = 500;
 
@@ -73,13 +72,7 @@ function follow(connection: Connection, workspace: Workspace, client: ClientCapa
       connection.languages.inlayHint.refresh().catch((error) => connection.console.warn(String(error)));
     }
   };
-  const warmUp = new WarmUp();
-  documents.onDidChangeContent(({ document }) => {
-    const isNew = !workspace.snapshot(document.uri);
-    recheck(workspace.change(document), document.uri);
-    if (isNew) warmUp.start(workspace.snapshot(document.uri));
-    else warmUp.stop();
-  });
+  documents.onDidChangeContent(({ document }) => recheck(workspace.change(document), document.uri));
   documents.onDidClose(({ document }) => recheck(workspace.close(document.uri), document.uri));
   documents.listen(connection);
   const polling = setInterval(() => recheck(workspace.refresh()), POLL_MS);

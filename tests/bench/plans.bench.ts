@@ -1,6 +1,6 @@
 import { forecast } from "../../ir/forecast/index.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
-import { planHtml } from "../../src/render/plan/html.ts";
+import { planHtml } from "../../src/render/plan/page/html.ts";
 import { fanout, large, planOf } from "../plans/workflows.ts";
 
 function row(work: string, job: () => unknown) {

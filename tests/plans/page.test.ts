@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { startDryRun } from "../../runtime/dry-run/dry-run.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
-import { planHtml } from "../../src/render/plan/html.ts";
+import { planHtml } from "../../src/render/plan/page/html.ts";
 import { ultra } from "../support/cli.ts";
 import { project, REFUSED } from "../workflows/project.ts";
 import { useBrowser } from "./browser.ts";

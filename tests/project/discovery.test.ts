@@ -1,7 +1,7 @@
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { savedSource } from "../../src/extension/workflows.ts";
+import { savedSource } from "../../src/extension/shared/workflows.ts";
 import { openProject } from "../../src/project/project.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 

@@ -3,14 +3,14 @@ import type { Plan } from "../../../ir/plan/plan.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { kindOf, readText, reasonOf } from "../../project/files.ts";
+import { fixText, replaceFile } from "../../project/fix.ts";
 import { openProject } from "../../project/project.ts";
 import { type Checked, countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import { findingsOf, githubAnnotation, sarifLog } from "../../render/diagnostics-formats.ts";
 import { type Paint, paintFor, plural, safeJson } from "../../render/terminal.ts";
-import { fixText, replaceFile } from "../fix.ts";
-import { EXIT, type Exit, notify, print, printVerbatim, reserveStandardOutput, tell } from "../output.ts";
-import { filesToCheck, readTarget, STDIN } from "../targets.ts";
-import { currentProject, type TrustFlags } from "../workflow.ts";
+import { EXIT, type Exit, notify, print, printVerbatim, reserveStandardOutput, tell } from "../shared/output.ts";
+import { filesToCheck, readTarget, STDIN } from "../shared/targets.ts";
+import { currentProject, type TrustFlags } from "../shared/workflow.ts";
 
 interface Flags extends TrustFlags {
   format: "pretty" | "json" | "sarif" | "github";
@@ -83,7 +83,10 @@ function fixFiles(files: string[], library: Library): void {
 }
 
 async function resolveAll(results: Result[], flags: Flags): Promise<void> {
-  const [{ connect }, { unresolved }] = await Promise.all([import("../../project/pi.ts"), import("../resolve.ts")]);
+  const [{ connect }, { unresolved }] = await Promise.all([
+    import("../../project/pi.ts"),
+    import("../shared/resolve.ts"),
+  ]);
   reserveStandardOutput();
   const children = await connect(currentProject(flags));
   try {
@@ -103,7 +106,7 @@ async function report(results: Result[], { format }: Flags, paint: Paint): Promi
     case "github":
       return results.flatMap(findingsOf).map(githubAnnotation).join("\n");
     case "sarif": {
-      const { describeCode } = await import("../codes.ts");
+      const { describeCode } = await import("../shared/codes.ts");
       return safeJson(sarifLog(results, { version: manifest.version, rule: describeCode }));
     }
     case "pretty":

@@ -1,5 +1,5 @@
-import { EXIT, type Exit, printJson } from "../output.ts";
-import { currentProject, loadPlan, type TrustFlags } from "../workflow.ts";
+import { EXIT, type Exit, printJson } from "../shared/output.ts";
+import { currentProject, loadPlan, type TrustFlags } from "../shared/workflow.ts";
 
 export default function compile(workflow: string, flags: TrustFlags): Exit {
   const plan = loadPlan(currentProject(flags), workflow);

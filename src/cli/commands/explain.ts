@@ -1,8 +1,8 @@
 import { nearest } from "../../../ir/common/suggest.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { table } from "../../render/terminal.ts";
-import { allCodes, describeCode } from "../codes.ts";
-import { EXIT, type Exit, print } from "../output.ts";
+import { allCodes, describeCode } from "../shared/codes.ts";
+import { EXIT, type Exit, print } from "../shared/output.ts";
 
 export default function explain(code: string | undefined): Exit {
   const codes = allCodes();

@@ -2,9 +2,9 @@ import type { SavedWorkflow } from "../../project/project.ts";
 import { countDiagnostics } from "../../render/diagnostics.ts";
 import { findingsOf } from "../../render/diagnostics-formats.ts";
 import { oneLine, type Paint, paintFor } from "../../render/terminal.ts";
-import { signature } from "../arguments.ts";
-import { EXIT, type Exit, print, printJson, shownPath } from "../output.ts";
-import { currentProject, type TrustFlags } from "../workflow.ts";
+import { signature } from "../shared/arguments.ts";
+import { EXIT, type Exit, print, printJson, shownPath } from "../shared/output.ts";
+import { currentProject, type TrustFlags } from "../shared/workflow.ts";
 
 export default function list(flags: TrustFlags & { json?: boolean }): Exit {
   const workflows = currentProject(flags).workflows();

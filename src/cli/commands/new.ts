@@ -7,8 +7,8 @@ import { discover, stemOf } from "../../project/discovery.ts";
 import { kindOf, reasonOf } from "../../project/files.ts";
 import { openProject, type Project } from "../../project/project.ts";
 import { oneLine } from "../../render/terminal.ts";
-import { EXIT, type Exit, notify, print, shownPath, tell } from "../output.ts";
-import { loadPlan } from "../workflow.ts";
+import { EXIT, type Exit, notify, print, shownPath, tell } from "../shared/output.ts";
+import { loadPlan } from "../shared/workflow.ts";
 
 const STARTER = {
   description: "Split a task into parts, look into each, and sum up.",

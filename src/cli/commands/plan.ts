@@ -2,9 +2,9 @@ import { describePlan } from "../../render/plan/describe.ts";
 import { planMermaid } from "../../render/plan/mermaid.ts";
 import { planTree } from "../../render/plan/tree.ts";
 import { paintFor } from "../../render/terminal.ts";
-import { type ArgumentFlags, argumentsFor } from "../arguments.ts";
-import { EXIT, type Exit, print, printJson, printVerbatim } from "../output.ts";
-import { currentProject, loadPlan, type TrustFlags } from "../workflow.ts";
+import { type ArgumentFlags, argumentsFor } from "../shared/arguments.ts";
+import { EXIT, type Exit, print, printJson, printVerbatim } from "../shared/output.ts";
+import { currentProject, loadPlan, type TrustFlags } from "../shared/workflow.ts";
 
 interface Flags extends TrustFlags, ArgumentFlags {
   format: "tree" | "json" | "mermaid" | "html";
@@ -28,7 +28,7 @@ export default async function plan(workflow: string, words: string[], flags: Fla
       printVerbatim(planMermaid(description));
       break;
     case "html":
-      printVerbatim((await import("../../render/plan/html.ts")).planHtml(description));
+      printVerbatim((await import("../../render/plan/page/html.ts")).planHtml(description));
   }
   return EXIT.ok;
 }

@@ -2,9 +2,9 @@ import { explainResume, resumeRun } from "../../../runtime/run.ts";
 import { environmentOf, limitsIn, supervise } from "../../project/launch.ts";
 import { sourcesOf } from "../../project/sources.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
-import { attend, type RunFlags, sandboxOf } from "../attend.ts";
-import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../output.ts";
-import { currentProject, loadPlan } from "../workflow.ts";
+import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../shared/output.ts";
+import { type RunFlags, runInTerminal, sandboxOf } from "../shared/run-in-terminal.ts";
+import { currentProject, loadPlan } from "../shared/workflow.ts";
 
 interface Flags extends RunFlags {
   workflow?: string;
@@ -28,7 +28,7 @@ export default async function resume(run: string, flags: Flags): Promise<Exit> {
     force,
   };
   if (!flags.explain) {
-    return attend(flags, async (control) =>
+    return runInTerminal(flags, async (control) =>
       supervise(await resumeRun(request, environmentOf(project, control)), control),
     );
   }

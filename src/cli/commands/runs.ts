@@ -4,7 +4,7 @@ import { openProject } from "../../project/project.ts";
 import { toneOf } from "../../render/progress-rows.ts";
 import { duration, label, spending, tally } from "../../render/progress-text.ts";
 import { type Paint, paintFor, table, truncate } from "../../render/terminal.ts";
-import { EXIT, type Exit, print, printJson, tell } from "../output.ts";
+import { EXIT, type Exit, print, printJson, tell } from "../shared/output.ts";
 
 export default async function runs({ json }: { json?: boolean }): Promise<Exit> {
   const summaries = await listRuns(openProject({ trusted: false }).store);

@@ -10,7 +10,7 @@ import { renderAnswer } from "../../render/answer.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 import { renderProgress } from "../../render/progress.ts";
 import { paintFor } from "../../render/terminal.ts";
-import { EXIT, type Exit, notify, print, printJson, printVerbatim, tell } from "../output.ts";
+import { EXIT, type Exit, notify, print, printJson, printVerbatim, tell } from "../shared/output.ts";
 
 const WIDTH_OFF_TERMINAL = 120;
 /** The record has the rest, and `--json` prints it. */
@@ -30,7 +30,7 @@ export default async function show(
   } else if (format === "html") {
     const [{ describePlan }, { planHtml }] = await Promise.all([
       import("../../render/plan/describe.ts"),
-      import("../../render/plan/html.ts"),
+      import("../../render/plan/page/html.ts"),
     ]);
     const args = isJsonObject(record.args) ? record.args : {};
     const { sandbox, maxAgents, sequential } = options;

@@ -2,8 +2,8 @@ import type { KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent"
 import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
 import { FRAME_MS } from "../../render/progress.ts";
 import { draw, fitting, label, type Span } from "../../render/progress-text.ts";
-import { paintOf } from "../cards.ts";
-import type { Call } from "../session.ts";
+import { paintOf } from "../shared/drawing.ts";
+import type { Call } from "../shared/session.ts";
 import { filled, type Overlay, type Screen } from "./screen.ts";
 
 /** Pi's footer stays in sight below. */

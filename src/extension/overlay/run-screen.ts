@@ -2,8 +2,8 @@ import type { AgentView, RunRecord, RunView } from "../../../runtime/contracts/r
 import { renderAnswer } from "../../render/answer.ts";
 import { agentBlock, headerLines } from "../../render/progress-rows.ts";
 import { type Canvas, draw } from "../../render/progress-text.ts";
-import { resumeHint } from "../answer.ts";
-import type { LiveRun } from "../live-run.ts";
+import { resumeHint } from "../shared/answer.ts";
+import type { LiveRun } from "../shared/live-run.ts";
 import { AgentScreen, controlsOf } from "./agent-screen.ts";
 import { RunList } from "./run-list.ts";
 import { clamp, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";

@@ -1,6 +1,6 @@
 import type { Keybinding } from "@earendil-works/pi-tui";
 import type { Canvas } from "../../render/progress-text.ts";
-import type { Call } from "../session.ts";
+import type { Call } from "../shared/session.ts";
 
 /** A key and what it does, such as `q hide`. */
 export type Hint = string;

@@ -1,5 +1,5 @@
 import type { Canvas } from "../../render/progress-text.ts";
-import { wrap } from "../cards.ts";
+import { wrap } from "../shared/drawing.ts";
 import { clamp, type Key, movement, type Overlay, type Screen } from "./screen.ts";
 
 /** A page to read: a plan, diagnostics or a report. */

@@ -5,7 +5,7 @@ import type { RunHandle } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
 import type { Span } from "../../render/progress-text.ts";
 import type { Tone } from "../../render/terminal.ts";
-import { wrap } from "../cards.ts";
+import { wrap } from "../shared/drawing.ts";
 import type { Overlay } from "./screen.ts";
 
 const STYLES: Record<TranscriptEntry["kind"], { sign: Span; tone?: Tone }> = {

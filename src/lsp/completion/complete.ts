@@ -1,8 +1,8 @@
 import { type CompletionItem, CompletionItemKind, InsertTextFormat, MarkupKind } from "vscode-languageserver";
 import { SEVERITIES } from "../../../ir/diagnostics/codes.ts";
 import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
-import { phaseAt, placeAt } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { phaseAt, placeAt } from "../documents/json-position.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 import { type Cursor, cursorAt, needsComma } from "./cursor.ts";
 import { type KeyOffer, keyOffers } from "./keys.ts";
 import { type Completion, inSnippet, type Offer, withoutStops } from "./offer.ts";

@@ -4,10 +4,10 @@ import { memberOf, type ObjectNode, stringsOf } from "../../../grammar/tree.ts";
 import { FANOUT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
 import { type PhaseModel, printType } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
-import { aboutParameter } from "../markdown.ts";
-import { calleeOf } from "../names.ts";
-import { alternativesOf, type Place, shapeOfType } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { alternativesOf, type Place, shapeOfType } from "../documents/json-position.ts";
+import { aboutParameter } from "../documents/markdown.ts";
+import { calleeOf } from "../documents/names.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 import type { Offer } from "./offer.ts";
 import { STARTS } from "./templates.ts";
 

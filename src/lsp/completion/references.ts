@@ -17,9 +17,9 @@ import {
 } from "../../../ir/analyse.ts";
 import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
 import { fieldOf, isScalar, mayBeNull, UNKNOWN, union } from "../../../ir/types/type.ts";
-import { aboutParameter, aboutPhase } from "../markdown.ts";
-import { type Part, partsOf, useAt } from "../parts.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { aboutParameter, aboutPhase } from "../documents/markdown.ts";
+import { type Part, partsOf, useAt } from "../documents/parts.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 import { type Cursor, needsComma } from "./cursor.ts";
 import type { Completion, Offer } from "./offer.ts";
 

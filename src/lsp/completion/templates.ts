@@ -1,4 +1,4 @@
-import type { Place } from "../place.ts";
+import type { Place } from "../documents/json-position.ts";
 import { inSnippet } from "./offer.ts";
 
 /** A snippet for a whole JSON value or member. */

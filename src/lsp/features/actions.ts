@@ -2,9 +2,9 @@ import { type CodeAction, CodeActionKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
 import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
 import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
-import { fixText } from "../../cli/fix.ts";
-import { placeAt } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { fixText } from "../../project/fix.ts";
+import { placeAt } from "../documents/json-position.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 import { declaringFixes } from "./declare.ts";
 import { shown } from "./diagnostics.ts";
 

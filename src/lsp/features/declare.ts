@@ -1,9 +1,9 @@
 import { type ArrayNode, memberOf, type ObjectNode } from "../../../grammar/tree.ts";
 import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
 import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
-import { partsOf, useAt } from "../parts.ts";
-import { placeAt } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { placeAt } from "../documents/json-position.ts";
+import { partsOf, useAt } from "../documents/parts.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 
 const NEW_SCHEMA = '{ "type": "object", "required": [], "properties": {} }';
 const NEW_PARAMETER = '{ "type": "string" }';

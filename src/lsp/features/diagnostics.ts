@@ -1,7 +1,7 @@
 import { DiagnosticSeverity, DiagnosticTag, type Diagnostic as Shown } from "vscode-languageserver";
 import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 
 const FADED = ["unused-schema", "unused-parameter", "unused-phase"];
 

@@ -4,7 +4,7 @@ import { printType, type Type } from "../../../ir/analyse.ts";
 import { forecast } from "../../../ir/forecast/index.ts";
 import { range } from "../../render/plan/words.ts";
 import { oneLine, truncate } from "../../render/terminal.ts";
-import { type Snapshot, touches } from "../snapshot.ts";
+import { type Snapshot, touches } from "../documents/snapshot.ts";
 
 const WIDEST = 60;
 

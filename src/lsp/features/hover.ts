@@ -6,6 +6,7 @@ import { splitModel } from "../../../ir/analysis/agent.ts";
 import { bundle } from "../../../ir/schemas/bundle.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 import { typeOfSchema } from "../../../ir/types/from-schema.ts";
+import { isKey, type Place, phaseAt, placeAt } from "../documents/json-position.ts";
 import {
   aboutParameter,
   aboutPhase,
@@ -17,11 +18,10 @@ import {
   descriptionOf,
   paragraphs,
   typed,
-} from "../markdown.ts";
-import { calleeOf, type Named, namedAt } from "../names.ts";
-import { type Part, partsOf, useAt } from "../parts.ts";
-import { isKey, type Place, phaseAt, placeAt } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+} from "../documents/markdown.ts";
+import { calleeOf, type Named, namedAt } from "../documents/names.ts";
+import { type Part, partsOf, useAt } from "../documents/parts.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 
 export function hover(snapshot: Snapshot, offset: number): Hover | null {
   const [span, value] = explain(snapshot, offset) ?? [];

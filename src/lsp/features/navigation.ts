@@ -1,9 +1,9 @@
 import { pathToFileURL } from "node:url";
 import { type DocumentHighlight, DocumentHighlightKind, type Location, Range } from "vscode-languageserver";
-import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences } from "../names.ts";
-import { partsOf, useAt } from "../parts.ts";
-import { isKey, phaseAt, placeAt } from "../place.ts";
-import { type Snapshot, touches, withoutQuotes } from "../snapshot.ts";
+import { isKey, phaseAt, placeAt } from "../documents/json-position.ts";
+import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
+import { partsOf, useAt } from "../documents/parts.ts";
+import { type Snapshot, touches, withoutQuotes } from "../documents/snapshot.ts";
 
 /** A parameter that only its uses declare is defined by the first of them, and `item` by `over`. */
 export function definition(snapshot: Snapshot, offset: number): Location | null {

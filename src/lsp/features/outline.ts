@@ -2,7 +2,7 @@ import { type DocumentSymbol, type SymbolInformation, SymbolKind } from "vscode-
 import { memberOf, type Node, type Span, type StringNode } from "../../../grammar/tree.ts";
 import { printType, type WorkflowModel } from "../../../ir/analyse.ts";
 import { oneLine } from "../../render/terminal.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 
 interface Entry {
   name: StringNode;

@@ -1,5 +1,5 @@
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
 
 /** The page of `ultra plan --format html` for the text as it stands. Throws a `Refusal` when there is no plan. */
 export async function preview({ plan, analysis, document, around }: Snapshot): Promise<string> {
@@ -11,7 +11,7 @@ export async function preview({ plan, analysis, document, around }: Snapshot): P
   const settings = around.settings();
   const [{ describePlan }, { planHtml }] = await Promise.all([
     import("../../render/plan/describe.ts"),
-    import("../../render/plan/html.ts"),
+    import("../../render/plan/page/html.ts"),
   ]);
   return planHtml(describePlan(plan, { args: {}, settings }));
 }

@@ -4,9 +4,9 @@ import { RESERVED_ROOTS } from "../../../grammar/vocabulary.ts";
 import type { Analysis } from "../../../ir/analyse.ts";
 import { replace } from "../../../ir/diagnostics/reporter.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import { callsOf, type Named, namedAt, occurrences, ownOccurrences } from "../names.ts";
-import type { Snapshot } from "../snapshot.ts";
-import { isBundled } from "../workspace.ts";
+import { callsOf, type Named, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
+import type { Snapshot } from "../documents/snapshot.ts";
+import { isBundled } from "../documents/workspace.ts";
 
 export function prepareRename(snapshot: Snapshot, offset: number): { range: Range; placeholder: string } {
   const { at, declared } = renameable(snapshot, offset);

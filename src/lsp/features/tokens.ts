@@ -1,8 +1,8 @@
 import { type SemanticTokens, SemanticTokensBuilder, type SemanticTokensLegend } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
 import type { Analysis, Use } from "../../../ir/analyse.ts";
-import { type Part, partsOf } from "../parts.ts";
-import { type Snapshot, withoutQuotes } from "../snapshot.ts";
+import { type Part, partsOf } from "../documents/parts.ts";
+import { type Snapshot, withoutQuotes } from "../documents/snapshot.ts";
 
 const TYPES = ["namespace", "type", "parameter", "variable", "property", "function", "enumMember", "keyword"] as const;
 type Token = [Span, (typeof TYPES)[number]];

@@ -1,8 +1,8 @@
-import type { PhaseView, RunView } from "../../runtime/contracts/record.ts";
-import type { RunHandle } from "../../runtime/run.ts";
-import { FRAME_MS, REST_PER_DRAW, renderProgress } from "../render/progress.ts";
-import { label } from "../render/progress-text.ts";
-import { paintFor } from "../render/terminal.ts";
+import type { PhaseView, RunView } from "../../../runtime/contracts/record.ts";
+import type { RunHandle } from "../../../runtime/run.ts";
+import { FRAME_MS, REST_PER_DRAW, renderProgress } from "../../render/progress.ts";
+import { label } from "../../render/progress-text.ts";
+import { paintFor } from "../../render/terminal.ts";
 import { tell } from "./output.ts";
 
 const LIVE_HEIGHT = 30;

@@ -1,8 +1,8 @@
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
-import type { Diagnostic } from "../../ir/diagnostics/diagnostic.ts";
-import type { AgentSpec, Phase, Plan } from "../../ir/plan/plan.ts";
-import type { Children } from "../../runtime/contracts/children.ts";
-import { Refusal } from "../../runtime/contracts/job.ts";
+import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
+import type { AgentSpec, Phase, Plan } from "../../../ir/plan/plan.ts";
+import type { Children } from "../../../runtime/contracts/children.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
 
 /** What Pi cannot provide, as an error at the id of each phase that needs it. */
 export async function unresolved(children: Children, plan: Plan, text: string): Promise<Diagnostic[]> {

@@ -1,8 +1,8 @@
-import { compile } from "../../ir/compile.ts";
-import type { Plan } from "../../ir/plan/plan.ts";
-import { NOT_TRUSTED, openProject, type Project } from "../project/project.ts";
-import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
-import { paintFor } from "../render/terminal.ts";
+import { compile } from "../../../ir/compile.ts";
+import type { Plan } from "../../../ir/plan/plan.ts";
+import { NOT_TRUSTED, openProject, type Project } from "../../project/project.ts";
+import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
+import { paintFor } from "../../render/terminal.ts";
 import { notify, shownPath, tell } from "./output.ts";
 
 export interface TrustFlags {

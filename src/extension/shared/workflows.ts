@@ -1,9 +1,9 @@
-import { listed, nearest } from "../../ir/common/suggest.ts";
-import { compile } from "../../ir/compile.ts";
-import type { Plan } from "../../ir/plan/plan.ts";
-import { Refusal } from "../../runtime/contracts/job.ts";
-import { NOT_TRUSTED, openProject, type Project, type Settings, type Source } from "../project/project.ts";
-import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
+import { listed, nearest } from "../../../ir/common/suggest.ts";
+import { compile } from "../../../ir/compile.ts";
+import type { Plan } from "../../../ir/plan/plan.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
+import { NOT_TRUSTED, openProject, type Project, type Settings, type Source } from "../../project/project.ts";
+import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import type { Call } from "./session.ts";
 import { askForTrust } from "./trust.ts";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { Origin } from "./project/discovery.ts";
+import type { Origin } from "./discovery.ts";
 
-/** Right both from this file and from the bundle, as each lies one folder below the package's root. */
-export const PACKAGE_ROOT = join(import.meta.dirname, "..");
+/** This code runs from `src/project` in the tests, and otherwise from a bundle one folder below the root. */
+export const PACKAGE_ROOT = import.meta.dirname.replace(/[\\/](?:src[\\/]project|[^\\/]+)$/, "");
 
 export function workflowFolders(cwd: string, agentDir: string): Record<Origin, string> {
   return {

@@ -1,6 +1,6 @@
-import type { Span, StringNode } from "../../grammar/tree.ts";
-import type { Declared, PhaseModel } from "../../ir/analyse.ts";
-import { isKey, phaseAt, placeAt } from "./place.ts";
+import type { Span, StringNode } from "../../../grammar/tree.ts";
+import type { Declared, PhaseModel } from "../../../ir/analyse.ts";
+import { isKey, phaseAt, placeAt } from "./json-position.ts";
 import { type Snapshot, touches, withoutQuotes } from "./snapshot.ts";
 
 /** A phase, schema or parameter, and the workflow that declares it. */

@@ -1,9 +1,9 @@
 import { lstatSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { Refusal } from "../../runtime/contracts/job.ts";
-import { discover } from "../project/discovery.ts";
-import { checkSize, decode, entriesOf, kindOf, readText } from "../project/files.ts";
-import type { Project } from "../project/project.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
+import { discover } from "../../project/discovery.ts";
+import { checkSize, decode, entriesOf, kindOf, readText } from "../../project/files.ts";
+import type { Project } from "../../project/project.ts";
 import { notify, shownPath } from "./output.ts";
 
 export const STDIN = "-";

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Library } from "../../ir/analysis/library.ts";
-import { discover, type Files, type Found } from "../project/discovery.ts";
-import { filesIn, kindOf, readText, realPath, reasonOf } from "../project/files.ts";
-import { openProject, type Project } from "../project/project.ts";
-import { roleFolders } from "../project/roles.ts";
+import type { Library } from "../../../ir/analysis/library.ts";
+import { discover, type Files, type Found } from "../../project/discovery.ts";
+import { filesIn, kindOf, readText, realPath, reasonOf } from "../../project/files.ts";
+import { openProject, type Project } from "../../project/project.ts";
+import { roleFolders } from "../../project/roles.ts";
 
 /** The text of each open workflow, by its `identityOf`. */
 type Buffers = ReadonlyMap<string, string>;

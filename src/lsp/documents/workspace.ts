@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { PACKAGE_ROOT } from "../places.ts";
-import type { Source } from "../project/project.ts";
-import { identityOf, projectAbove, Shelf } from "./shelf.ts";
+import { PACKAGE_ROOT } from "../../project/folders.ts";
+import type { Source } from "../../project/project.ts";
+import { identityOf, projectAbove, Shelf } from "./open-project.ts";
 import { Snapshot } from "./snapshot.ts";
 
 const WORKFLOW_URI = /(?:\.ultra|\/ultra\/workflows\/[^/.][^/]*)\.json$/i;

@@ -1,6 +1,6 @@
-import { memberOf, type Node } from "../../grammar/tree.ts";
-import { type PhaseModel, printType, type Type } from "../../ir/analyse.ts";
-import type { Library } from "../../ir/analysis/library.ts";
+import { memberOf, type Node } from "../../../grammar/tree.ts";
+import { type PhaseModel, printType, type Type } from "../../../ir/analyse.ts";
+import type { Library } from "../../../ir/analysis/library.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 const WIDEST_TYPE = 72;

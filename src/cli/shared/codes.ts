@@ -1,5 +1,5 @@
-import { CATALOGUE, explain } from "../../ir/catalogue/index.ts";
-import { prettyDiagnostics } from "../render/diagnostics.ts";
+import { CATALOGUE, explain } from "../../../ir/catalogue/index.ts";
+import { prettyDiagnostics } from "../../render/diagnostics.ts";
 
 /** The codes that come from around the compiler rather than from it. */
 const OWN = new Map([

@@ -1,8 +1,8 @@
-import type { RunRecord } from "../../runtime/contracts/record.ts";
-import type { Limits } from "../../runtime/run.ts";
-import { reasonOf } from "../project/files.ts";
-import type { Control } from "../project/launch.ts";
-import { renderAnswer } from "../render/answer.ts";
+import type { RunRecord } from "../../../runtime/contracts/record.ts";
+import type { Limits } from "../../../runtime/run.ts";
+import { reasonOf } from "../../project/files.ts";
+import type { Control } from "../../project/launch.ts";
+import { renderAnswer } from "../../render/answer.ts";
 import { EXIT, type Exit, notify, print, printJson, reserveStandardOutput } from "./output.ts";
 import { showProgress } from "./progress.ts";
 import type { TrustFlags } from "./workflow.ts";
@@ -22,7 +22,7 @@ export function sandboxOf({ unsandboxed }: RunFlags): boolean | undefined {
 }
 
 /** Sees a run through: progress while it goes, cancellation on a signal, and its outcome at the end. */
-export async function attend(flags: RunFlags, start: (control: Control) => Promise<RunRecord>): Promise<Exit> {
+export async function runInTerminal(flags: RunFlags, start: (control: Control) => Promise<RunRecord>): Promise<Exit> {
   reserveStandardOutput();
   const signal = abortOnSignals();
   let begun: { runId: string; endProgress?(): void } | undefined;

@@ -2,7 +2,7 @@ import { accessSync, chmodSync, constants, realpathSync, renameSync, rmSync, sta
 import { diagnose, type Library } from "../../ir/compile.ts";
 import type { Diagnostic, Edit } from "../../ir/diagnostics/diagnostic.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import { reasonOf } from "../project/files.ts";
+import { reasonOf } from "./files.ts";
 
 /** One fix may uncover the next mistake, but two that undo each other must not go on for ever. */
 const MOST_PASSES = 10;

@@ -1,7 +1,7 @@
-import type { JsonObject } from "../../ir/common/json.ts";
-import type { Param, Plan } from "../../ir/plan/plan.ts";
-import { checkArguments, isPair, type Missing, readArguments } from "../project/arguments.ts";
-import { readText } from "../project/files.ts";
+import type { JsonObject } from "../../../ir/common/json.ts";
+import type { Param, Plan } from "../../../ir/plan/plan.ts";
+import { checkArguments, isPair, type Missing, readArguments } from "../../project/arguments.ts";
+import { readText } from "../../project/files.ts";
 
 const LONGEST_DEFAULT_SHOWN = 20;
 

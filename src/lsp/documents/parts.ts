@@ -1,6 +1,6 @@
-import type { FilterSyntax, SegmentSyntax, SelectorSyntax, TestSyntax } from "../../grammar/reference.ts";
-import type { Span } from "../../grammar/tree.ts";
-import { type Analysis, type PhaseSymbol, phaseField, type Type, type Use } from "../../ir/analyse.ts";
+import type { FilterSyntax, SegmentSyntax, SelectorSyntax, TestSyntax } from "../../../grammar/reference.ts";
+import type { Span } from "../../../grammar/tree.ts";
+import { type Analysis, type PhaseSymbol, phaseField, type Type, type Use } from "../../../ir/analyse.ts";
 
 /** One word of a reference. `type` is that of the value after it, and `before` that of the value that it acts on. */
 export type Part = { span: Span; type?: Type | undefined; before?: Type | undefined } & (

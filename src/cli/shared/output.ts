@@ -1,5 +1,5 @@
 import { isAbsolute, relative, sep } from "node:path";
-import { paintFor, safeJson, sanitize } from "../render/terminal.ts";
+import { paintFor, safeJson, sanitize } from "../../render/terminal.ts";
 
 export const EXIT = { ok: 0, faults: 1, refused: 2 } as const;
 export type Exit = (typeof EXIT)[keyof typeof EXIT];

@@ -1,6 +1,6 @@
-import type { RunView } from "../../runtime/contracts/record.ts";
-import type { RunHandle } from "../../runtime/run.ts";
-import { FRAME_MS, REST_PER_DRAW } from "../render/progress.ts";
+import type { RunView } from "../../../runtime/contracts/record.ts";
+import type { RunHandle } from "../../../runtime/run.ts";
+import { FRAME_MS, REST_PER_DRAW } from "../../render/progress.ts";
 
 const REMOTE_FRAME_MS = 500;
 

@@ -1,7 +1,7 @@
-import { SHAPES, type Shape } from "../../grammar/schema.ts";
-import type { Member, Node, ObjectNode } from "../../grammar/tree.ts";
-import type { Analysis, PhaseModel } from "../../ir/analyse.ts";
-import { KEYWORDS } from "../../ir/schemas/keywords.ts";
+import { SHAPES, type Shape } from "../../../grammar/schema.ts";
+import type { Member, Node, ObjectNode } from "../../../grammar/tree.ts";
+import type { Analysis, PhaseModel } from "../../../ir/analyse.ts";
+import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 
 /** A node of the JSON tree, with what the language expects there. */
 export interface Place {

@@ -1,6 +1,6 @@
 import { Writable } from "node:stream";
-import type { RunView } from "../../runtime/contracts/record.ts";
-import { sanitize } from "../render/terminal.ts";
+import type { RunView } from "../../../runtime/contracts/record.ts";
+import { sanitize } from "../../render/terminal.ts";
 import type { Call } from "./session.ts";
 
 /** The type of the message that gives a command's run to the person and the model. */

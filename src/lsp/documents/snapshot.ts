@@ -1,12 +1,12 @@
 import { applyEdits } from "jsonc-parser";
 import type { Location, Range, TextEdit } from "vscode-languageserver";
 import type { TextDocument } from "vscode-languageserver-textdocument";
-import type { Span } from "../../grammar/tree.ts";
-import { type Analysis, analyse, type Declared, declarationsOf } from "../../ir/analyse.ts";
-import { compile, type Library } from "../../ir/compile.ts";
-import type { Edit } from "../../ir/diagnostics/diagnostic.ts";
-import type { Plan } from "../../ir/plan/plan.ts";
-import type { Settings } from "../project/project.ts";
+import type { Span } from "../../../grammar/tree.ts";
+import { type Analysis, analyse, type Declared, declarationsOf } from "../../../ir/analyse.ts";
+import { compile, type Library } from "../../../ir/compile.ts";
+import type { Edit } from "../../../ir/diagnostics/diagnostic.ts";
+import type { Plan } from "../../../ir/plan/plan.ts";
+import type { Settings } from "../../project/project.ts";
 
 /** What lies around a document. */
 interface Surroundings {

@@ -1,6 +1,6 @@
-import type { RunRecord } from "../../runtime/contracts/record.ts";
-import { bounded, renderAnswer } from "../render/answer.ts";
-import { abridge } from "../render/progress.ts";
+import type { RunRecord } from "../../../runtime/contracts/record.ts";
+import { bounded, renderAnswer } from "../../render/answer.ts";
+import { abridge } from "../../render/progress.ts";
 import type { Details } from "./output.ts";
 
 /** The most that the model is given about one run. */

@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
-import type { PhaseRecord, RunRecord } from "../../../runtime/contracts/record.ts";
-import { plural } from "../terminal.ts";
-import type { PlanDescription } from "./description.ts";
-import { headline } from "./facts.ts";
-import { arrowheads, graph, legend } from "./page/graph.ts";
-import { Layouts } from "./page/layout.ts";
-import { html, Markup } from "./page/markup.ts";
-import { details, overview } from "./page/panel.ts";
-import { droppedWork, runFigures, runNotes, runOverview } from "./page/run.ts";
-import { SCRIPT } from "./page/script.ts";
-import { STYLE } from "./page/style.ts";
-import { timeline } from "./page/timeline.ts";
-import { range } from "./words.ts";
+import type { PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
+import { plural } from "../../terminal.ts";
+import type { PlanDescription } from "../description.ts";
+import { headline } from "../facts.ts";
+import { range } from "../words.ts";
+import { arrowheads, graph, legend } from "./graph.ts";
+import { Layouts } from "./layout.ts";
+import { html, Markup } from "./markup.ts";
+import { details, overview } from "./panel.ts";
+import { droppedWork, runFigures, runNotes, runOverview } from "./run.ts";
+import { SCRIPT } from "./script.ts";
+import { STYLE } from "./style.ts";
+import { timeline } from "./timeline.ts";
 
 /** Nothing may be fetched, and only our own script may run. */
 const POLICY = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash("sha256", SCRIPT, "base64")}'`;
