@@ -1,15 +1,7 @@
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
-import {
-  type Knowledge,
-  knowledgeOf,
-  knownTruth,
-  knownValue,
-  paramsRead,
-  passedKnowledge,
-  referencesIn,
-  selectorsOf,
-} from "./knowledge.ts";
+import { referencesIn, selectorsOf } from "../plan/references.ts";
+import { type Knowledge, knowledgeOf, knownTruth, knownValue, paramsRead, passedKnowledge } from "./knowledge.ts";
 import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./lengths.ts";
 
 /** The most holds for every run. The least holds for a run in which no phase is lost, paused or stopped. */

@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
 import { asText, EvaluationError, evaluateValue, holds, type Scope } from "../evaluation/evaluate.ts";
 import type { Param, PhaseIndex, Reference, Selector, Template, Value } from "../plan/plan.ts";
+import { referencesIn, selectorsOf } from "../plan/references.ts";
 
 /** What is settled before anything runs. */
 export interface Knowledge {
@@ -52,25 +53,6 @@ export function fill(template: Template, knowledge: Knowledge): Template {
     else if (known !== "") filled.push(asText(known));
   }
   return filled;
-}
-
-export function referencesIn(value: Value): Reference[] {
-  switch (value.kind) {
-    case "constant":
-      return [];
-    case "reference":
-      return [value.reference];
-    case "text":
-      return value.template.filter((part) => typeof part !== "string");
-    case "list":
-      return value.elements.flatMap(referencesIn);
-    case "object":
-      return value.members.flatMap(([, member]) => referencesIn(member));
-  }
-}
-
-export function selectorsOf(reference: Reference): Selector[] {
-  return [reference, ...reference.filters.flatMap((filter) => (filter.name === "concat" ? [filter.selector] : []))];
 }
 
 export function paramsRead(reference: Reference, params: Param[]): string[] {

@@ -1,7 +1,5 @@
 import { posix } from "node:path";
-import { SHELL_TOOLS } from "../common/vocabulary.ts";
 import type { Entry } from "../evaluation/evaluate.ts";
-import type { Phase } from "../plan/plan.ts";
 import {
   ANY_DEPTH,
   escapeGlob,
@@ -28,12 +26,6 @@ export type WriteSet =
   | { kind: "nothing" /** The author wrote `writes: []`, which also cuts off the network. */; declared: boolean }
   | { kind: "paths"; patterns: WritePattern[] }
   | { kind: "anything" };
-
-/** Whether the phase runs a shell or a command that may not write anything it likes. */
-export function needsSandbox({ step }: Phase): boolean {
-  if (step.form === "call" || step.writes.kind === "anything") return false;
-  return step.form === "command" || step.agent.tools.some((tool) => SHELL_TOOLS.includes(tool));
-}
 
 type Refused = { refused: string };
 

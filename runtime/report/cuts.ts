@@ -1,6 +1,6 @@
 import { evaluate, type Scope } from "../../ir/evaluation/evaluate.ts";
-import { referencesIn } from "../../ir/forecast/knowledge.ts";
 import type { Phase, Reference, Step, Template, Value } from "../../ir/plan/plan.ts";
+import { referencesIn } from "../../ir/plan/references.ts";
 import type { RunRecord } from "../contracts/record.ts";
 import { readsItem } from "../interpreter/assignment.ts";
 import { attempt, itemsInOrder, phasesOf, scopeOf } from "../interpreter/scope.ts";

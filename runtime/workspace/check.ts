@@ -1,5 +1,5 @@
 import type { Phase, Plan } from "../../ir/plan/plan.ts";
-import { needsSandbox } from "../../ir/writes/write-set.ts";
+import { needsSandbox } from "../../ir/plan/steps.ts";
 import { Refusal } from "../contracts/job.ts";
 import { findRepository, git, headOf } from "./git.ts";
 import { realPath } from "./paths.ts";

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../../ir/common/json.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
 import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan/plan.ts";
-import { needsSandbox } from "../../../ir/writes/write-set.ts";
+import { needsSandbox } from "../../../ir/plan/steps.ts";
 import type { Settings } from "../../project/project.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
 import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";

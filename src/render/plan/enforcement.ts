@@ -1,6 +1,6 @@
 import { BUILT_IN_TOOLS, EDIT_TOOLS, SHELL_TOOLS } from "../../../grammar/vocabulary.ts";
 import type { Phase, Step } from "../../../ir/plan/plan.ts";
-import { needsSandbox } from "../../../ir/writes/write-set.ts";
+import { needsSandbox } from "../../../ir/plan/steps.ts";
 import { names } from "./words.ts";
 
 export function unconfinedTools(step: Step): string[] {

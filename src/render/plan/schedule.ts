@@ -1,5 +1,5 @@
-import { referencesIn, selectorsOf } from "../../../ir/forecast/knowledge.ts";
 import type { Phase, PhaseIndex, Reference, Template } from "../../../ir/plan/plan.ts";
+import { referencesIn, selectorsOf } from "../../../ir/plan/references.ts";
 import type { Edge, EdgeKind } from "./description.ts";
 import { names } from "./words.ts";
 
