@@ -2,9 +2,9 @@ import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { AgentJob, Outcome, Usage } from "./job.ts";
 import type { Fence } from "./workspace.ts";
 
-/** The one way from a run to a model. */
+/** A run's only access to models. Each agent job runs as a child Pi session. */
 export interface Children {
-  /** Resolves models, credentials, levels and tools for real, with no request. Throws one `Refusal` that names every fault. */
+  /** Resolves models, credentials, levels and tools for real, with no request. Throws one `Refusal` that lists every problem. */
   resolve(needs: { phase: string; agent: AgentSpec }[]): Promise<Route[]>;
   /** Never rejects. When the signal aborts, the outcome is `interrupted`. */
   run(request: ChildRequest, control: ChildControl): Promise<Outcome>;
@@ -12,7 +12,7 @@ export interface Children {
   chooseEffort(batch: { job: AgentJob; route: Route }[], signal: AbortSignal): Promise<(ThinkingLevel | undefined)[]>;
   /** Gives a running child literal text after its current turn. False if it is not running. */
   steer(agentId: string, text: string): Promise<boolean>;
-  /** What a running child has said and done, with the text that is streaming. Undefined if it is not running. */
+  /** A running child's transcript, including text that is still streaming. Undefined if it is not running. */
   transcript(agentId: string): TranscriptEntry[] | undefined;
   dispose(): Promise<void>;
 }
@@ -20,7 +20,7 @@ export interface Children {
 export interface Route {
   /** `provider/id`. */
   model: string;
-  /** For `auto`, the default that stands when nothing is chosen. */
+  /** For `auto`, the level used if the decision model chooses none. */
   thinkingLevel: ThinkingLevel;
 }
 

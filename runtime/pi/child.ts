@@ -1,34 +1,34 @@
 import type { AgentSession, AgentSessionEvent, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { ChildControl, ChildRequest, TranscriptEntry } from "../contracts/children.ts";
 import type { Outcome, Verdict } from "../contracts/job.ts";
-import { assignmentFor, GO_ON, reminderFor } from "./envelope.ts";
 import { startExtensions } from "./extensions.ts";
 import { dropped, thrownFailure } from "./failure.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
 import { Meter } from "./meter.ts";
+import { assignmentFor, RESUME_PROMPT, reminderFor } from "./prompts.ts";
 import { modelNamed } from "./routes.ts";
 import { closeSession, openChild, openSaved, toolsOf } from "./session.ts";
 import type { Shared } from "./shared.ts";
-import { Standing } from "./standing.ts";
+import { SubmissionState } from "./submission-state.ts";
 import { SUBMIT } from "./submit.ts";
 import { entriesOf, messagesIn, tailOf } from "./transcript.ts";
-import { breakdown, conclusion, isAtLimit, overflow, rejectedWork } from "./verdicts.ts";
+import { finalVerdict, giveUp, isAtLimit, promptTooLong, rejectedWork } from "./verdicts.ts";
 
 /** How long a stopped child may take to wind down. An extension that ignores the abort is left behind after that. */
 const GRACE_MS = 5000;
 const INTERRUPTED: Verdict = { status: "interrupted" };
 
-/** One assignment on one Pi session, from its first prompt to its outcome. */
+/** Runs one agent job on its own Pi session, from the first prompt to the outcome. */
 export class Child {
   readonly #shared: Shared;
   readonly #request: ChildRequest;
   readonly #control: ChildControl;
-  readonly #standing: Standing;
+  readonly #state: SubmissionState;
   readonly #meter: Meter;
   readonly #abandoned = Promise.withResolvers<undefined>();
-  /** What a person has said that the model has yet to see. */
+  /** Steering messages that are queued and that the model has not seen yet. */
   readonly #steering = new Set<Message>();
-  #reached?: Verdict;
+  #verdict?: Verdict;
   #saved?: SessionManager;
   #session?: AgentSession;
   #grace?: NodeJS.Timeout;
@@ -38,7 +38,7 @@ export class Child {
     this.#shared = shared;
     this.#request = request;
     this.#control = control;
-    this.#standing = new Standing(request.job.agent.schema);
+    this.#state = new SubmissionState(request.job.agent.schema);
     this.#meter = new Meter(control.onActivity);
   }
 
@@ -60,7 +60,7 @@ export class Child {
   /** The queue is used directly: `session.steer` expands templates, and `session.prompt` could start a second run. */
   steer(text: string): boolean {
     const session = this.#session;
-    if (!session || this.#reached || this.#isStopped || !(session.isStreaming || this.#attempts === 0)) return false;
+    if (!session || this.#verdict || this.#isStopped || !(session.isStreaming || this.#attempts === 0)) return false;
     const message: Message = { role: "user", content: [{ type: "text", text }], timestamp: Date.now() };
     this.#steering.add(message);
     session.agent.steer(message);
@@ -84,9 +84,9 @@ export class Child {
     if (this.#isStopped) return undefined;
     const saved = openSaved(this.#shared.host, this.#request);
     this.#saved = saved;
-    for (const message of this.#messages()) this.#standing.add(message);
-    this.#standing.acceptUnanswered();
-    const settled = conclusion(this.#shared, this.#standing);
+    for (const message of this.#messages()) this.#state.add(message);
+    this.#state.acceptUnanswered();
+    const settled = finalVerdict(this.#shared, this.#state);
     if (settled) return settled;
 
     const model = modelNamed(this.#shared, this.#request.route.model);
@@ -95,7 +95,7 @@ export class Child {
     try {
       this.#watch(session);
       await startExtensions(session, toolsOf(this.#request));
-      // An extension may have chosen its own favourites as it started.
+      // An extension may have switched the model or the thinking level as it started.
       if (session.model && nameOf(session.model) !== nameOf(model)) await session.setModel(model);
       session.setThinkingLevel(this.#request.route.thinkingLevel);
       return await this.#converse(session, model);
@@ -109,44 +109,44 @@ export class Child {
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);
-      const owesTurn = this.#steering.size > 0 && !isAtLimit(this.#shared, this.#standing);
-      if (!owesTurn) this.#reached ??= conclusion(this.#shared, this.#standing);
-      // Pi would ask again without end for a submission that is always cut off. Reminders are counted.
-      const lostResult = this.#standing.wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
-      return this.#reached || lostResult ? { action: "end" } : (decision ?? undefined);
+      const owesTurn = this.#steering.size > 0 && !isAtLimit(this.#shared, this.#state);
+      if (!owesTurn) this.#verdict ??= finalVerdict(this.#shared, this.#state);
+      // Pi would retry a cut-off submission forever. Ending the turn sends a reminder instead, and those are limited.
+      const lostResult = this.#state.wasCutOff && turn.toolResults.some(({ toolName }) => toolName === SUBMIT);
+      return this.#verdict || lostResult ? { action: "end" } : (decision ?? undefined);
     };
   }
 
   #observe(session: AgentSession, event: AgentSessionEvent): void {
     this.#meter.observe(event);
     if (event.type === "message_end") {
-      this.#standing.add(event.message);
+      this.#state.add(event.message);
       this.#steering.delete(event.message);
     }
-    // Pi forgets an abort that comes while a prompt is being prepared. And after the last turn it would pay for a
-    // summary that nobody reads, or for an extension's follow-up, whose reply is not the result.
+    // Abort again here, because Pi loses an abort that arrives while it prepares a prompt. This also stops it from
+    // paying, after the last turn, for a compaction or for an extension's follow-up message.
     const isStartingWork = event.type === "agent_start" || event.type === "compaction_start";
     const hasWorkQueued = event.type === "agent_end" && session.agent.hasQueuedMessages();
-    if ((isStartingWork || hasWorkQueued) && (this.#reached || this.#isStopped)) void session.abort();
+    if ((isStartingWork || hasWorkQueued) && (this.#verdict || this.#isStopped)) void session.abort();
   }
 
   async #converse(session: AgentSession, model: Model): Promise<Verdict | undefined> {
     const { job } = this.#request;
-    const standing = this.#standing;
-    const isNew = standing.turns === 0;
-    let text = isNew ? assignmentFor(job) : GO_ON;
-    const tooLong = isNew && overflow(model, session.systemPrompt.length + text.length);
+    const state = this.#state;
+    const isNew = state.turns === 0;
+    let text = isNew ? assignmentFor(job) : RESUME_PROMPT;
+    const tooLong = isNew && promptTooLong(model, session.systemPrompt.length + text.length);
     if (tooLong) return tooLong;
 
     while (!this.#isStopped) {
-      const before = standing.last;
+      const before = state.last;
       this.#attempts++;
       await session.prompt(text, { expandPromptTemplates: false, source: "extension" });
-      if (standing.last === before)
-        return dropped("session", "An extension took the prompt, so no model saw it.", false);
-      const verdict = this.#reached ?? breakdown(this.#shared, standing, this.#attempts - 1);
+      if (state.last === before)
+        return dropped("session", "An extension intercepted the prompt, so no model saw it.", false);
+      const verdict = this.#verdict ?? giveUp(this.#shared, state, this.#attempts - 1);
       if (verdict) return verdict;
-      text = reminderFor(job.agent, standing.wasCutOff);
+      text = reminderFor(job.agent, state.wasCutOff);
     }
     return undefined;
   }
@@ -154,19 +154,19 @@ export class Child {
   #outcome(reached: Verdict): Outcome {
     const { signal, fence } = this.#control;
     const { route } = this.#request;
-    const { turns } = this.#standing;
+    const { turns } = this.#state;
     const messages = this.#messages();
     let verdict = this.#isStopped ? INTERRUPTED : reached;
     if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", String(fence.conflict.reason), true);
-    const hasSpoken = this.#attempts > 0 || turns > 0;
-    if (verdict.status === "dropped" && hasSpoken) {
-      const evidence = { transcriptTail: tailOf(messages), ...rejectedWork(this.#standing) };
+    const wasPrompted = this.#attempts > 0 || turns > 0;
+    if (verdict.status === "dropped" && wasPrompted) {
+      const evidence = { transcriptTail: tailOf(messages), ...rejectedWork(this.#state) };
       verdict = { ...verdict, problem: { ...verdict.problem, ...evidence } };
     }
     const model = this.#session?.model;
     return {
       ...verdict,
-      attempts: hasSpoken ? Math.max(1, this.#attempts) : 0,
+      attempts: wasPrompted ? Math.max(1, this.#attempts) : 0,
       turns,
       model: model ? nameOf(model) : route.model,
       thinkingLevel: this.#session?.thinkingLevel ?? route.thinkingLevel,

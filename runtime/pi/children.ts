@@ -1,3 +1,4 @@
+// Implements `Children` on in-process Pi sessions: checks models and tools before a run, then tracks its running agents.
 import { abridged } from "../../ir/common/suggest.ts";
 import { BUILT_IN_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec } from "../../ir/plan/plan.ts";
@@ -38,7 +39,7 @@ export function createChildren(shared: Shared, defaults: Defaults, release?: () 
         const steps = batch.map(({ job, route }) => ({ job, model: modelNamed(shared, route.model) }));
         if (model) return await chooseLevels(shared, model, steps, signal);
       } catch {
-        // The choice is only advice, and each step has a default.
+        // A failed decision is harmless: each step keeps its default level.
       }
       return batch.map(() => undefined);
     },
@@ -63,13 +64,13 @@ async function resolveAll(
 ): Promise<Route[]> {
   const routeOf = router(shared, defaults);
   const toolChecks = new Map<string, Promise<void>>();
-  const faults = new Map<string, Set<string>>();
+  const problems = new Map<string, Set<string>>();
   const routes: Route[] = [];
 
   for (const { phase, agent } of needs) {
     const note = (error: unknown): undefined => {
       if (!(error instanceof Refusal || error instanceof ExtensionFailure)) throw error;
-      faults.set(error.message, (faults.get(error.message) ?? new Set()).add(phase));
+      problems.set(error.message, (problems.get(error.message) ?? new Set()).add(phase));
     };
     const route = await routeOf(agent).catch(note);
     if (route) routes.push(route);
@@ -79,8 +80,8 @@ async function resolveAll(
     await check.catch(note);
     if (agent.thinkingLevel === "auto") await decider()?.catch(note);
   }
-  if (faults.size === 0) return routes;
-  throw new Refusal([...faults].map(([message, phases]) => `${label([...phases])}: ${message}`).join("\n"));
+  if (problems.size === 0) return routes;
+  throw new Refusal([...problems].map(([message, phases]) => `${label([...phases])}: ${message}`).join("\n"));
 }
 
 function label(phases: string[]): string {
@@ -96,7 +97,7 @@ async function checkTools(shared: Shared, tools: string[], route: Route | undefi
   if (tools.includes("powershell") && process.platform !== "win32") {
     throw new Refusal('Pi has the tool "powershell" only on Windows.');
   }
-  if (shared.siblings.paths.length === 0 && tools.every((tool) => BUILT_IN_TOOLS.includes(tool))) return;
+  if (shared.selection.paths.length === 0 && tools.every((tool) => BUILT_IN_TOOLS.includes(tool))) return;
   const session = await openProbe(shared, tools, route && modelNamed(shared, route.model));
   await startExtensions(session, tools).finally(() => closeSession(session));
 }

@@ -1,3 +1,4 @@
+// Asks the decision model (`ultra.effortModel`) for the thinking level of steps that set it to "auto".
 import type { ClassifierApi, ClassifierModel, ClassifierQuestion } from "@earendil-works/pi-ai";
 import type { ThinkingLevel } from "../../ir/plan/plan.ts";
 import { type AgentJob, Refusal } from "../contracts/job.ts";
@@ -9,7 +10,7 @@ const TIME_LIMIT_MS = 10_000;
 /** Prompts get about half of the decision model's context, at four characters a token. */
 const CHARACTERS_PER_CONTEXT_TOKEN = 2;
 
-const SUITS: Record<ThinkingLevel, string> = {
+const LEVEL_CRITERIA: Record<ThinkingLevel, string> = {
   off: "Copying, looking up or reformatting, with nothing to work out.",
   minimal: "One obvious step.",
   low: "A few routine steps, where the way is clear.",
@@ -65,6 +66,6 @@ function question(key: string, levels: ThinkingLevel[]): ClassifierQuestion {
   return {
     type: "choice",
     instructions: `What is the least reasoning effort with which a coding agent would do ${key} well? Length is not difficulty.`,
-    criteria: Object.fromEntries(levels.map((level) => [level, SUITS[level]])),
+    criteria: Object.fromEntries(levels.map((level) => [level, LEVEL_CRITERIA[level]])),
   };
 }

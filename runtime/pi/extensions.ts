@@ -1,3 +1,4 @@
+// Loads, starts and stops the user's Pi extensions for a child session.
 import { setTimeout } from "node:timers/promises";
 import type {
   AgentSession,
@@ -7,7 +8,7 @@ import type {
   LoadExtensionsResult,
   ResourceLoader,
 } from "@earendil-works/pi-coding-agent";
-import type { Place, Shared } from "./shared.ts";
+import type { PiContext, Shared } from "./shared.ts";
 
 const CONNECT_MS = 20_000;
 const POLL_MS = 20;
@@ -15,23 +16,23 @@ const POLL_MS = 20;
 /** An extension failed while a session's tools were being built. */
 export class ExtensionFailure extends Error {}
 
-/** Runs the factories anew. Extensions hold on to their session, so no two sessions may share the result. */
-export async function loadExtensions(place: Place, paths: string[], builtIn: InlineExtension[] = []) {
-  const loader = emptyLoader(place, paths, builtIn);
+/** Runs each extension's factory again. Extensions keep a reference to their session, so sessions cannot share them. */
+export async function loadExtensions(env: PiContext, paths: string[], builtIn: InlineExtension[] = []) {
+  const loader = emptyLoader(env, paths, builtIn);
   await loader.reload();
   return { loader, extensions: loader.getExtensions() };
 }
 
-/** `reload` also searches the person's skill folders, which costs more than the rest of a child. A private method does not. */
-async function loadQuickly(place: Place, paths: string[], builtIn: InlineExtension[]) {
-  const loader = emptyLoader(place, paths, builtIn);
+/** Uses a private method of Pi's, because `reload` also scans the skill folders, which costs more than the rest of a child. */
+async function loadQuickly(env: PiContext, paths: string[], builtIn: InlineExtension[]) {
+  const loader = emptyLoader(env, paths, builtIn);
   const load: unknown = Reflect.get(loader, "loadExtensionPaths");
-  if (typeof load !== "function" || builtIn.length > 0) return loadExtensions(place, paths, builtIn);
+  if (typeof load !== "function" || builtIn.length > 0) return loadExtensions(env, paths, builtIn);
   const extensions: LoadExtensionsResult = await load.call(loader, paths);
   return { loader, extensions };
 }
 
-function emptyLoader({ host, cwd, agentDir }: Place, paths: string[], builtIn: InlineExtension[]): ResourceLoader {
+function emptyLoader({ host, cwd, agentDir }: PiContext, paths: string[], builtIn: InlineExtension[]): ResourceLoader {
   return new host.agent.DefaultResourceLoader({
     cwd,
     agentDir,
@@ -47,7 +48,7 @@ function emptyLoader({ host, cwd, agentDir }: Place, paths: string[], builtIn: I
   });
 }
 
-export function loadFaults({ errors }: LoadExtensionsResult): string | undefined {
+export function loadErrors({ errors }: LoadExtensionsResult): string | undefined {
   return errors.map(({ path, error }) => `Extension ${path}: ${error}`).join("\n") || undefined;
 }
 
@@ -56,20 +57,20 @@ export async function loaderFor(
   shared: Shared,
   { cwd, tools, instructions }: { cwd: string; tools: string[]; instructions: string[] },
 ): Promise<ResourceLoader> {
-  const { host, resources, siblings } = shared;
+  const { host, resources, selection } = shared;
   const builtIn = builtInExtensions(shared, tools);
-  const hasExtensions = siblings.paths.length + builtIn.length > 0;
-  const own = hasExtensions ? await loadQuickly({ ...shared, cwd }, siblings.paths, builtIn) : undefined;
+  const hasExtensions = selection.paths.length + builtIn.length > 0;
+  const own = hasExtensions ? await loadQuickly({ ...shared, cwd }, selection.paths, builtIn) : undefined;
   const extensions = own?.extensions ?? {
     extensions: [],
     errors: [],
     runtime: host.agent.createExtensionRuntime(),
   };
-  const faults = loadFaults(extensions);
-  if (faults) throw new ExtensionFailure(faults);
+  const errors = loadErrors(extensions);
+  if (errors) throw new ExtensionFailure(errors);
 
   const { runtime } = extensions;
-  for (const [flag, value] of siblings.flags ?? []) runtime.flagValues.set(flag, value);
+  for (const [flag, value] of selection.flags ?? []) runtime.flagValues.set(flag, value);
   runtime.pendingProviderRegistrations = [];
   runtime.pendingNativeProviderRegistrations = [];
   runtime.pendingVirtualModelRegistrations = [];
@@ -88,14 +89,14 @@ export async function loaderFor(
     getAppendSystemPromptSources: () => resources.getAppendSystemPromptSources(),
     extendResources: ({ skillPaths = [] }) =>
       own?.loader.extendResources({
-        skillPaths: skillPaths.filter(({ metadata }) => !siblings.orchestrators.has(metadata.baseDir ?? "")),
+        skillPaths: skillPaths.filter(({ metadata }) => !selection.orchestrators.has(metadata.baseDir ?? "")),
       }),
     reload: async () => {},
   };
 }
 
 /** Pi's own optional extensions, only for a step that names their tools: MCP starts its servers for each session. */
-function builtInExtensions({ host: { agent }, siblings }: Shared, tools: string[]): InlineExtension[] {
+function builtInExtensions({ host: { agent }, selection }: Shared, tools: string[]): InlineExtension[] {
   const usesMcp = tools.some((tool) => tool.startsWith("mcp__"));
   const factories = [
     tools.includes("codemode") && { name: "codemode", factory: agent.createCodemodeExtension({ models: false }) },
@@ -103,7 +104,7 @@ function builtInExtensions({ host: { agent }, siblings }: Shared, tools: string[
     usesMcp && { name: "mcp", factory: agent.createMcpExtension() },
   ];
   return factories.flatMap((extension) =>
-    extension && siblings.builtIn.includes(extension.name) ? [{ ...extension, replaceable: true }] : [],
+    extension && selection.builtIn.includes(extension.name) ? [{ ...extension, replaceable: true }] : [],
   );
 }
 
@@ -111,13 +112,13 @@ function builtInExtensions({ host: { agent }, siblings }: Shared, tools: string[
 export async function startExtensions(session: AgentSession, tools: string[]): Promise<void> {
   const { extensions, runtime } = session.resourceLoader.getExtensions();
   if (extensions.length === 0) return requireTools(session, tools, []);
-  keepProvidersAsTheyAre(runtime);
+  ignoreProviderChanges(runtime);
   const errors: ExtensionError[] = [];
   const stopListening = session.extensionRunner.onError((error) => errors.push(error));
   await session.bindExtensions({});
   stopListening();
 
-  // Pi goes on after a failed start, and so does a child, unless that would leave it unguarded.
+  // Like Pi, a child tolerates an extension that fails to start, unless that extension checks tool calls.
   const guards = extensions.filter(({ handlers }) => handlers.has("tool_call")).map(({ path }) => path);
   const broken = errors.filter(
     ({ event, extensionPath }) => event === "session_start" && guards.includes(extensionPath),
@@ -125,14 +126,14 @@ export async function startExtensions(session: AgentSession, tools: string[]): P
   if (broken.length > 0) throw new ExtensionFailure(broken.map(describe).join("\n"));
 
   await serverTools(session, tools);
-  // A direct tool that is inactive was turned off by an extension, and that stands.
+  // A direct tool that is inactive was turned off by an extension, so it stays off.
   const onRequest = tools.filter((tool) => (session.getToolDefinition(tool)?.exposure ?? "direct") !== "direct");
   const active = session.getActiveToolNames();
   if (onRequest.some((tool) => !active.includes(tool))) session.setActiveToolsByName([...active, ...onRequest]);
   requireTools(session, tools, errors);
 }
 
-/** Tools named `server__tool` appear when their server has connected, and Pi announces that to nobody. */
+/** Tools named `server__tool` appear when their server has connected, and Pi has no event for that. */
 async function serverTools(session: AgentSession, tools: string[]): Promise<void> {
   const isConnecting = () => tools.some((tool) => tool.includes("__") && !session.getToolDefinition(tool));
   for (let waited = 0; waited < CONNECT_MS && isConnecting(); waited += POLL_MS) await setTimeout(POLL_MS);
@@ -144,7 +145,7 @@ export async function stopExtensions(session: AgentSession): Promise<void> {
 }
 
 /** The model runtime is shared. A provider that a child replaced or removed would break for all when that child ends. */
-function keepProvidersAsTheyAre(runtime: ExtensionRuntime): void {
+function ignoreProviderChanges(runtime: ExtensionRuntime): void {
   const ignore = () => {};
   runtime.registerProvider = ignore;
   runtime.registerNativeProvider = ignore;

@@ -1,3 +1,4 @@
+// Classifies errors from providers and from Pi: which drop the agent, and which pause the run.
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { FailureCode, Verdict } from "../contracts/job.ts";
 import { ExtensionFailure } from "./extensions.ts";

@@ -1,3 +1,4 @@
+// The copy of Pi that Ultra runs on, and the check of its version.
 import type * as Ai from "@earendil-works/pi-ai";
 import type * as Agent from "@earendil-works/pi-coding-agent";
 import { Refusal } from "../contracts/job.ts";

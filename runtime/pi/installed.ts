@@ -1,3 +1,4 @@
+// Finds the user's Pi extensions and skills, and selects those that children load.
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse } from "node:path";
 import type { Args, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
@@ -12,8 +13,8 @@ export function orchestrates(tool: string): boolean {
   return tool === OWN_TOOL || /^(workflow(_control)?|taskflow|Agent|(\w+_)?subagents?(_\w+)?)$/.test(tool);
 }
 
-/** The options on the parent's command line that bear on what is loaded. */
-export type Launch = Partial<Pick<Args, "extensions" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">>;
+/** The options on the parent's command line that affect what is loaded. */
+export type ParentFlags = Partial<Pick<Args, "extensions" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">>;
 
 /** What Pi would load in this folder, without Ultra's own package. */
 export interface Installed {
@@ -21,31 +22,31 @@ export interface Installed {
   /** Which of Pi's own optional extensions are on. */
   builtIn: string[];
   skills: ResolvedResource[];
-  /** Packages that the settings name, and that Pi has yet to install. */
+  /** Packages that the settings name but that Pi has not installed yet. */
   missing: string[];
-  launch: Launch;
+  flags: ParentFlags;
 }
 
 /** A tool, and the extension that registers it. */
-export interface Provided {
+export interface ExtensionTool {
   tool: string;
   path: string;
 }
 
 /** The extensions that each child loads. */
-export interface Siblings {
+export interface Selection {
   paths: string[];
   builtIn: string[];
-  /** The folders of those that orchestrate, whose skills stay out. */
+  /** The folders of extensions that start agents. Children do not get their skills. */
   orchestrators: Set<string>;
-  flags: Launch["unknownFlags"];
+  flags: ParentFlags["unknownFlags"];
 }
 
-/** `loaded` is what a parent really has. The packages on disk then only say where each extension comes from. */
+/** `loaded` lists the extensions that a parent Pi has loaded. If given, the disk is read only for their metadata. */
 export async function findInstalled(
   { host, cwd, agentDir }: { host: PiHost; cwd: string; agentDir: string },
   settingsManager: SettingsManager,
-  launch: Launch = {},
+  flags: ParentFlags = {},
   loaded?: string[],
 ): Promise<Installed> {
   const builtinExtensions = ["codemode", "tool-search", "mcp"];
@@ -55,17 +56,17 @@ export async function findInstalled(
     missing.push(source);
     return "skip";
   });
-  const given = await packages.resolveExtensionSources(launch.extensions ?? [], { temporary: true });
+  const given = await packages.resolveExtensionSources(flags.extensions ?? [], { temporary: true });
   const found = [...given.extensions, ...configured.extensions];
   const extensions = loaded?.map((path) => located(path, found)) ?? found.filter(({ enabled }) => enabled);
-  const skills = [...given.skills, ...(launch.noSkills ? [] : configured.skills)];
+  const skills = [...given.skills, ...(flags.noSkills ? [] : configured.skills)];
   return {
     // Built-in extensions, and those that a host program passes to Pi as functions, have no file.
     extensions: extensions.filter((one) => isAbsolute(one.path) && packageName(one) !== OWN_PACKAGE),
     builtIn: builtinExtensions.filter((name) => extensions.some(({ path }) => path === `builtin:${name}`)),
     skills: skills.filter((one) => one.enabled && packageName(one) !== OWN_PACKAGE),
     missing,
-    launch,
+    flags,
   };
 }
 
@@ -74,28 +75,32 @@ function located(path: string, found: ResolvedResource[]): ResolvedResource {
   return { path, enabled: true, metadata: metadata ?? { source: "cli", scope: "temporary", origin: "top-level" } };
 }
 
-export function siblingsAmong(installed: Installed, provided: Provided[], wanted: "all" | "none" | string[]): Siblings {
-  const own = new Set(provided.filter(({ tool }) => tool === OWN_TOOL).map(({ path }) => path));
+export function selectAmong(
+  installed: Installed,
+  tools: ExtensionTool[],
+  wanted: "all" | "none" | string[],
+): Selection {
+  const own = new Set(tools.filter(({ tool }) => tool === OWN_TOOL).map(({ path }) => path));
   const others = installed.extensions.filter(({ path }) => !own.has(path));
   const chosen = wanted === "all" ? others : wanted === "none" ? [] : named(others, wanted);
   return {
     paths: chosen.map(({ path }) => path),
-    orchestrators: new Set([...orchestrating(provided)].map((path) => dirname(path))),
+    orchestrators: new Set([...orchestrating(tools)].map((path) => dirname(path))),
     builtIn: installed.builtIn,
-    flags: installed.launch.unknownFlags,
+    flags: installed.flags.unknownFlags,
   };
 }
 
-/** Leaves out the skills of packages that orchestrate: they teach tools that a child never has. */
-export function skillsAmong({ extensions, skills, launch }: Installed, provided: Provided[]): string[] {
-  const paths = orchestrating(provided);
+/** Leaves out the skills of packages that start agents: they describe tools that a child never has. */
+export function skillsAmong({ extensions, skills, flags }: Installed, tools: ExtensionTool[]): string[] {
+  const paths = orchestrating(tools);
   const roots = new Set(extensions.filter(({ path }) => paths.has(path)).map(({ metadata }) => metadata.packageRoot));
   const ordinary = skills.filter(({ metadata: { packageRoot } }) => !packageRoot || !roots.has(packageRoot));
-  return [...ordinary.map(({ path }) => path), ...(launch.skills ?? [])];
+  return [...ordinary.map(({ path }) => path), ...(flags.skills ?? [])];
 }
 
-function orchestrating(provided: Provided[]): Set<string> {
-  return new Set(provided.filter(({ tool }) => orchestrates(tool)).map(({ path }) => path));
+function orchestrating(tools: ExtensionTool[]): Set<string> {
+  return new Set(tools.filter(({ tool }) => orchestrates(tool)).map(({ path }) => path));
 }
 
 function named(extensions: ResolvedResource[], names: string[]): ResolvedResource[] {

@@ -1,15 +1,16 @@
+// Creates a run's children inside a running Pi (the parent), from its models, settings and extensions.
 import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext, ModelRegistry, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import { createChildren } from "./children.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
-import { findInstalled, type Launch, OWN_TOOL, type Provided } from "./installed.ts";
+import { type ExtensionTool, findInstalled, OWN_TOOL, type ParentFlags } from "./installed.ts";
 import { noModel } from "./routes.ts";
 import { type ChildSettings, share } from "./shared.ts";
 
 export interface ParentOptions {
   pi: ExtensionAPI;
-  /** Of the tool call or command that starts the run. It is read at once and not kept. */
+  /** The context of the tool call or command that starts the run. It is read at once and not kept. */
   ctx: ExtensionContext;
   settings: ChildSettings;
   /** The extensions that the parent has loaded. Children load no other, whatever has appeared on disk since. */
@@ -21,24 +22,24 @@ export async function childrenOfParent(host: PiHost, options: ParentOptions): Pr
   checkPiVersion(host);
   const { pi, ctx, settings, extensionPaths } = options;
   const { cwd, model, modelRegistry } = ctx;
-  const place = { host, cwd, agentDir: host.agent.getAgentDir(), trusted: ctx.isProjectTrusted() };
+  const env = { host, cwd, agentDir: host.agent.getAgentDir(), trusted: ctx.isProjectTrusted() };
   const level = pi.getThinkingLevel();
   const piSettings = pi.getSettings();
-  const provided = providedTo(pi);
-  const onDisk = host.agent.SettingsManager.create(cwd, place.agentDir, { projectTrusted: place.trusted });
-  const installed = await findInstalled(place, onDisk, launchOf(host), extensionPaths);
+  const tools = extensionToolsOf(pi);
+  const onDisk = host.agent.SettingsManager.create(cwd, env.agentDir, { projectTrusted: env.trusted });
+  const installed = await findInstalled(env, onDisk, parentFlagsOf(host), extensionPaths);
 
-  const lent: unknown = Reflect.get(modelRegistry, "runtime");
-  const runtime = lent instanceof host.agent.ModelRuntime ? lent : await copyRuntime(host, modelRegistry);
-  const shared = await share(place, { settings, runtime, piSettings, installed, provided });
+  const borrowed: unknown = Reflect.get(modelRegistry, "runtime");
+  const runtime = borrowed instanceof host.agent.ModelRuntime ? borrowed : await copyRuntime(host, modelRegistry);
+  const shared = await share(env, { settings, runtime, piSettings, installed, tools });
   const current = () => {
     if (!model || !runtime.getProvider(model.provider)) throw noModel();
     return model;
   };
-  return createChildren(shared, { model: current, level }, runtime === lent ? undefined : () => runtime.dispose());
+  return createChildren(shared, { model: current, level }, runtime === borrowed ? undefined : () => runtime.dispose());
 }
 
-function providedTo(pi: ExtensionAPI): Provided[] {
+function extensionToolsOf(pi: ExtensionAPI): ExtensionTool[] {
   // `--tools` can hide Ultra's tool, but not its command.
   const own = pi.getCommands().filter(({ name, source }) => name === "ultra" && source === "extension");
   return [
@@ -48,15 +49,15 @@ function providedTo(pi: ExtensionAPI): Provided[] {
 }
 
 /** Pi does not tell an extension how it was started, but its command line does. */
-function launchOf(host: PiHost): Launch {
+function parentFlagsOf(host: PiHost): ParentFlags {
   if (process.env.PI_CODING_AGENT !== "true") return {};
-  const launch = host.agent.parseArgs(process.argv.slice(2));
+  const flags = host.agent.parseArgs(process.argv.slice(2));
   // Pi reads these from where it was started, which a resumed session's folder need not be.
   const fromStart = (source: string) => (/^(?:[a-z+]{2,}:|git@|~)/.test(source) ? source : resolve(source));
-  return { ...launch, extensions: launch.extensions?.map(fromStart), skills: launch.skills?.map(fromStart) };
+  return { ...flags, extensions: flags.extensions?.map(fromStart), skills: flags.skills?.map(fromStart) };
 }
 
-/** The registry's runtime is a private field. Should it go, the public way misses only virtual models and `--api-key`. */
+/** The fallback if Pi removes the registry's private `runtime` field. The copy lacks virtual models and `--api-key`. */
 async function copyRuntime(host: PiHost, registry: ModelRegistry): Promise<ModelRuntime> {
   const runtime = await host.agent.ModelRuntime.create();
   for (const id of registry.getRegisteredProviderIds()) {

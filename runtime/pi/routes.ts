@@ -1,3 +1,4 @@
+// Resolves the model and thinking level (the route) that each step asks for.
 import { abridged, nearest } from "../../ir/common/suggest.ts";
 import { THINKING_LEVELS, TIERS } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";

@@ -1,16 +1,17 @@
+// Opens and closes a child's Pi session and its transcript file.
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { ChildRequest } from "../contracts/children.ts";
 import type { Fence } from "../contracts/workspace.ts";
-import { instructionsFor } from "./envelope.ts";
 import { loaderFor, stopExtensions } from "./extensions.ts";
 import { fencedTools } from "./fenced-tools.ts";
 import type { Model, PiHost } from "./host.ts";
+import { instructionsFor } from "./prompts.ts";
 import type { Shared } from "./shared.ts";
 import { SUBMIT, submitTool } from "./submit.ts";
 
-/** The saved session to go on with, or a new one in its place. Its name is known, so no folder is searched. */
+/** Reopens the job's transcript on a resume. Otherwise starts a new one, and renames any old file out of the way. */
 export function openSaved(host: PiHost, { cwd, session: { dir, id, name, resume } }: ChildRequest): SessionManager {
   const file = join(dir, `${id}.jsonl`);
   const open = () => host.agent.SessionManager.open(file, dir, cwd);
@@ -37,7 +38,7 @@ function reopen(open: () => SessionManager): SessionManager | undefined {
       );
     return wasAnswered ? saved : undefined;
   } catch {
-    // Its first line is torn, so it holds no work.
+    // Its first line was only partly written, so it holds no work.
     return undefined;
   }
 }
@@ -69,7 +70,7 @@ export async function openChild(
   return session;
 }
 
-/** A session that is never prompted or saved, for asking extensions what a child would find. */
+/** A session that is never prompted or saved, used to check which tools a child would have. */
 export async function openProbe(shared: Shared, tools: string[], model?: Model): Promise<AgentSession> {
   const { host, cwd } = shared;
   const { session } = await host.agent.createAgentSession({

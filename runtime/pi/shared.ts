@@ -1,6 +1,7 @@
+// The models, settings and resources that are loaded once for a run and shared by all of its children.
 import type { ModelRuntime, ResourceLoader, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { Model, PiHost } from "./host.ts";
-import { type Installed, type Provided, type Siblings, siblingsAmong, skillsAmong } from "./installed.ts";
+import { type ExtensionTool, type Installed, type Selection, selectAmong, skillsAmong } from "./installed.ts";
 
 /** The part of Ultra's settings that concerns children. */
 export interface ChildSettings {
@@ -11,7 +12,7 @@ export interface ChildSettings {
   effortModel?: string;
 }
 
-export interface Place {
+export interface PiContext {
   host: PiHost;
   cwd: string;
   agentDir: string;
@@ -19,17 +20,16 @@ export interface Place {
   trusted: boolean;
 }
 
-/** What is made once for a run, and used by all of its children. */
-export interface Shared extends Place {
+export interface Shared extends PiContext {
   settings: ChildSettings;
   runtime: ModelRuntime;
-  /** Those in use, by `provider/id`. The runtime rebuilds a provider's list for each look-up. */
+  /** A cache of the models in use, by `provider/id`: the runtime rebuilds a provider's list for each look-up. */
   models: Map<string, Model>;
-  /** In memory, because the setters of a file-backed manager write the person's file. */
+  /** In memory, because the setters of a file-backed manager write the user's file. */
   piSettings: SettingsManager;
-  /** Context files, skills and the person's additions to the system prompt. It holds no extension. */
+  /** Context files, skills and the user's additions to the system prompt. It holds no extension. */
   resources: ResourceLoader;
-  siblings: Siblings;
+  selection: Selection;
 }
 
 interface Sources {
@@ -37,12 +37,12 @@ interface Sources {
   runtime: ModelRuntime;
   piSettings: ReturnType<SettingsManager["getSettings"]>;
   installed: Installed;
-  provided: Provided[];
+  tools: ExtensionTool[];
 }
 
-export async function share(place: Place, sources: Sources): Promise<Shared> {
-  const { host, cwd, agentDir, trusted: projectTrusted } = place;
-  const { settings, runtime, installed, provided } = sources;
+export async function share(env: PiContext, sources: Sources): Promise<Shared> {
+  const { host, cwd, agentDir, trusted: projectTrusted } = env;
+  const { settings, runtime, installed, tools } = sources;
   const { DefaultResourceLoader, SettingsManager } = host.agent;
   const resources = new DefaultResourceLoader({
     cwd,
@@ -52,12 +52,12 @@ export async function share(place: Place, sources: Sources): Promise<Shared> {
     noSkills: true,
     noPromptTemplates: true,
     noThemes: true,
-    noContextFiles: installed.launch.noContextFiles,
-    additionalSkillPaths: skillsAmong(installed, provided),
+    noContextFiles: installed.flags.noContextFiles,
+    additionalSkillPaths: skillsAmong(installed, tools),
   });
   await resources.reload();
   // Warming would pay to keep the cache of a conversation that nobody comes back to.
   const piSettings = SettingsManager.inMemory({ ...sources.piSettings, cacheWarming: "off" }, { projectTrusted });
-  const siblings = siblingsAmong(installed, provided, settings.extensions);
-  return { ...place, settings, runtime, models: new Map(), piSettings, resources, siblings };
+  const selection = selectAmong(installed, tools, settings.extensions);
+  return { ...env, settings, runtime, models: new Map(), piSettings, resources, selection };
 }

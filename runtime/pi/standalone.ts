@@ -1,27 +1,28 @@
+// Creates a run's children outside Pi, for the command line and the library.
 import { join } from "node:path";
 import type { AgentSession, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
 import { createChildren } from "./children.ts";
-import { loadExtensions, loadFaults } from "./extensions.ts";
+import { loadErrors, loadExtensions } from "./extensions.ts";
 import { checkPiVersion, type Model, nameOf, type PiHost } from "./host.ts";
 import { findInstalled, type Installed } from "./installed.ts";
 import { configureNetwork } from "./network.ts";
 import { noModel } from "./routes.ts";
-import { type ChildSettings, type Place, share } from "./shared.ts";
+import { type ChildSettings, type PiContext, share } from "./shared.ts";
 
-export interface StandaloneOptions extends Omit<Place, "host"> {
+export interface StandaloneOptions extends Omit<PiContext, "host"> {
   settings: ChildSettings;
 }
 
-/** For the command line and the library: children with a model runtime of their own. */
+/** The children get a model runtime of their own, which `dispose` releases. */
 export async function standaloneChildren(host: PiHost, options: StandaloneOptions): Promise<Children> {
   checkPiVersion(host);
   const { cwd, agentDir, trusted, settings } = options;
-  const place = { host, cwd, agentDir, trusted };
+  const env = { host, cwd, agentDir, trusted };
   const onDisk = host.agent.SettingsManager.create(cwd, agentDir, { projectTrusted: trusted });
   await configureNetwork(onDisk);
-  const installed = await findInstalled(place, onDisk);
+  const installed = await findInstalled(env, onDisk);
   if (installed.missing.length > 0 && settings.extensions === "all") {
     throw new Refusal(`Pi has yet to install ${installed.missing.join(", ")}. Start \`pi\` here once, and it will.`);
   }
@@ -30,21 +31,21 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
     authPath: join(agentDir, "auth.json"),
     modelsPath: join(agentDir, "models.json"),
   });
-  let home: AgentSession | undefined;
+  let standIn: AgentSession | undefined;
   // Disposing the runtime waits until a rotated token is saved.
   const release = async () => {
-    home?.dispose();
+    standIn?.dispose();
     await runtime.dispose();
   };
   try {
-    home = await openHome(place, installed, runtime, onDisk, settings);
-    const provided = home.resourceLoader
+    standIn = await openStandIn(env, installed, runtime, onDisk, settings);
+    const tools = standIn.resourceLoader
       .getExtensions()
       .extensions.flatMap(({ path, tools }) => [...tools.keys()].map((tool) => ({ tool, path })));
-    const shared = await share(place, { settings, runtime, piSettings: onDisk.getSettings(), installed, provided });
+    const shared = await share(env, { settings, runtime, piSettings: onDisk.getSettings(), installed, tools });
     const enabled = onDisk.getEnabledModels();
     const scope = enabled && (await host.agent.resolveModelScopeWithDiagnostics(enabled, runtime));
-    const picked = scope?.scopedModels[0]?.model ?? home.model;
+    const picked = scope?.scopedModels[0]?.model ?? standIn.model;
     return createChildren(shared, { model: () => defaultModel(runtime, onDisk, picked) }, release);
   } catch (error) {
     await release();
@@ -53,23 +54,23 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
 }
 
 /**
- * Stands where a parent would: it holds the extensions whose providers the children use, and has Pi pick the default
+ * A session that replaces the parent Pi: it holds the extensions whose providers the children use, and has Pi pick the default
  * model. It is never started, so an extension that children leave out only has its factory run.
  */
-async function openHome(
-  place: Place,
+async function openStandIn(
+  env: PiContext,
   installed: Installed,
   modelRuntime: ModelRuntime,
   onDisk: SettingsManager,
   settings: ChildSettings,
 ): Promise<AgentSession> {
-  const { host, cwd, agentDir, trusted } = place;
+  const { host, cwd, agentDir, trusted } = env;
   const paths = installed.extensions.map(({ path }) => path);
   // Extensions use the theme even with no terminal, and throw without one.
   if (paths.length > 0) host.agent.initTheme(onDisk.getTheme(), false);
-  const { loader: resourceLoader, extensions } = await loadExtensions(place, paths);
-  const faults = loadFaults(extensions);
-  if (faults && settings.extensions === "all") throw new Refusal(faults);
+  const { loader: resourceLoader, extensions } = await loadExtensions(env, paths);
+  const errors = loadErrors(extensions);
+  if (errors && settings.extensions === "all") throw new Refusal(errors);
 
   const { session } = await host.agent.createAgentSession({
     cwd,

@@ -1,3 +1,4 @@
+// The `submit_result` tool, through which a child returns a value that must match the step's schema.
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
 import { abridged } from "../../ir/common/suggest.ts";
@@ -31,7 +32,7 @@ function bounded(errors: string[]): string[] {
 
 const tools = new WeakMap<object, ToolDefinition>();
 
-/** It keeps nothing: the result is read from the transcript. So one tool, and Pi's validator for it, serves a whole step. */
+/** The tool is stateless (the result is read from the transcript), so all children of a step share it and its validator. */
 export function submitTool(schema: JsonSchema): ToolDefinition {
   if (typeof schema === "boolean") return define(schema);
   const tool = tools.get(schema) ?? define(schema);
@@ -49,9 +50,9 @@ function define(schema: JsonSchema): ToolDefinition {
     parameters: isObjectSchema(schema) ? schema : wrap(schema),
     prepareArguments(args) {
       // Broken JSON arrives as `{}`. Pi's check, which comes next, can say what was wrong with it.
-      const errors = isFilled(args) ? judge(schema, args).errors : [];
+      const errors = hasMembers(args) ? judge(schema, args).errors : [];
       if (errors.length === 0) return args;
-      throw new Error(`The result does not fit the schema. Mend this and submit it again:\n- ${errors.join("\n- ")}`);
+      throw new Error(`The result does not fit the schema. Fix this and submit it again:\n- ${errors.join("\n- ")}`);
     },
     execute: async () => ({
       content: [{ type: "text", text: "Submitted. If a change of yours has failed since, submit a corrected result." }],
@@ -60,7 +61,7 @@ function define(schema: JsonSchema): ToolDefinition {
   };
 }
 
-function isFilled(args: unknown): args is object {
+function hasMembers(args: unknown): args is object {
   return typeof args === "object" && args !== null && Object.keys(args).length > 0;
 }
 

@@ -1,3 +1,4 @@
+// Turns a child's messages into entries for display, and into the excerpt that a failure carries.
 import { readFile } from "node:fs/promises";
 import type { AssistantMessage, UserMessage } from "@earendil-works/pi-ai";
 import type { FileEntry } from "@earendil-works/pi-coding-agent";
@@ -16,7 +17,7 @@ function parseLine(line: string): FileEntry[] {
   try {
     return [JSON.parse(line)];
   } catch {
-    // A process that was killed leaves a torn line, which Pi skips too.
+    // A process that was killed leaves a partial line, which Pi skips too.
     return [];
   }
 }
@@ -63,7 +64,7 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${detach(text.slice(0, length - 1))}…`;
 }
 
-/** A slice keeps the whole of its source alive, and may end in half a character. */
+/** Copies a slice, which would otherwise keep its whole source string in memory and could end in half a character. */
 function detach(slice: string): string {
   return Buffer.from(slice).toString();
 }

@@ -1,43 +1,44 @@
+// Decides when a child is finished, and whether it completed or is dropped.
 import type { Json } from "../../ir/common/json.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
 import type { Problem, Verdict } from "../contracts/job.ts";
 import { CHUNK_HINT, dropped, providerFailure } from "./failure.ts";
 import { type Model, nameOf } from "./host.ts";
 import type { Shared } from "./shared.ts";
-import type { Standing } from "./standing.ts";
+import type { SubmissionState } from "./submission-state.ts";
 
 const MAX_REJECTIONS = 5;
 /** Pi's own estimate. */
 const CHARACTERS_PER_TOKEN = 4;
 
-export function overflow(model: Model, characters: number): Verdict | undefined {
+export function promptTooLong(model: Model, characters: number): Verdict | undefined {
   const tokens = Math.ceil(characters / CHARACTERS_PER_TOKEN);
   if (model.contextWindow <= 0 || tokens < model.contextWindow) return undefined;
   const sizes = `about ${tokens} tokens, and ${nameOf(model)} takes ${model.contextWindow}`;
   return dropped("session", `The prompt was not sent: it has ${sizes}. ${CHUNK_HINT}`, false);
 }
 
-export function isAtLimit({ settings }: Shared, { rejections, turns }: Standing): boolean {
+export function isAtLimit({ settings }: Shared, { rejections, turns }: SubmissionState): boolean {
   return rejections >= MAX_REJECTIONS || turns >= settings.maxTurns;
 }
 
-/** What the transcript settles by itself. */
-export function conclusion(shared: Shared, standing: Standing): Verdict | undefined {
-  const { answer, rejections, rejected, turns } = standing;
+/** The verdict if the child has a result or has reached a limit. Undefined while it can go on. */
+export function finalVerdict(shared: Shared, state: SubmissionState): Verdict | undefined {
+  const { answer, rejections, rejected, turns } = state;
   if (answer) {
     if (fitsLimit(answer.value)) return { status: "completed", result: answer.value };
     return dropped("session", `The result is larger than the limit of ${LIMITS.resultBytes / 2 ** 20} MiB.`, false);
   }
-  if (!isAtLimit(shared, standing)) return undefined;
+  if (!isAtLimit(shared, state)) return undefined;
   if (rejections < MAX_REJECTIONS) {
     return dropped("session", `There was no result after ${turns} turns, the limit that ultra.maxTurns sets.`, true);
   }
   return dropped("schema", `${rejections} submissions were rejected. The last: ${rejected?.errors.join("; ")}`, true);
 }
 
-/** For a child that has stopped with no conclusion: why another reminder would be of no use. */
-export function breakdown({ host, settings }: Shared, standing: Standing, reminders: number): Verdict | undefined {
-  const { last, rejected, wasCutOff } = standing;
+/** For a child that stopped without a result: the verdict, or undefined if it should get another reminder. */
+export function giveUp({ host, settings }: Shared, state: SubmissionState, reminders: number): Verdict | undefined {
+  const { last, rejected, wasCutOff } = state;
   if (last?.stopReason === "error") return providerFailure(host, last);
   if (last?.stopReason === "aborted") return dropped("session", "An extension stopped the agent.", true);
   if (reminders < settings.maxRetries) return undefined;
@@ -47,7 +48,7 @@ export function breakdown({ host, settings }: Shared, standing: Standing, remind
   return dropped("schema", `The agent gave up on a rejected submission: ${rejected.errors.join("; ")}`, true);
 }
 
-export function rejectedWork({ rejected }: Standing): Pick<Problem, "rejected"> {
+export function rejectedWork({ rejected }: SubmissionState): Pick<Problem, "rejected"> {
   if (!rejected) return {};
   return { rejected: { payload: fitsLimit(rejected.value) ? rejected.value : null, errors: rejected.errors } };
 }

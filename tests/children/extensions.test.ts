@@ -124,7 +124,7 @@ describe("sibling extensions", () => {
   it("cannot pass off a prompt that they took as an empty answer", async () => {
     const files = { "agent/extensions/filter.js": extension(`pi.on("input", () => ({ action: "handled" }));`) };
     const { problem } = await (await setUp(undefined, { files })).run();
-    expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("took the prompt") });
+    expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("intercepted the prompt") });
   });
 
   it("include Pi's codemode for a step that names it", async () => {

@@ -9,7 +9,7 @@ export interface ModelRequest {
   /** The reasoning effort that was asked for. */
   effort?: string;
   system: string;
-  /** The first user message. For a child, that is its envelope and its step's prompt. */
+  /** The first user message. For a child, that is Ultra's rules and its step's prompt. */
   prompt: string;
   /** The latest message: a prompt, a reminder, steering or a tool's result. */
   last: string;

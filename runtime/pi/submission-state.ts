@@ -6,8 +6,8 @@ import type { Message } from "./host.ts";
 import { judge, SUBMIT, type Submission } from "./submit.ts";
 import { clip, textOf } from "./transcript.ts";
 
-/** Where a child stands, worked out from its messages alone, so a saved transcript gives what the live one gave. */
-export class Standing {
+/** Tracks whether a child has given a valid result. It reads only messages, so a saved transcript restores it on a resume. */
+export class SubmissionState {
   turns = 0;
   rejections = 0;
   rejected?: Submission;
@@ -15,20 +15,20 @@ export class Standing {
   last?: AssistantMessage;
 
   readonly #schema: JsonSchema | undefined;
-  #held?: { value: Json };
+  #candidate?: { value: Json };
   /** The calls of the latest response that have no result yet. */
-  #open: ToolCall[] = [];
+  #pendingCalls: ToolCall[] = [];
   #changeFailed = false;
-  #hasLookedAgain = false;
+  #hadChanceToCorrect = false;
 
   constructor(schema: JsonSchema | undefined) {
     this.#schema = schema;
   }
 
-  /** A submission that was sent along with a change that then failed is not final: the child may correct it, once. */
+  /** The final result. If an edit or command in the same response failed, the child first gets one turn to correct it. */
   get answer(): { value: Json } | undefined {
-    const isInDoubt = this.#open.length > 0 || (this.#changeFailed && !this.#hasLookedAgain);
-    return isInDoubt ? undefined : this.#held;
+    const isInDoubt = this.#pendingCalls.length > 0 || (this.#changeFailed && !this.#hadChanceToCorrect);
+    return isInDoubt ? undefined : this.#candidate;
   }
 
   get wasCutOff(): boolean {
@@ -39,36 +39,36 @@ export class Standing {
     if (message.role === "assistant") this.#addResponse(message);
     else if (message.role === "toolResult") this.#addResult(message);
     // Steering may change what the right answer is.
-    else if (message.role === "user") this.#held = undefined;
+    else if (message.role === "user") this.#candidate = undefined;
   }
 
-  /** For a transcript that ends between a lone submission and its receipt. */
+  /** Accepts a valid submission that is the transcript's last message: the process died before its tool result. */
   acceptUnanswered(): void {
-    const [call, ...others] = this.#open;
+    const [call, ...others] = this.#pendingCalls;
     if (call?.name !== SUBMIT || others.length > 0 || this.#schema === undefined || this.wasCutOff) return;
     const { value, errors } = judge(this.#schema, call.arguments);
     if (errors.length > 0 || call.argumentsError) return;
-    this.#held = { value };
-    this.#open = [];
+    this.#candidate = { value };
+    this.#pendingCalls = [];
   }
 
   #addResponse(message: AssistantMessage): void {
     this.last = message;
     if (message.stopReason === "error" || message.stopReason === "aborted") return;
     this.turns++;
-    this.#hasLookedAgain ||= this.#changeFailed && this.#held !== undefined;
+    this.#hadChanceToCorrect ||= this.#changeFailed && this.#candidate !== undefined;
     this.#changeFailed = false;
-    this.#open = message.content.filter((part) => part.type === "toolCall");
+    this.#pendingCalls = message.content.filter((part) => part.type === "toolCall");
     // A child that goes back to work, or to submit again, has withdrawn what it gave before.
-    if (this.#schema === undefined || this.#open.length > 0) this.#held = undefined;
-    if (this.#schema !== undefined || this.#open.length > 0 || message.stopReason !== "stop") return;
+    if (this.#schema === undefined || this.#pendingCalls.length > 0) this.#candidate = undefined;
+    if (this.#schema !== undefined || this.#pendingCalls.length > 0 || message.stopReason !== "stop") return;
     const text = textOf(message.content).trim();
-    if (text) this.#held = { value: text };
+    if (text) this.#candidate = { value: text };
   }
 
   #addResult({ toolCallId, isError, content }: ToolResultMessage): void {
-    const index = this.#open.findIndex(({ id }) => id === toolCallId);
-    const [call] = index < 0 ? [] : this.#open.splice(index, 1);
+    const index = this.#pendingCalls.findIndex(({ id }) => id === toolCallId);
+    const [call] = index < 0 ? [] : this.#pendingCalls.splice(index, 1);
     if (!call || this.wasCutOff) return;
     if (call.name !== SUBMIT || this.#schema === undefined) {
       this.#changeFailed ||= isError && !READ_TOOLS.includes(call.name);
@@ -76,7 +76,7 @@ export class Standing {
     }
     const { value, errors } = judge(this.#schema, call.arguments);
     if (!isError && errors.length === 0) {
-      this.#held = { value };
+      this.#candidate = { value };
       return;
     }
     this.rejections++;

@@ -1,3 +1,4 @@
+// The text that Ultra itself sends to a child: its system instructions, its assignment and reminders.
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { AgentJob } from "../contracts/job.ts";
 import { SUBMIT } from "./submit.ts";
@@ -14,7 +15,7 @@ export function instructionsFor({ schema, role }: AgentSpec): string[] {
   return role?.instructions ? [workflow, `<role>\n${role.instructions}\n</role>`] : [workflow];
 }
 
-/** The first user message. It holds only what is part of the job's identity, so a resumed transcript is still true. */
+/** The first user message. It uses only fields of the job's identity, so it is still right when the job is resumed. */
 export function assignmentFor(job: AgentJob): string {
   const rules = [job.writeIsolation && `Who owns what: ${job.writeIsolation}`, sharingRule(job), writeRule(job)];
   return [...rules.filter(Boolean), `Your assignment:\n${job.prompt}`].join("\n\n");
@@ -36,7 +37,7 @@ function writeRule({ writes }: AgentJob): string | undefined {
   return `You may change only these paths, and what is below them. Other writes are refused.\n${entries.join("\n")}`;
 }
 
-export const GO_ON = `You were interrupted, and may now go on with the same assignment from where you stopped. A tool \
+export const RESUME_PROMPT = `You were interrupted, and may now go on with the same assignment from where you stopped. A tool \
 call that has no result, or was aborted, may have had its effect: look before you repeat it.`;
 
 export function reminderFor({ schema }: AgentSpec, wasCutOff: boolean): string {
