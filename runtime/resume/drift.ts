@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { covers } from "../../ir/writes/write-set.ts";
 import type { History } from "../journal/history.ts";
 import { changedSince } from "../workspace/index.ts";
-import { isWithin, realPath, statOf } from "../workspace/paths.ts";
+import { isWithin, realPath, statOf } from "../workspace/system/paths.ts";
 
 /** The files that this process's output is redirected to. They are often in the project, and are nobody's edit. */
 export function outputFiles(): string[] {

@@ -1,9 +1,9 @@
 import type { Phase, Plan } from "../../ir/plan/plan.ts";
 import { needsSandbox } from "../../ir/plan/steps.ts";
 import { Refusal } from "../contracts/job.ts";
-import { findRepository, git, headOf } from "./git.ts";
-import { realPath } from "./paths.ts";
 import { findSandbox } from "./sandbox/index.ts";
+import { findRepository, git, headOf } from "./system/git.ts";
+import { realPath } from "./system/paths.ts";
 
 /** Refuses a plan that needs a sandbox or a repository which is not there. */
 export async function checkWorkspace(plan: Plan, { cwd, sandbox }: { cwd: string; sandbox: boolean }): Promise<void> {

@@ -1,3 +1,4 @@
+// Runs a command step, and turns its output and exit code into an outcome.
 import { LIMITS } from "../../ir/common/limits.ts";
 import type { CommandJob, Outcome } from "../contracts/job.ts";
 import type { Fence } from "../contracts/workspace.ts";

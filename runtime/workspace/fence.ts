@@ -1,53 +1,54 @@
+// Holds one job to its write set: checks each tool's write, runs its programs, and records what they changed.
 import { basename, dirname, join, relative } from "node:path";
 import type { Evidence, Placement } from "../contracts/job.ts";
 import type { ExecOptions, Fence } from "../contracts/workspace.ts";
-import { Bounds } from "./bounds.ts";
-import { install, toBytes } from "./files.ts";
-import { withoutGitLocation } from "./git.ts";
-import { isWithin, realPath, statOf } from "./paths.ts";
-import { type Launch, Processes } from "./process.ts";
-import { Queue } from "./queue.ts";
-import type { Cell, Confinement } from "./sandbox/confinement.ts";
-import type { Occupant, Site } from "./site.ts";
+import type { Confinement, SandboxSession } from "./sandbox/confinement.ts";
+import { install, toBytes } from "./system/files.ts";
+import { withoutGitLocation } from "./system/git.ts";
+import { isWithin, realPath, statOf } from "./system/paths.ts";
+import { Processes, type SpawnOptions } from "./system/process.ts";
+import { Queue } from "./system/queue.ts";
+import type { ActiveJob, WorkDir } from "./tree/work-dir.ts";
+import { WriteScope } from "./tree/write-scope.ts";
 
-export interface Surroundings {
-  site: Site;
+export interface FenceContext {
+  workDir: WorkDir;
   /** The project's own working directory, also for a job in a worktree. */
-  project: Site;
+  project: WorkDir;
   /** The real path of the run's folder. */
   runFolder(): string;
   /** Absent when the sandbox is off. */
-  openCell?(): Promise<Cell>;
-  /** Hears of each real path before its first change, or just after if only git could tell. */
+  openSandbox?(): Promise<SandboxSession>;
+  /** Called with each real path before its first change, or just after it if only git could detect the change. */
   onWrite(path: string): void;
 }
 
-/** A build that strays can be refused thousands of times, and each refusal is journalled. */
+/** A build that writes outside its set can be refused thousands of times, and each refusal is journalled. */
 const MAX_REFUSED = 100;
 
-export class JobFence implements Fence, Occupant {
+export class JobFence implements Fence, ActiveJob {
   readonly cwd: string;
   readonly changed = new Set<string>();
   readonly #job: Placement;
-  readonly #around: Surroundings;
+  readonly #context: FenceContext;
   readonly #refused = new Map<string, string>();
-  // Most jobs only read, and pay for none of these.
-  #bounds: Bounds | undefined;
+  // Made on first use, because most jobs only read.
+  #scope: WriteScope | undefined;
   #conflict: AbortController | undefined;
   #running: { processes: Processes; queue: Queue; execs: Set<Promise<unknown>> } | undefined;
-  #cell: Promise<Cell> | undefined;
+  #sandbox: Promise<SandboxSession> | undefined;
   #release: (() => void) | undefined;
   #left = false;
 
-  constructor(job: Placement, around: Surroundings) {
-    this.cwd = around.site.cwd;
+  constructor(job: Placement, context: FenceContext) {
+    this.cwd = context.workDir.cwd;
     this.#job = job;
-    this.#around = around;
+    this.#context = context;
   }
 
-  get bounds(): Bounds {
-    this.#bounds ??= new Bounds(this.#job.writes, this.#around.site, this.#around.runFolder);
-    return this.#bounds;
+  get scope(): WriteScope {
+    this.#scope ??= new WriteScope(this.#job.writes, this.#context.workDir, this.#context.runFolder);
+    return this.#scope;
   }
 
   get conflict(): AbortSignal {
@@ -56,12 +57,12 @@ export class JobFence implements Fence, Occupant {
   }
 
   async admit(signal: AbortSignal): Promise<void> {
-    const { site } = this.#around;
-    if (this.#job.writes.kind === "paths") this.#release = await site.hold(this.bounds.patterns, signal);
-    site.arrive(this);
+    const { workDir } = this.#context;
+    if (this.#job.writes.kind === "paths") this.#release = await workDir.hold(this.scope.patterns, signal);
+    workDir.addJob(this);
   }
 
-  unwatched(): boolean {
+  runsUnconfined(): boolean {
     return this.#job.writes.kind === "anything" && this.#running?.processes.active === true;
   }
 
@@ -79,9 +80,9 @@ export class JobFence implements Fence, Occupant {
     this.#running ??= { processes: new Processes(), queue: new Queue(), execs: new Set() };
     const { processes, queue, execs } = this.#running;
     const inherited = options.env ?? process.env;
-    const env = { ...(this.#around.site.worktree ? withoutGitLocation(inherited) : inherited), PWD: this.cwd };
-    const launch = { ...options, cwd: this.cwd, env };
-    const start = () => this.#start(argv, launch, processes);
+    const env = { ...(this.#context.workDir.worktree ? withoutGitLocation(inherited) : inherited), PWD: this.cwd };
+    const spawn = { ...options, cwd: this.cwd, env };
+    const start = () => this.#start(argv, spawn, processes);
     // Each sandboxed program writes to a layer of its own, so two at once could undo each other.
     const exec = this.#job.writes.kind === "paths" ? queue.run(start) : start();
     execs.add(exec);
@@ -92,58 +93,65 @@ export class JobFence implements Fence, Occupant {
     if (this.#running) {
       this.#running.processes.end();
       await Promise.allSettled(this.#running.execs);
-      await this.#cell?.then((cell) => cell.close()).catch(() => {});
+      await this.#sandbox?.then((sandbox) => sandbox.close()).catch(() => {});
     }
     this.#left = true;
     this.#release?.();
-    this.#around.site.depart(this);
+    this.#context.workDir.removeJob(this);
     const evidence: Pick<Evidence, "changed" | "refused"> = {};
     if (this.changed.size > 0) evidence.changed = [...this.changed].map((path) => this.#name(path)).sort();
     if (this.#refused.size > 0) evidence.refused = [...this.#refused].map(([path, reason]) => ({ path, reason }));
     return evidence;
   }
 
-  async #start(argv: string[], launch: Launch, processes: Processes): Promise<number> {
-    const { openCell } = this.#around;
-    if (!openCell || this.#job.writes.kind === "anything") return this.#witness(() => processes.run(argv, launch));
-    this.#cell ??= openCell();
-    const [cell, confinement] = await Promise.all([this.#cell, this.#confinement()]);
-    return cell.run(argv, launch, processes, confinement);
+  async #start(argv: string[], spawn: SpawnOptions, processes: Processes): Promise<number> {
+    const { openSandbox } = this.#context;
+    if (!openSandbox || this.#job.writes.kind === "anything")
+      return this.#observeChanges(() => processes.run(argv, spawn));
+    this.#sandbox ??= openSandbox();
+    const [sandbox, confinement] = await Promise.all([this.#sandbox, this.#confinement()]);
+    return sandbox.run(argv, spawn, processes, confinement);
   }
 
   async #confinement(): Promise<Confinement> {
-    const { site, project, runFolder } = this.#around;
+    const { workDir, project, runFolder } = this.#context;
     const { writes } = this.#job;
     const repository = await project.repository();
     return {
-      cwd: site.real,
-      bounds: this.bounds,
+      cwd: workDir.real,
+      scope: this.scope,
       network: !(writes.kind === "nothing" && writes.declared),
-      readable: [site.real, project.real, ...(site.worktree ? [runFolder()] : []), repository?.common ?? site.real],
+      readable: [
+        workDir.real,
+        project.real,
+        ...(workDir.worktree ? [runFolder()] : []),
+        repository?.common ?? workDir.real,
+      ],
       permit: (path) => this.#permit(path),
       refuse: (path, reason) => this.#refuse(path, reason),
-      witness: (run) => this.#witness(run),
+      observeChanges: (run) => this.#observeChanges(run),
     };
   }
 
-  async #witness(run: () => Promise<number>): Promise<number> {
-    const { site, runFolder } = this.#around;
-    const { result, changed } = await site.witness(this, run);
+  async #observeChanges(run: () => Promise<number>): Promise<number> {
+    const { workDir, runFolder } = this.#context;
+    const { result, changed } = await workDir.observeChanges(this, run);
     for (const path of changed) {
-      if (!site.worktree && isWithin(runFolder(), path)) continue;
-      const rival = this.#rival(path);
-      if (rival) this.#lose(`${this.#name(path)} ${rival}, and a program of this step changed it too`);
+      if (!workDir.worktree && isWithin(runFolder(), path)) continue;
+      const otherOwner = this.#otherOwner(path);
+      if (otherOwner)
+        this.#abortAsConflict(`${this.#name(path)} ${otherOwner}, and a program of this step changed it too`);
       this.#record(path);
     }
     return result;
   }
 
-  /** Records the change, or records and returns the refusal. Nothing is awaited between the look and the claim. */
+  /** Records the change, or records and returns the refusal. Synchronous, so no sibling can claim the file after the check. */
   #permit(path: string): string | undefined {
-    const reason = this.#ended() ?? this.bounds.refusal(path);
+    const reason = this.#ended() ?? this.scope.refusal(path);
     if (reason) return this.#refuse(path, reason);
-    const rival = this.#rival(path);
-    if (rival) return this.#lose(this.#refuse(path, rival));
+    const otherOwner = this.#otherOwner(path);
+    if (otherOwner) return this.#abortAsConflict(this.#refuse(path, otherOwner));
     this.#record(path);
     return undefined;
   }
@@ -152,13 +160,13 @@ export class JobFence implements Fence, Occupant {
     return this.#left || this.#conflict?.signal.aborted ? "may not be written: this step has ended" : undefined;
   }
 
-  #rival(path: string): string | undefined {
-    const { site } = this.#around;
-    const share = site.claim(this.#job.shares, claimKeys(site, this.#name(path)));
+  #otherOwner(path: string): string | undefined {
+    const { workDir } = this.#context;
+    const share = workDir.claim(this.#job.shares, claimKeys(workDir, this.#name(path)));
     return share && `belongs to ${share.owner}, which wrote it first`;
   }
 
-  #lose(message: string): string {
+  #abortAsConflict(message: string): string {
     this.#conflict ??= new AbortController();
     this.#conflict.abort(message);
     return message;
@@ -166,7 +174,7 @@ export class JobFence implements Fence, Occupant {
 
   #record(path: string): void {
     if (this.changed.has(path)) return;
-    this.#around.onWrite(path);
+    this.#context.onWrite(path);
     this.changed.add(path);
   }
 
@@ -177,12 +185,12 @@ export class JobFence implements Fence, Occupant {
   }
 
   #name(path: string): string {
-    return relative(this.#around.site.real, path) || ".";
+    return relative(this.#context.workDir.real, path) || ".";
   }
 }
 
-/** A file with several names is also known by its number. */
-export function claimKeys(site: Site, name: string): string[] {
-  const stats = statOf(join(site.real, name));
+/** The keys under which a file is owned: its name and, if it has hard links, its inode. */
+export function claimKeys(workDir: WorkDir, name: string): string[] {
+  const stats = statOf(join(workDir.real, name));
   return stats?.isFile() && stats.nlink > 1 ? [name, `\0${stats.dev}:${stats.ino}`] : [name];
 }

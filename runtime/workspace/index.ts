@@ -1,28 +1,29 @@
+// The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { Share, Tree } from "../contracts/job.ts";
 import type { Workspace } from "../contracts/workspace.ts";
 import { runCommand } from "./command.ts";
 import { claimKeys, JobFence } from "./fence.ts";
-import { realPath } from "./paths.ts";
 import { findSandbox } from "./sandbox/index.ts";
-import { Site } from "./site.ts";
+import { realPath } from "./system/paths.ts";
+import { WorkDir } from "./tree/work-dir.ts";
 import { Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
 
 export { checkWorkspace } from "./check.ts";
-export { changedSince, fingerprint } from "./fingerprint.ts";
+export { changedSince, fingerprint } from "./tree/fingerprint.ts";
 
 /** `dir` is the run's private folder. Nothing is looked at or made until a job needs it. */
 export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string; sandbox: boolean }): Workspace {
-  const project = new Site(cwd);
+  const project = new WorkDir(cwd);
   /** Claims in worktrees that this process has not entered yet. */
   const restored = new Map<string, [Share[], string[]][]>();
   let realDir: string | undefined;
   let opened: Promise<Worktrees> | undefined;
   const runFolder = () => (realDir ??= realPath(resolve(dir)));
   const worktrees = () => (opened ??= Worktrees.open(project, runFolder()));
-  const claim = (site: Site, shares: Share[], names: string[]) => {
-    for (const name of names) site.claim(shares, claimKeys(site, name));
+  const claim = (workDir: WorkDir, shares: Share[], names: string[]) => {
+    for (const name of names) workDir.claim(shares, claimKeys(workDir, name));
   };
 
   const restore: Workspace["restore"] = ({ trees, shares }, changed) => {
@@ -37,16 +38,16 @@ export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string;
     async enter(job, { signal, onWrite }) {
       const id = job.trees.at(-1)?.id;
       const trees = id === undefined ? undefined : await worktrees();
-      const site = trees ? (await trees.enter(job.trees)).site : project;
-      for (const [earlier, names] of restored.get(id ?? "")?.splice(0) ?? []) claim(site, earlier, names);
+      const workDir = trees ? (await trees.enter(job.trees)).workDir : project;
+      for (const [earlier, names] of restored.get(id ?? "")?.splice(0) ?? []) claim(workDir, earlier, names);
       const fence = new JobFence(job, {
-        site,
+        workDir,
         project,
         runFolder,
-        openCell: sandbox ? async () => (await findSandbox(job.writes.kind === "paths"))() : undefined,
+        openSandbox: sandbox ? async () => (await findSandbox(job.writes.kind === "paths"))() : undefined,
         onWrite(path) {
           trees?.noteWrite(lastOf(job.trees), path);
-          onWrite(relative(site.real, path));
+          onWrite(relative(workDir.real, path));
         },
       });
       await fence.admit(signal);

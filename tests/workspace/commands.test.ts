@@ -92,7 +92,7 @@ describe("the changes of an unconfined program", () => {
     expect(await running).toMatchObject({ status: "completed", changed: ["mine"] });
   });
 
-  test("are laid to neither of two that ran at once", async () => {
+  test("are attributed to neither of two that ran at once", async () => {
     const { sh, outside } = setUp({}, { git: true });
     const first = sh(`${waitFor("go")}; touch one`);
     await began(outside, "go");

@@ -135,8 +135,8 @@ describe("among siblings without sets", () => {
 });
 
 test("where the file system ignores case, so do sets and ownership", async ({ onTestFinished }) => {
-  const { Site } = await import("../../runtime/workspace/site.ts");
-  const spy = vi.spyOn(Site.prototype, "ignoresCase", "get").mockReturnValue(true);
+  const { WorkDir } = await import("../../runtime/workspace/tree/work-dir.ts");
+  const spy = vi.spyOn(WorkDir.prototype, "ignoresCase", "get").mockReturnValue(true);
   onTestFinished(() => spy.mockRestore());
   const { enter } = setUp();
   await write(await enter({ writes: paths("Docs/*.MD"), ...sharing("fix/0") }), "docs/Café.md", "");

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, test } from "vitest";
 import { toPattern } from "../../ir/writes/write-set.ts";
-import { removeFolder } from "../../runtime/workspace/files.ts";
 import { openWorkspace } from "../../runtime/workspace/index.ts";
+import { removeFolder } from "../../runtime/workspace/system/files.ts";
 import { initRepository, writeFiles } from "../support/git.ts";
 import { needSandbox } from "../support/needs.ts";
 

@@ -2,12 +2,12 @@ import { existsSync, realpathSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { removeFolder } from "../files.ts";
-import { isWithin } from "../paths.ts";
-import { cannotStart, capture, type Launch, type Processes } from "../process.ts";
-import { type Cell, type Confinement, keepingComplaint, type Sandbox } from "./confinement.ts";
+import { removeFolder } from "../system/files.ts";
+import { isWithin } from "../system/paths.ts";
+import { cannotStart, capture, type Processes, type SpawnOptions } from "../system/process.ts";
+import { applyLayers } from "./apply-layers.ts";
+import { type Confinement, captureStartError, type Sandbox, type SandboxSession } from "./confinement.ts";
 import { type Layer, layerFolders, type Mounter, makeLayer, mountByItself, mountNatively } from "./layer.ts";
-import { settle } from "./settle.ts";
 
 // `--new-session` is not needed: each program is started without a controlling terminal.
 const ISOLATION = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"];
@@ -51,7 +51,7 @@ function sandboxIn(scratch: string, mount: Mounter): Sandbox {
   return async () => {
     const folder = realpathSync(await mkdtemp(join(scratch, "ultra-sandbox-")));
     await mkdir(join(folder, "tmp"));
-    return new BubblewrapCell(folder, mount);
+    return new BubblewrapSession(folder, mount);
   };
 }
 
@@ -59,7 +59,7 @@ function sandboxIn(scratch: string, mount: Mounter): Sandbox {
  * Mounts cannot express a glob, a file yet to be made, or the temporary neighbour that `sed -i` renames into place.
  * So the folders that hold the set get an overlay, and only changes within the set are taken from it afterwards.
  */
-class BubblewrapCell implements Cell {
+class BubblewrapSession implements SandboxSession {
   readonly #folder: string;
   readonly #mount: Mounter;
   #layers = 0;
@@ -69,15 +69,15 @@ class BubblewrapCell implements Cell {
     this.#mount = mount;
   }
 
-  async run(argv: string[], launch: Launch, processes: Processes, confinement: Confinement): Promise<number> {
+  async run(argv: string[], options: SpawnOptions, processes: Processes, confinement: Confinement): Promise<number> {
     const layers = await Promise.all(
       layerFolders(confinement).map((lower) => makeLayer(lower, join(this.#folder, String(this.#layers++)))),
     );
-    const exitCode = await this.#confine(argv, launch, processes, confinement, layers);
-    const refusals = await settle(layers, confinement, this.#mount);
+    const exitCode = await this.#confine(argv, options, processes, confinement, layers);
+    const refusals = await applyLayers(layers, confinement, this.#mount);
     await Promise.all(layers.map(({ home }) => discard(home)));
     if (refusals === undefined) return exitCode;
-    launch.onOutput("stderr", Buffer.from(refusals));
+    options.onOutput("stderr", Buffer.from(refusals));
     return exitCode || 1;
   }
 
@@ -85,28 +85,28 @@ class BubblewrapCell implements Cell {
     return discard(this.#folder);
   }
 
-  async #confine(argv: string[], launch: Launch, processes: Processes, within: Confinement, layers: Layer[]) {
+  async #confine(argv: string[], options: SpawnOptions, processes: Processes, within: Confinement, layers: Layer[]) {
     const { prefix, args } = this.#mount(layers);
     const temporary = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.cwd, realpathSync(folder)));
     const sandboxed = [
       ...[...prefix, "bwrap", ...ISOLATION, ...(within.network ? ["--share-net"] : []), ...SYSTEM],
       ...temporary.flatMap((folder) => ["--bind", join(this.#folder, "tmp"), realpathSync(folder)]),
-      ...hiddenButNeeded(within, argv, launch.env?.PATH).flatMap((path) => ["--ro-bind-try", path, path]),
+      ...hiddenButNeeded(within, argv, options.env?.PATH).flatMap((path) => ["--ro-bind-try", path, path]),
       ...args,
       ...layers.flatMap(({ lower }) => ["--ro-bind-try", join(lower, ".git"), join(lower, ".git")]),
       ...["--chdir", within.cwd, "--json-status-fd", "3", "--", ...argv],
     ];
     let status = "";
-    const { onOutput, complaint } = keepingComplaint(launch);
+    const { onOutput, startError } = captureStartError(options);
     const exitCode = await processes.run(sandboxed, {
-      ...launch,
-      env: { ...launch.env, TMPDIR: temporary[0] ?? "/dev/shm" },
+      ...options,
+      env: { ...options.env, TMPDIR: temporary[0] ?? "/dev/shm" },
       onStatus: (text) => (status += text),
       onOutput,
     });
     // Bubblewrap reports an exit code only for a program that it started.
-    if (status.includes('"exit-code"') || launch.signal?.aborted) return exitCode;
-    const reason = complaint().replace(/^bwrap: execvp .*: /s, "") || `the sandbox ended with status ${exitCode}`;
+    if (status.includes('"exit-code"') || options.signal?.aborted) return exitCode;
+    const reason = startError().replace(/^bwrap: execvp .*: /s, "") || `the sandbox ended with status ${exitCode}`;
     const hint = /overlay|^mount:/.test(reason) ? ". Is a file system mounted below a folder of its `writes`?" : "";
     throw cannotStart(argv[0] ?? "", reason + hint);
   }

@@ -1,9 +1,10 @@
+// Overlay mounts, which collect a program's changes in a folder of their own instead of making them in the project.
 import { mkdir, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Bytes, pathIn } from "../files.ts";
-import { splitRecords } from "../git.ts";
-import { isWithin, statOf } from "../paths.ts";
-import { capture } from "../process.ts";
+import { type Bytes, pathIn } from "../system/files.ts";
+import { splitRecords } from "../system/git.ts";
+import { isWithin, statOf } from "../system/paths.ts";
+import { capture } from "../system/process.ts";
 import type { Confinement } from "./confinement.ts";
 
 /** An overlay on one folder of the project. */
@@ -16,7 +17,7 @@ export interface Layer {
   madeAt: number;
 }
 
-/** What goes before `bwrap` and among its arguments, for each layer to lie over its folder. */
+/** Gives the command prefix and the `bwrap` arguments that mount each layer over its folder. */
 export type Mounter = (layers: Layer[]) => { prefix: string[]; args: string[] };
 
 export const mountNatively: Mounter = (layers) => ({
@@ -29,7 +30,7 @@ const MOUNT_EACH = `while [ "$1" != -- ]; do
   cd "$1" && mount -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay merged || exit; shift
 done; shift; exec "$@"`;
 
-/** Bubblewrap before 0.11 has no overlays, so one of it makes a namespace in which to mount them for a second. */
+/** Bubblewrap before 0.11 has no overlays, so an outer `bwrap` makes a namespace and mounts them for the inner one. */
 export const mountByItself: Mounter = (layers) => {
   if (layers.length === 0) return { prefix: [], args: [] };
   const asUser = (uid = 0, gid = 0) => ["--unshare-user", "--uid", String(uid), "--gid", String(gid)];
@@ -47,9 +48,9 @@ export const mountByItself: Mounter = (layers) => {
 const MAX_LAYERS = 16;
 
 /** The nearest existing folders in which the set's paths can be made, replaced or removed. */
-export function layerFolders({ cwd, bounds }: Confinement): string[] {
+export function layerFolders({ cwd, scope }: Confinement): string[] {
   const folders = new Set<string>();
-  for (const { base, literal } of bounds.patterns) {
+  for (const { base, literal } of scope.patterns) {
     let folder = join(cwd, literal ? dirname(base) : base);
     while (!statOf(folder)?.isDirectory()) folder = dirname(folder);
     folders.add(folder);
@@ -67,7 +68,7 @@ const MARK = ".ultra-shows-through";
 
 /**
  * Which of these folders were removed and made anew, so that they hide what the project has in them. The kernel
- * notes it in an attribute that Node cannot read, so lay the changes over a mark in each and see which marks show.
+ * records that in an attribute that Node cannot read, so mount the layer over a marker file in each and see which are hidden.
  */
 export async function replacedFolders(layer: Layer, folders: Bytes[], mount: Mounter): Promise<Set<Bytes>> {
   if (folders.length === 0) return new Set();

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/writes/glob.ts";
 import type { WritePattern } from "../../../ir/writes/write-set.ts";
-import { removeFolder } from "../files.ts";
-import { cannotStart, capture } from "../process.ts";
-import { type Cell, keepingComplaint, type Sandbox } from "./confinement.ts";
+import { removeFolder } from "../system/files.ts";
+import { cannotStart, capture } from "../system/process.ts";
+import { captureStartError, type Sandbox, type SandboxSession } from "./confinement.ts";
 
 const PROGRAM = "/usr/bin/sandbox-exec";
 const COULD_NOT_START = 71;
@@ -15,22 +15,22 @@ export async function seatbelt(): Promise<Sandbox> {
   const trial = profile({ cwd: "/var/empty", patterns: [], temporary: "/var/empty", network: false });
   const { exitCode, stderr } = await capture([PROGRAM, "-p", trial, "/usr/bin/true"]);
   if (exitCode !== 0) throw new Error(stderr.trim());
-  return async () => cellIn(await realpath(await mkdtemp(join(tmpdir(), "ultra-sandbox-"))));
+  return async () => sessionIn(await realpath(await mkdtemp(join(tmpdir(), "ultra-sandbox-"))));
 }
 
-function cellIn(temporary: string): Cell {
+function sessionIn(temporary: string): SandboxSession {
   return {
-    async run(argv, launch, processes, { cwd, bounds, network, witness }) {
-      const { onOutput, complaint } = keepingComplaint(launch);
+    async run(argv, options, processes, { cwd, scope, network, observeChanges }) {
+      const { onOutput, startError } = captureStartError(options);
       const run = () =>
-        processes.run([PROGRAM, "-p", profile({ cwd, patterns: bounds.patterns, temporary, network }), ...argv], {
-          ...launch,
-          env: { ...launch.env, TMPDIR: temporary },
+        processes.run([PROGRAM, "-p", profile({ cwd, patterns: scope.patterns, temporary, network }), ...argv], {
+          ...options,
+          env: { ...options.env, TMPDIR: temporary },
           onOutput,
         });
-      const exitCode = await (bounds.patterns.length > 0 ? witness(run) : run());
-      if (exitCode !== COULD_NOT_START || !complaint().startsWith("sandbox-exec:")) return exitCode;
-      throw cannotStart(argv[0] ?? "", complaint().replace(/^.*: /s, ""));
+      const exitCode = await (scope.patterns.length > 0 ? observeChanges(run) : run());
+      if (exitCode !== COULD_NOT_START || !startError().startsWith("sandbox-exec:")) return exitCode;
+      throw cannotStart(argv[0] ?? "", startError().replace(/^.*: /s, ""));
     },
     close: () => removeFolder(temporary),
   };

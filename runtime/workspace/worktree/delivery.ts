@@ -1,3 +1,4 @@
+// Applies a worktree's changes to the tree around it, merging where both changed one file.
 import { accessSync, constants } from "node:fs";
 import { chmod, copyFile, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
@@ -13,9 +14,9 @@ import {
   removeFile,
   temporaryFor,
   toText,
-} from "../files.ts";
-import { foldersAbove, isWithin, statOf } from "../paths.ts";
-import type { Difference, Store } from "./store.ts";
+} from "../system/files.ts";
+import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
+import type { Difference, ObjectStore } from "./object-store.ts";
 
 /** All that is needed to carry out a delivery, or to finish one that a crash cut short. */
 export interface Intent {
@@ -32,36 +33,39 @@ interface Step extends Difference {
   staged: string;
 }
 
-export type Clash = { path: Bytes; reason: string };
+export type Conflict = { path: Bytes; reason: string };
 
-/** Works out every file's final bytes, or all that stands in the way, and changes nothing in `root`. */
+/** Works out every file's final bytes, or the conflicts, and changes nothing in `root`. */
 export async function prepare(
-  store: Store,
+  store: ObjectStore,
   differences: Difference[],
-  place: Omit<Intent, "steps">,
-): Promise<{ intent: Intent; clashes: Clash[] }> {
+  destination: Omit<Intent, "steps">,
+): Promise<{ intent: Intent; conflicts: Conflict[] }> {
   const removed = new Set(differences.filter(({ to }) => to === null).map(({ path }) => path));
   const removedAs = new Map([...removed].map((path) => [foldCase(toText(path)), path]));
-  const clashes: Clash[] = [];
+  const conflicts: Conflict[] = [];
   const steps: (Step & { base: string | null })[] = [];
   for (const [at, { path, from: base, to }] of differences.entries()) {
-    const from = isRespelling(place.root, path, removedAs) ? null : await currentId(place, path);
+    const from = isRespelling(destination.root, path, removedAs) ? null : await currentId(destination, path);
     if (from === to) continue;
     const reason =
-      (to && obstruction(place.root, path, removed)) || disagreement(base, from, to) || lock(place.root, path);
-    if (reason) clashes.push({ path, reason });
+      (to && obstruction(destination.root, path, removed)) ||
+      disagreement(base, from, to) ||
+      lock(destination.root, path);
+    if (reason) conflicts.push({ path, reason });
     else steps.push({ path, from, to, base, staged: String(at) });
   }
   const merges = steps.filter(({ from, base }) => from !== base);
-  await store.extract(place.staging, [
+  await store.extract(destination.staging, [
     ...steps.flatMap(({ staged, to }): [string, string][] => (to ? [[staged, to]] : [])),
     ...merges.map(({ staged, base }): [string, string] => [`${staged}.base`, base ?? ""]),
   ]);
   for (const step of merges) {
-    if (await merge(store, place, step)) step.to = await contentId(join(place.staging, step.staged), place.algorithm);
-    else clashes.push({ path: step.path, reason: "was changed in the same place" });
+    if (await merge(store, destination, step))
+      step.to = await contentId(join(destination.staging, step.staged), destination.algorithm);
+    else conflicts.push({ path: step.path, reason: "was changed in the same place" });
   }
-  return { intent: { ...place, steps: steps.map(({ base, ...step }) => step) }, clashes };
+  return { intent: { ...destination, steps: steps.map(({ base, ...step }) => step) }, conflicts };
 }
 
 /** A folder is no content: either its files are among the differences, or it is an obstruction. */
@@ -101,14 +105,14 @@ function lock(root: string, path: Bytes): string | undefined {
 
 /** Leaves the merged file in place of the staged one. */
 async function merge(
-  store: Store,
-  place: Omit<Intent, "steps">,
+  store: ObjectStore,
+  destination: Omit<Intent, "steps">,
   step: Step & { base: string | null },
 ): Promise<boolean> {
-  const staged = join(place.staging, step.staged);
+  const staged = join(destination.staging, step.staged);
   const [base = [], ours = [], theirs = []] = [step.base, step.from, step.to].map((id) => id?.split(" "));
   if (ours[1] !== base[1] && ours[1] !== theirs[1]) {
-    await copyFile(pathIn(place.root, step.path), `${staged}.ours`);
+    await copyFile(pathIn(destination.root, step.path), `${staged}.ours`);
     await chmod(`${staged}.ours`, 0o600);
     if (theirs[1] !== base[1] && !(await store.merge(`${staged}.ours`, `${staged}.base`, staged))) return false;
     await rename(`${staged}.ours`, staged);
@@ -118,8 +122,8 @@ async function merge(
 }
 
 /** Each step looks before it acts, so carrying out an intent again does only what is left. */
-export async function carryOut(intent: Intent): Promise<Clash[]> {
-  const clashes: Clash[] = [];
+export async function applyIntent(intent: Intent): Promise<Conflict[]> {
+  const conflicts: Conflict[] = [];
   for (const step of intent.steps.toSorted((a, b) => Number(a.to !== null) - Number(b.to !== null))) {
     try {
       removeFile(pathIn(intent.root, temporaryFor(step.path)));
@@ -128,13 +132,13 @@ export async function carryOut(intent: Intent): Promise<Clash[]> {
       if (current !== step.from) throw new Error("someone else changed it meanwhile");
       await (step.to === null ? remove(intent, step.path) : write(intent, step));
     } catch (error) {
-      clashes.push({
+      conflicts.push({
         path: step.path,
         reason: `was left as it is (${error instanceof Error ? error.message : error})`,
       });
     }
   }
-  return clashes;
+  return conflicts;
 }
 
 async function remove({ root, cwd }: Intent, path: Bytes): Promise<void> {

@@ -1,11 +1,11 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Delivery } from "../../contracts/workspace.ts";
-import type { Bytes } from "../files.ts";
-import { joinRecords, splitRecords } from "../git.ts";
-import { statOf } from "../paths.ts";
+import type { Bytes } from "../system/files.ts";
+import { joinRecords, splitRecords } from "../system/git.ts";
+import { statOf } from "../system/paths.ts";
 import type { Intent } from "./delivery.ts";
-import type { Snapshot } from "./store.ts";
+import type { Snapshot } from "./object-store.ts";
 
 /** What a later process must know of one worktree. */
 export interface TreeState {

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rename, stat } from "node:fs/promises";
-import { namesIn, pathIn, removeFolder } from "../files.ts";
-import { capture } from "../process.ts";
-import type { Checkout, Store } from "./store.ts";
+import { namesIn, pathIn, removeFolder } from "../system/files.ts";
+import { capture } from "../system/process.ts";
+import type { Checkout, ObjectStore } from "./object-store.ts";
 
-/** The files of sealed worktrees. Putting back the few that an item changed is far cheaper than writing them all. */
+/** Reuses the folders of finished worktrees: restoring the few files that an item changed is far cheaper than a checkout. */
 export class Spares {
-  readonly #store: Store;
+  readonly #store: ObjectStore;
   readonly #free: Checkout[] = [];
 
-  constructor(store: Store) {
+  constructor(store: ObjectStore) {
     this.#store = store;
   }
 
@@ -34,7 +34,7 @@ export class Spares {
       await Promise.all([this.#store.clean({ folder, index }), removeFolder(spare.folder)]);
       if (await isPlain(folder)) return true;
     } catch {
-      // Whatever the last item left in the way, a fresh checkout does not meet it.
+      // The last item left something that cannot be cleaned, so fall back to a fresh checkout.
     }
     await removeFolder(folder);
     return false;

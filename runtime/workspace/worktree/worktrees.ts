@@ -4,21 +4,21 @@ import { digest } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import type { Placement, Share, Tree } from "../../contracts/job.ts";
 import type { Delivery } from "../../contracts/workspace.ts";
-import { type Bytes, removeFolder, toBytes, toText } from "../files.ts";
-import { findRepository } from "../git.ts";
-import { isWithin, statOf } from "../paths.ts";
-import { Queue } from "../queue.ts";
-import { Site } from "../site.ts";
-import { type Clash, carryOut, type Intent, prepare } from "./delivery.ts";
+import { type Bytes, removeFolder, toBytes, toText } from "../system/files.ts";
+import { findRepository } from "../system/git.ts";
+import { isWithin, statOf } from "../system/paths.ts";
+import { Queue } from "../system/queue.ts";
+import { WorkDir } from "../tree/work-dir.ts";
+import { applyIntent, type Conflict, type Intent, prepare } from "./delivery.ts";
 import { Ledger, type TreeState } from "./ledger.ts";
+import { type Checkout, ObjectStore, type Snapshot } from "./object-store.ts";
 import { Spares } from "./spares.ts";
-import { type Checkout, type Snapshot, Store } from "./store.ts";
 
 /** Where a worktree's changes go: the project's working tree, or the worktree around it. */
-interface Place {
+interface Destination {
   id?: string;
   root: string;
-  site: Site;
+  workDir: WorkDir;
   lineage: string;
 }
 
@@ -27,17 +27,17 @@ const LISTED = 10;
 
 /** The life of each worktree: opened from a snapshot, sealed into a patch, delivered. */
 export class Worktrees {
-  readonly #project: Site;
+  readonly #project: WorkDir;
   readonly #run: string;
-  readonly #store: Store;
+  readonly #store: ObjectStore;
   readonly #ledger: Ledger;
   readonly #spares: Spares;
-  readonly #sites = new Map<string, Site>();
+  readonly #workDirs = new Map<string, WorkDir>();
   readonly #snapshots = new Map<string, Snapshot>();
-  /** One for each worktree's own life, and one for each place, so that no snapshot sees half a delivery. */
+  /** One for each worktree, and one for each destination, so that no snapshot sees half a delivery. */
   readonly #queues = new Map<string, Queue>();
 
-  private constructor(project: Site, run: string, store: Store) {
+  private constructor(project: WorkDir, run: string, store: ObjectStore) {
     this.#project = project;
     this.#run = run;
     this.#store = store;
@@ -45,14 +45,14 @@ export class Worktrees {
     this.#spares = new Spares(store);
   }
 
-  static async open(project: Site, run: string): Promise<Worktrees> {
-    return new Worktrees(project, run, await Store.open(await findRepository(project.cwd), run));
+  static async open(project: WorkDir, run: string): Promise<Worktrees> {
+    return new Worktrees(project, run, await ObjectStore.open(await findRepository(project.cwd), run));
   }
 
-  async enter(trees: Tree[]): Promise<Place> {
+  async enter(trees: Tree[]): Promise<Destination> {
     const tree = trees.at(-1);
-    if (!tree) return { root: this.#store.project.root, site: this.#project, lineage: "" };
-    return this.#inTurn(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1))));
+    if (!tree) return { root: this.#store.project.root, workDir: this.#project, lineage: "" };
+    return this.#queued(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1))));
   }
 
   noteWrite(id: string, path: string): void {
@@ -62,7 +62,7 @@ export class Worktrees {
   }
 
   seal(id: string): Promise<string | undefined> {
-    return this.#inTurn(id, async () => {
+    return this.#queued(id, async () => {
       const state = await this.#seal(id);
       return state.result === state.base?.tree ? undefined : this.#patch(id, state);
     });
@@ -73,22 +73,23 @@ export class Worktrees {
     around: Pick<Placement, "trees" | "shares">,
     onIntent: (paths: string[]) => void,
   ): Promise<Delivery> {
-    return this.#inTurn(id, async () => {
+    return this.#queued(id, async () => {
       const state = await this.#seal(id);
       const { base, result, delivery } = state;
       if (delivery) return delivery;
       if (!base || !result || result === base.tree)
         return this.#conclude(id, state, { status: "applied", changed: [] });
-      const place = await this.enter(around.trees);
-      return this.#inTurn(`into ${place.id}`, async () => {
+      const destination = await this.enter(around.trees);
+      return this.#queued(`into ${destination.id}`, async () => {
         if (state.intent) return this.#finish(id, state, state.intent);
-        const { intent, clashes } = await this.#prepare(id, base.tree, result, place);
-        if (clashes.length === 0) clashes.push(...claimAll(place.site, around.shares, intent));
-        if (clashes.length > 0) return this.#conflict(id, state, "None of its changes were applied", clashes, intent);
+        const { intent, conflicts } = await this.#prepare(id, base.tree, result, destination);
+        if (conflicts.length === 0) conflicts.push(...claimAll(destination.workDir, around.shares, intent));
+        if (conflicts.length > 0)
+          return this.#conflict(id, state, "None of its changes were applied", conflicts, intent);
         onIntent(intent.steps.map(({ path }) => nameIn(intent, path)));
-        if (place.id)
+        if (destination.id)
           this.#ledger.addWritten(
-            place.id,
+            destination.id,
             intent.steps.map(({ path }) => path),
           );
         return this.#finish(id, this.#ledger.setState(id, { ...state, intent }), intent);
@@ -97,7 +98,7 @@ export class Worktrees {
   }
 
   reset(id: string): Promise<void> {
-    return this.#inTurn(id, async () => void (await this.#renew(id)));
+    return this.#queued(id, async () => void (await this.#renew(id)));
   }
 
   /** One that cannot be saved stays where it is. */
@@ -112,13 +113,13 @@ export class Worktrees {
     await rm(worktreesFolder(this.#run), { recursive: true, force: true });
   }
 
-  async #open({ id, group }: Tree, around: Place): Promise<Place> {
+  async #open({ id, group }: Tree, around: Destination): Promise<Destination> {
     let state = this.#ledger.state(id);
     const outdated = state.base && state.lineage !== around.lineage;
     // A patch that did not apply comes back with its worktree, as work that is reused still counts on it.
     if (outdated || state.delivery?.status === "applied" || state.intent) state = await this.#renew(id);
     const checkout = this.#checkout(id);
-    const site = this.#sites.get(id) ?? this.#siteOf(checkout.folder);
+    const workDir = this.#workDirs.get(id) ?? this.#workDirOf(checkout.folder);
     if (!state.open || !statOf(checkout.folder)) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around));
       const result = state.result ?? base.tree;
@@ -126,22 +127,22 @@ export class Worktrees {
       await Promise.all([checkout.folder, `${checkout.index}.lock`].map(removeFolder));
       if (!(await this.#spares.take(checkout))) await rm(checkout.index, { force: true });
       await this.#store.checkOut(checkout, base, result);
-      await mkdir(site.cwd, { recursive: true });
+      await mkdir(workDir.cwd, { recursive: true });
       this.#ledger.setState(id, { ...state, open: true });
     }
-    this.#sites.set(id, site);
-    return { id, root: checkout.folder, site, lineage: `${around.lineage}/${id}:${state.generation}` };
+    this.#workDirs.set(id, workDir);
+    return { id, root: checkout.folder, workDir, lineage: `${around.lineage}/${id}:${state.generation}` };
   }
 
-  #siteOf(root: string): Site {
+  #workDirOf(root: string): WorkDir {
     const project = this.#store.project.root;
-    return new Site(join(root, relative(project, this.#project.real)), { root, project });
+    return new WorkDir(join(root, relative(project, this.#project.real)), { root, project });
   }
 
   /** A group's first snapshot serves it across resumes. Those that start anew in one process share a later one. */
-  #snapshot(group: string, generation: number, around: Place): Promise<Snapshot> {
+  #snapshot(group: string, generation: number, around: Destination): Promise<Snapshot> {
     const key = digest(`${group} ${generation} ${around.lineage}`);
-    return this.#inTurn(`into ${around.id}`, async () => {
+    return this.#queued(`into ${around.id}`, async () => {
       const known = this.#snapshots.get(key) ?? this.#ledger.snapshot(key);
       if (known) return known;
       const outer = around.id && this.#ledger.state(around.id).base;
@@ -168,37 +169,38 @@ export class Worktrees {
     const message = `Its worktree, ${folder}, was removed before its changes could be saved.`;
     const delivery: Delivery | undefined = lost ? { status: "conflict", message, patch } : undefined;
     const sealed = this.#ledger.setState(id, { ...state, open: false, result, delivery });
-    this.#sites.delete(id);
+    this.#workDirs.delete(id);
     if (!lost) await this.#spares.give(this.#checkout(id));
     return sealed;
   }
 
   async #renew(id: string): Promise<TreeState> {
     const { generation, intent } = await this.#seal(id);
-    if (intent && statOf(intent.root)) await carryOut(intent);
+    if (intent && statOf(intent.root)) await applyIntent(intent);
     this.#ledger.clearWritten(id);
     return this.#ledger.setState(id, { generation: generation + 1 });
   }
 
-  async #prepare(id: string, from: string, to: string, { root, site }: Place) {
+  async #prepare(id: string, from: string, to: string, { root, workDir }: Destination) {
     const staging = this.#ledger.path(`${id}.staging`);
     await rm(staging, { recursive: true, force: true });
-    const place = { root, cwd: site.real, staging, algorithm: this.#store.project.algorithm };
-    return prepare(this.#store, await this.#store.differences(from, to), place);
+    const destination = { root, cwd: workDir.real, staging, algorithm: this.#store.project.algorithm };
+    return prepare(this.#store, await this.#store.differences(from, to), destination);
   }
 
   async #finish(id: string, state: TreeState, intent: Intent): Promise<Delivery> {
-    const clashes = await carryOut(intent);
-    if (clashes.length > 0) return this.#conflict(id, state, "Only some of its changes were applied", clashes, intent);
+    const conflicts = await applyIntent(intent);
+    if (conflicts.length > 0)
+      return this.#conflict(id, state, "Only some of its changes were applied", conflicts, intent);
     return this.#conclude(id, state, {
       status: "applied",
       changed: intent.steps.map(({ path }) => nameIn(intent, path)),
     });
   }
 
-  #conflict(id: string, state: TreeState, outcome: string, clashes: Clash[], intent: Intent): Promise<Delivery> {
+  #conflict(id: string, state: TreeState, outcome: string, conflicts: Conflict[], intent: Intent): Promise<Delivery> {
     const patch = this.#patch(id, state);
-    const reasons = clashes.map(({ path, reason }) => `${nameIn(intent, path)} ${reason}`);
+    const reasons = conflicts.map(({ path, reason }) => `${nameIn(intent, path)} ${reason}`);
     const message = `${outcome}. Since its worktree was made, ${abridged(reasons, LISTED).join("; ")}. Its patch is kept at ${patch}`;
     return this.#conclude(id, state, { status: "conflict", message, patch });
   }
@@ -217,7 +219,7 @@ export class Worktrees {
     return join(this.#run, "patches", `${id}-${generation + 1}.patch`);
   }
 
-  #inTurn<T>(key: string, task: () => Promise<T>): Promise<T> {
+  #queued<T>(key: string, task: () => Promise<T>): Promise<T> {
     const queue = this.#queues.get(key) ?? new Queue();
     this.#queues.set(key, queue);
     return queue.run(task);
@@ -225,10 +227,10 @@ export class Worktrees {
 }
 
 /** Gives the first file that a sibling owns, if there is one. */
-function claimAll(site: Site, shares: Share[], intent: Intent): Clash[] {
+function claimAll(workDir: WorkDir, shares: Share[], intent: Intent): Conflict[] {
   for (const { path } of intent.steps) {
-    const rival = site.claim(shares, [nameIn(intent, path)]);
-    if (rival) return [{ path, reason: `has come to belong to ${rival.owner}` }];
+    const otherOwner = workDir.claim(shares, [nameIn(intent, path)]);
+    if (otherOwner) return [{ path, reason: `has come to belong to ${otherOwner.owner}` }];
   }
   return [];
 }

@@ -1,9 +1,10 @@
+// Records the state of a git working tree, to find later which files have changed.
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { canonical, digest, isJsonObject, type Json } from "../../ir/common/json.ts";
-import { type Bytes, contentId, isTemporary, MODES, pathIn, toText } from "./files.ts";
-import { findRepository, git, type Repository, splitRecords } from "./git.ts";
-import { statOf } from "./paths.ts";
+import { canonical, digest, isJsonObject, type Json } from "../../../ir/common/json.ts";
+import { type Bytes, contentId, isTemporary, MODES, pathIn, toText } from "../system/files.ts";
+import { findRepository, git, type Repository, splitRecords } from "../system/git.ts";
+import { statOf } from "../system/paths.ts";
 
 /** The commit, and what is at each path that differs from it. */
 export type Fingerprint = { head: string | null; dirty: Record<Bytes, string | null> };

@@ -2,8 +2,8 @@ import { lutimesSync } from "node:fs";
 import { mkdir, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { abridged } from "../../../ir/common/suggest.ts";
-import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../files.ts";
-import { foldersAbove, statOf } from "../paths.ts";
+import { type Bytes, contentId, everythingAt, install, namesIn, obstacleTo, pathIn, toText } from "../system/files.ts";
+import { foldersAbove, statOf } from "../system/paths.ts";
 import type { Confinement } from "./confinement.ts";
 import { type Layer, type Mounter, replacedFolders } from "./layer.ts";
 
@@ -14,12 +14,12 @@ interface Change {
   action: "write" | "remove" | "make folder" | "remove folder";
 }
 
-/** Tools refill these unasked, and go on quite well without them. */
+/** Tools write these caches on their own and work without them, so discarding one is no error. */
 const CACHE = /\/(__pycache__|\.[\w-]*cache)(\/|$)/;
 const LISTED = 20;
 
-/** Brings the permitted changes from the layers into the project. Returns what to tell the program's reader about the rest. */
-export async function settle(layers: Layer[], within: Confinement, mount: Mounter): Promise<string | undefined> {
+/** Copies the permitted changes from the layers into the project. Returns a message that lists the refused ones, if any. */
+export async function applyLayers(layers: Layer[], within: Confinement, mount: Mounter): Promise<string | undefined> {
   const changes = (await Promise.all(layers.map((layer) => changesIn(layer, within, mount)))).flat();
   const refusals: string[] = [];
   const aboveRefused = new Set<string>();
@@ -44,7 +44,7 @@ export async function settle(layers: Layer[], within: Confinement, mount: Mounte
 }
 
 /** In an order in which they can be made. */
-async function changesIn(layer: Layer, { bounds }: Confinement, mount: Mounter): Promise<Change[]> {
+async function changesIn(layer: Layer, { scope }: Confinement, mount: Mounter): Promise<Change[]> {
   const { lower, upper } = layer;
   const entries = everythingAt(upper, "").slice(0, -1).sort();
   const isFolder = (root: string, path: Bytes) => statOf(pathIn(root, path))?.isDirectory() && !obstacleTo(root, path);
@@ -66,7 +66,7 @@ async function changesIn(layer: Layer, { bounds }: Confinement, mount: Mounter):
     if (!stats?.isFile() && !stats?.isSymbolicLink()) return removal(path);
     if (isFolder(lower, path)) return [...removal(path), change(path, "write")];
     if (!(await isSame(layer, path))) return [change(path, "write")];
-    if (!bounds.refusal(real(path))) copyTimes(layer, path);
+    if (!scope.refusal(real(path))) copyTimes(layer, path);
     return [];
   };
   const changes: Change[][] = [];
@@ -86,11 +86,11 @@ function copyTimes({ lower, upper }: Layer, path: Bytes): void {
   if (stats) lutimesSync(pathIn(lower, path), stats.atimeMs / 1000, stats.mtimeMs / 1000);
 }
 
-function refusal({ layer, path, real, action }: Change, { bounds }: Confinement): string | undefined {
-  if (action.endsWith("folder")) return bounds.folderRefusal(real);
+function refusal({ layer, path, real, action }: Change, { scope }: Confinement): string | undefined {
+  if (action.endsWith("folder")) return scope.folderRefusal(real);
   const old = statOf(pathIn(layer.lower, path));
   const overtaken = old && !old.isDirectory() && old.ctimeMs > layer.madeAt;
-  return bounds.refusal(real) ?? (overtaken ? "was changed by someone else while the program ran" : undefined);
+  return scope.refusal(real) ?? (overtaken ? "was changed by someone else while the program ran" : undefined);
 }
 
 async function apply({ layer, path, real, action }: Change, within: Confinement): Promise<string | undefined> {

@@ -2,11 +2,11 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
-import type { ExecOptions } from "../contracts/workspace.ts";
+import type { ExecOptions } from "../../contracts/workspace.ts";
 
-export interface Launch extends ExecOptions {
+export interface SpawnOptions extends ExecOptions {
   cwd: string;
-  /** Hears what the program writes to a fourth descriptor. */
+  /** Receives what the program writes to file descriptor 3. */
   onStatus?(text: string): void;
 }
 
@@ -25,7 +25,10 @@ export class Processes {
   readonly #groups = new Set<number>();
 
   /** Resolves when the program has exited. What it left in the background goes on until `end`. */
-  async run([program = "", ...args]: string[], { cwd, env, signal, onOutput, onStatus }: Launch): Promise<number> {
+  async run(
+    [program = "", ...args]: string[],
+    { cwd, env, signal, onOutput, onStatus }: SpawnOptions,
+  ): Promise<number> {
     signal?.throwIfAborted();
     const child = spawn(program, args, {
       cwd,
@@ -72,7 +75,7 @@ export class Processes {
     this.#forget(group);
   }
 
-  /** Once a group is empty its number may go to a stranger, who must not be signalled. */
+  /** Once a group is empty its id may be reused by an unrelated process, which must not be signalled. */
   #forgetWhenEmpty(group: number): void {
     if (!this.#groups.has(group)) return;
     if (signalGroup(group, 0)) setTimeout(() => this.#forgetWhenEmpty(group), DRAIN_MS).unref();

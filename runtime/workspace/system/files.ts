@@ -1,9 +1,10 @@
+// File operations that work on any file name, and that never leave a file half written.
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { digest } from "../../ir/common/json.ts";
+import { digest } from "../../../ir/common/json.ts";
 import { foldersAbove, statOf } from "./paths.ts";
 import { capture } from "./process.ts";
 
@@ -38,7 +39,7 @@ const READ_AT_ONCE = 1024 * 1024;
 
 /** Git's mode and object id for what is at the path, from its bytes as they are. Null when nothing is. */
 export async function contentId(path: string | Buffer, algorithm = "sha1"): Promise<string | null> {
-  await breathe();
+  await yieldIfDue();
   const stats = statOf(path);
   if (!stats) return null;
   if (!stats.isFile() && !stats.isSymbolicLink()) return MODES.folder;
@@ -62,7 +63,7 @@ export const isTemporary = (path: Bytes): boolean => /(^|\/)\.ultra-[0-9a-f]{32}
 export async function install(source: string | Buffer, folder: string, path: Bytes, mode?: number): Promise<void> {
   const target = pathIn(folder, path);
   const temporary = pathIn(folder, temporaryFor(path));
-  await breathe();
+  await yieldIfDue();
   fs.mkdirSync(pathIn(folder, dirname(path)), { recursive: true });
   removeFile(temporary);
   try {
@@ -84,14 +85,14 @@ export function removeFile(path: Buffer): void {
   if (statOf(path)) fs.unlinkSync(path);
 }
 
-const BREATH_MS = 20;
-let lastBreath = 0;
+const YIELD_EVERY_MS = 20;
+let lastYield = 0;
 
-/** Small files are handled by blocking calls, which are much the quicker, so a long series must let other work in. */
-async function breathe(): Promise<void> {
-  if (performance.now() - lastBreath < BREATH_MS) return;
+/** Small files use blocking calls, which are much faster, so a long series must yield to the event loop now and then. */
+async function yieldIfDue(): Promise<void> {
+  if (performance.now() - lastYield < YIELD_EVERY_MS) return;
   await setImmediate();
-  lastBreath = performance.now();
+  lastYield = performance.now();
 }
 
 /** Also removes folders that a tool made read-only. `rm` is several times as fast as Node on a large tree. */

@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
-import { abridged } from "../../ir/common/suggest.ts";
-import { escapeGlob } from "../../ir/writes/glob.ts";
+import { abridged } from "../../../ir/common/suggest.ts";
+import { escapeGlob } from "../../../ir/writes/glob.ts";
 import {
   alternatives,
   covers,
@@ -11,27 +11,27 @@ import {
   rebase,
   type WritePattern,
   type WriteSet,
-} from "../../ir/writes/write-set.ts";
-import { isWithin, realPath } from "./paths.ts";
-import type { Site } from "./site.ts";
+} from "../../../ir/writes/write-set.ts";
+import { isWithin, realPath } from "../system/paths.ts";
+import type { WorkDir } from "./work-dir.ts";
 
 const LISTED = 10;
 
 /** Where one job may write, by real path. Links are followed once, so a job cannot widen its set by making one. */
-export class Bounds {
+export class WriteScope {
   /** Without braces, and relative to the real working directory. */
   readonly patterns: WritePattern[];
   readonly #folded: WritePattern[];
   readonly #writes: WriteSet;
-  readonly #site: Site;
+  readonly #workDir: WorkDir;
   readonly #runFolder: () => string;
 
-  constructor(writes: WriteSet, site: Site, runFolder: () => string) {
+  constructor(writes: WriteSet, workDir: WorkDir, runFolder: () => string) {
     const declared = writes.kind === "paths" ? writes.patterns.flatMap(alternatives) : [];
-    this.patterns = declared.flatMap((pattern) => realPatterns(pattern, site.real));
-    this.#folded = this.patterns.map((pattern) => (site.ignoresCase ? foldPattern(pattern) : pattern));
+    this.patterns = declared.flatMap((pattern) => realPatterns(pattern, workDir.real));
+    this.#folded = this.patterns.map((pattern) => (workDir.ignoresCase ? foldPattern(pattern) : pattern));
     this.#writes = writes;
-    this.#site = site;
+    this.#workDir = workDir;
     this.#runFolder = runFolder;
   }
 
@@ -46,7 +46,7 @@ export class Bounds {
   }
 
   #refusal(path: string, allows: typeof covers): string | undefined {
-    const { worktree, real, cwd } = this.#site;
+    const { worktree, real, cwd } = this.#workDir;
     if (this.#writes.kind === "nothing") return "may not be written: this step is read-only";
     if (!worktree || !isWithin(worktree.root, path)) {
       if (worktree && isWithin(worktree.project, path)) return `is in the main working tree. Work in your own, ${cwd}`;
@@ -56,14 +56,14 @@ export class Bounds {
     if (!isWithin(real, path)) return "is outside the working directory";
     const name = relative(real, path);
     if (isReserved(name)) return "is under .git or .pi, which a step with `writes` may not change";
-    const folded = this.#site.ignoresCase ? foldCase(name) : name;
+    const folded = this.#workDir.ignoresCase ? foldCase(name) : name;
     if (name && this.#folded.some((pattern) => allows(pattern, folded))) return undefined;
     const allowed = this.#writes.patterns.map(({ glob, base, literal }) => (literal ? base : glob));
     return `is outside what this step may write (${abridged(allowed, LISTED).join(", ") || "nothing"})`;
   }
 }
 
-/** A declared link stands for its target and for itself, as `sed -i` replaces the link. Neither may leave the folder. */
+/** A declared link covers its target and, since `sed -i` replaces links, itself. Paths outside `cwd` are left out. */
 function realPatterns(pattern: WritePattern, cwd: string): WritePattern[] {
   const path = join(cwd, pattern.base);
   const bases = new Set([realPath(path)]);

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Bytes, pathIn, removeFolder, toBytes, toText } from "../files.ts";
-import { git, headOf, joinRecords, type Repository, splitRecords } from "../git.ts";
-import { foldersAbove, isWithin, statOf } from "../paths.ts";
+import { type Bytes, pathIn, removeFolder, toBytes, toText } from "../system/files.ts";
+import { git, headOf, joinRecords, type Repository, splitRecords } from "../system/git.ts";
+import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
 
 export interface Snapshot {
   tree: string;
@@ -36,7 +36,7 @@ const SETTINGS = {
 };
 
 /** A repository of the run's own. It borrows the project's objects and history, and none of its settings. */
-export class Store {
+export class ObjectStore {
   readonly project: Repository;
   readonly #run: string;
   readonly #folder: string;
@@ -59,9 +59,9 @@ export class Store {
     };
   }
 
-  static async open(project: Repository, run: string): Promise<Store> {
+  static async open(project: Repository, run: string): Promise<ObjectStore> {
     const excludes = await git(["config", "--path", "core.excludesFile"], { cwd: project.root }).catch(() => "");
-    const store = new Store(project, run, toText(excludes).trim());
+    const store = new ObjectStore(project, run, toText(excludes).trim());
     const folder = store.#folder;
     if (existsSync(join(folder, "ready"))) return store;
     await removeFolder(folder);
@@ -198,7 +198,7 @@ async function filesAmong(root: string, paths: Bytes[]): Promise<Bytes[]> {
 
 const quoted = (path: string): Bytes => toBytes(`"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`);
 
-/** The files by which a repository reads the objects of `lender` and ignores what the project ignores. */
+/** The files that make a repository read the objects of `lender` and use the project's ignore rules. */
 async function borrowing(lender: string, { common }: Repository): Promise<Record<string, Bytes>> {
   const read = (name: string) => readFile(join(common, name), "latin1").catch(() => "");
   const shallow = await read("shallow");

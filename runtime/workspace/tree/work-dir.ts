@@ -1,38 +1,39 @@
-import { foldCase, foldPattern, overlaps, type WritePattern } from "../../ir/writes/write-set.ts";
-import type { Share } from "../contracts/job.ts";
+import { foldCase, foldPattern, overlaps, type WritePattern } from "../../../ir/writes/write-set.ts";
+import type { Share } from "../../contracts/job.ts";
+import { findRepository, type Repository } from "../system/git.ts";
+import { ignoresCase, realPath } from "../system/paths.ts";
 import { changesSince, takeFingerprint } from "./fingerprint.ts";
-import { findRepository, type Repository } from "./git.ts";
-import { ignoresCase, realPath } from "./paths.ts";
 
-/** A job, as the others in its folder know it. */
-export interface Occupant {
+/** What the other jobs in a working directory need to know about a running job. */
+export interface ActiveJob {
   /** Whether it has a program running whose writes no guard or sandbox sees. */
-  unwatched(): boolean;
+  runsUnconfined(): boolean;
   /** Absolute paths. */
   changed: ReadonlySet<string>;
 }
 
-interface Watch {
-  witness: Occupant;
-  /** Those that were there at some time during the watch. */
-  others: Set<Occupant>;
-  spoilt: boolean;
+interface Observation {
+  job: ActiveJob;
+  /** The jobs that were running at some time during the observation. */
+  others: Set<ActiveJob>;
+  /** Another unconfined program ran meanwhile, so changes cannot be attributed. */
+  ambiguous: boolean;
 }
 
-/** A working directory, the project's or a worktree's, and what the jobs in it must know of each other. */
-export class Site {
+/** A working directory, the project's or a worktree's, with the jobs running in it and the files that they own. */
+export class WorkDir {
   readonly cwd: string;
   /** In a worktree: its top folder, and the real path of the working tree that it stands for. */
   readonly worktree: { root: string; project: string } | undefined;
   readonly #owners = new Map<string, Map<string, string>>();
   readonly #holds = new Set<{ patterns: WritePattern[]; released: Promise<void> }>();
-  readonly #occupants = new Set<Occupant>();
-  readonly #watches = new Set<Watch>();
+  readonly #jobs = new Set<ActiveJob>();
+  readonly #observations = new Set<Observation>();
   #real: string | undefined;
   #ignoresCase: boolean | undefined;
   #repository: Promise<Repository | undefined> | undefined;
 
-  constructor(cwd: string, worktree?: Site["worktree"]) {
+  constructor(cwd: string, worktree?: WorkDir["worktree"]) {
     this.cwd = cwd;
     this.worktree = worktree;
   }
@@ -69,7 +70,7 @@ export class Site {
     return undefined;
   }
 
-  /** Waits for every earlier hold that overlaps, and gives the way to release this one. */
+  /** Waits for every earlier hold that overlaps, and returns a function that releases this one. */
   async hold(wanted: WritePattern[], signal: AbortSignal): Promise<() => void> {
     const patterns = this.ignoresCase ? wanted.map(foldPattern) : wanted;
     const earlier = [...this.#holds].filter((other) =>
@@ -91,36 +92,40 @@ export class Site {
     return release;
   }
 
-  arrive(occupant: Occupant): void {
-    this.#occupants.add(occupant);
-    for (const watch of this.#watches) watch.others.add(occupant);
+  addJob(job: ActiveJob): void {
+    this.#jobs.add(job);
+    for (const observation of this.#observations) observation.others.add(job);
   }
 
-  depart(occupant: Occupant): void {
-    this.#occupants.delete(occupant);
+  removeJob(job: ActiveJob): void {
+    this.#jobs.delete(job);
   }
 
   /**
-   * Runs an unconfined program, and asks git which files changed meanwhile. Nothing is laid to it that a sibling may
-   * have done: no file that one wrote through its guard, and none at all while another such program ran.
+   * Runs an unconfined program, and asks git which files changed meanwhile. Files that a sibling wrote with a
+   * guarded tool are left out. If another unconfined program ran at the same time, no change is attributed to either.
    */
-  async witness<T>(witness: Occupant, run: () => Promise<T>): Promise<{ result: T; changed: string[] }> {
-    const others = new Set(this.#occupants);
-    const watch = { witness, others, spoilt: [...others].some((other) => other !== witness && other.unwatched()) };
-    for (const other of this.#watches) {
-      if (other.witness !== witness) other.spoilt = watch.spoilt = true;
+  async observeChanges<T>(job: ActiveJob, run: () => Promise<T>): Promise<{ result: T; changed: string[] }> {
+    const others = new Set(this.#jobs);
+    const observation = {
+      job,
+      others,
+      ambiguous: [...others].some((other) => other !== job && other.runsUnconfined()),
+    };
+    for (const other of this.#observations) {
+      if (other.job !== job) other.ambiguous = observation.ambiguous = true;
     }
-    this.#watches.add(watch);
+    this.#observations.add(observation);
     try {
       const repository = await this.repository();
-      const before = repository && !watch.spoilt && (await takeFingerprint(repository).catch(() => undefined));
+      const before = repository && !observation.ambiguous && (await takeFingerprint(repository).catch(() => undefined));
       const result = await run();
-      const changed = before && !watch.spoilt ? await changesSince(repository, before).catch(() => []) : [];
-      const siblings = [...others].filter((other) => other !== witness);
+      const changed = before && !observation.ambiguous ? await changesSince(repository, before).catch(() => []) : [];
+      const siblings = [...others].filter((other) => other !== job);
       const own = changed.filter((path) => !siblings.some((sibling) => sibling.changed.has(path)));
-      return { result, changed: watch.spoilt ? [] : own };
+      return { result, changed: observation.ambiguous ? [] : own };
     } finally {
-      this.#watches.delete(watch);
+      this.#observations.delete(observation);
     }
   }
 }
