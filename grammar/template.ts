@@ -8,7 +8,7 @@ export type TemplatePart = string | Placeholder;
 export interface Placeholder {
   reference: ReferenceSyntax;
   /** Set for `${item}`, `{{item}}` and `{ item }`: all of it, and the offset of its first brace. */
-  habit?: Span & { brace: number };
+  foreignSyntax?: Span & { brace: number };
 }
 
 /** Tells references from the braces of quoted code. Text parts are never empty and never adjacent. */
@@ -56,7 +56,7 @@ function readBraces(text: string, open: number, isPhase: (name: string) => boole
   const known = RESERVED_ROOTS.includes(root) || isPhase(root);
   const escaped = text[open - 1] === "\\";
   const before = text[open - (escaped ? 2 : 1)];
-  if (known && (space || before === "$" || text[open - 1] === "{")) return readHabit(text, open, locate);
+  if (known && (space || before === "$" || text[open - 1] === "{")) return readForeignSyntax(text, open, locate);
   if (!known && (space || CODE_BEFORE.test(text.slice(Math.max(0, open - 2), open)))) return undefined;
   const parsed = parseReference(text, open, locate, { keepFaulty: known, escaped });
   if (!parsed) return undefined;
@@ -65,7 +65,7 @@ function readBraces(text: string, open: number, isPhase: (name: string) => boole
   return { placeholder: { reference }, escaped, first: open, next } satisfies Braces;
 }
 
-function readHabit(text: string, open: number, locate: Locator): Braces | undefined {
+function readForeignSyntax(text: string, open: number, locate: Locator): Braces | undefined {
   const first = text[open - 1] === "{" ? open - 1 : open;
   const escaped = text[first - 1] === "\\";
   const parsed = parseReference(text, open, locate, { escaped });
@@ -75,8 +75,8 @@ function readHabit(text: string, open: number, locate: Locator): Braces | undefi
   if (start === open && !escaped && isBarePhase(reference)) return undefined;
   SECOND_CLOSE.lastIndex = parsed.next;
   const next = first < open && SECOND_CLOSE.test(text) ? SECOND_CLOSE.lastIndex : parsed.next;
-  const habit = { start: locate(start), end: locate(next), brace: locate(first) };
-  return { placeholder: { reference, habit }, escaped, first, next };
+  const foreignSyntax = { start: locate(start), end: locate(next), brace: locate(first) };
+  return { placeholder: { reference, foreignSyntax }, escaped, first, next };
 }
 
 /** `import { test }` is code even beside a phase named `test`, since `{test}` would be no value either. */

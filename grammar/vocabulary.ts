@@ -22,7 +22,7 @@ export const STEP_FORMS = {
 
 export const FANOUT_KEYS: readonly string[] = ["over", "concurrency", "writeIsolation"];
 
-export const FAILURE_CODES: readonly string[] = [
+export const FAILURE_CODES = [
   "auth",
   "transport",
   "schema",
@@ -32,7 +32,8 @@ export const FAILURE_CODES: readonly string[] = [
   "dynamic_extension_builder_failure",
   "conflict",
   "no-quorum",
-];
+] as const;
+export type FailureCode = (typeof FAILURE_CODES)[number];
 
 export const PHASE_FIELDS = {
   results:

@@ -1,11 +1,11 @@
 import type { Node, Span, StringNode } from "../grammar/tree.ts";
-import { callsInto, checkDocument } from "./analysis/document.ts";
 import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { Typed, WorkflowModel } from "./analysis/model.ts";
 import type { Diagnostic } from "./diagnostics/diagnostic.ts";
+import { callsInto, checkDocument } from "./document.ts";
 import type { Type } from "./types/type.ts";
 
-export type { PhaseModel, PhaseSymbol, Site, Use, WorkflowModel } from "./analysis/model.ts";
+export type { PhaseModel, PhaseSymbol, ReferencePosition, Use, WorkflowModel } from "./analysis/model.ts";
 export { isVisible, itemAt } from "./analysis/names.ts";
 export { phaseField } from "./types/built-in.ts";
 export { printType } from "./types/print.ts";

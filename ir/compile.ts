@@ -1,5 +1,4 @@
 import { parseReference } from "../grammar/parser.ts";
-import { callsInto, checkDocument } from "./analysis/document.ts";
 import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { PhaseSymbol, Scope } from "./analysis/model.ts";
 import { untypedParameter } from "./analysis/names.ts";
@@ -8,6 +7,7 @@ import { lowerWorkflow } from "./analysis/workflow.ts";
 import { reportReferenceSyntax } from "./checks/reference-syntax.ts";
 import type { Diagnostic } from "./diagnostics/diagnostic.ts";
 import { Reporter } from "./diagnostics/reporter.ts";
+import { callsInto, checkDocument } from "./document.ts";
 import { hashOf } from "./plan/hash.ts";
 import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan/plan.ts";
 import { COMMAND_RESULT } from "./types/built-in.ts";

@@ -3,7 +3,7 @@ import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocab
 import { distance, listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 import type { AgentSpec } from "../plan/plan.ts";
-import type { Form } from "./form.ts";
+import type { CheckedObject } from "./checked-object.ts";
 import type { Library, Role } from "./library.ts";
 
 function levelNamed(name: string | undefined): AgentSpec["thinkingLevel"] {
@@ -48,7 +48,7 @@ export function resolveRole(name: StringNode, library: Library, reporter: Report
 }
 
 /** The step's own keys win over the role's, and `thinkingLevel` over a `:level` beside it. */
-export function lowerAgent(step: Form, role: Role | undefined): AgentSpec {
+export function lowerAgent(step: CheckedObject, role: Role | undefined): AgentSpec {
   const named = step.has("tools") ? stringsOf(step.get("tools")).map(({ value }) => value) : role?.tools;
   // A tool that is reported as wrong must not also be reported as one that may write.
   const tools = named?.flatMap((tool) => (isToolPattern(tool) ? [] : (misspeltTool(tool) ?? tool)));

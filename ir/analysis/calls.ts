@@ -96,7 +96,7 @@ function report(obstacle: Obstacle, node: StringNode, reporter: Reporter): void 
     reporter.report("limit-exceeded", node, `calls go more than ${LIMITS.callDepth} deep from here`);
   } else {
     reporter.report("broken-workflow", node, `the workflow \`${node.value}\` has an error: ${obstacle.error}`, {
-      help: `mend ${obstacle.file} first`,
+      help: `fix ${obstacle.file} first`,
     });
   }
 }

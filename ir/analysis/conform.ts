@@ -2,7 +2,7 @@ import { SHAPES, type Shape } from "../../grammar/schema.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
-import { Form } from "./form.ts";
+import { CheckedObject } from "./checked-object.ts";
 
 /** What other workflow formats call the same things. */
 const SYNONYMS = new Map(
@@ -42,15 +42,15 @@ const HOMES: [Shape | undefined, string][] = [
 ];
 
 /** Reports the stray, ill-formed and missing keys of an object. */
-export function conformKeys(form: Form, reporter: Reporter, excused: readonly string[] = []): void {
-  if (!form.node) return;
-  const { properties = {}, required = [], additionalProperties, title } = form.shape;
-  if (additionalProperties === false) for (const stray of form.strays) reportStray(stray, form, reporter);
-  for (const { key, value } of form.members)
+export function conformKeys(keys: CheckedObject, reporter: Reporter, excused: readonly string[] = []): void {
+  if (!keys.node) return;
+  const { properties = {}, required = [], additionalProperties, title } = keys.shape;
+  if (additionalProperties === false) for (const stray of keys.strays) reportStray(stray, keys, reporter);
+  for (const { key, value } of keys.members)
     if (value) conform(value, properties[key.value] ?? {}, key.value, reporter);
   for (const key of required) {
-    if (form.has(key) || excused.includes(key)) continue;
-    reporter.report("missing-key", form.at(), `${title} needs \`${key}\``, { help: helpFor(properties[key]) });
+    if (keys.has(key) || excused.includes(key)) continue;
+    reporter.report("missing-key", keys.at(), `${title} needs \`${key}\``, { help: helpFor(properties[key]) });
     if (key === "step") reporter.incomplete = true;
   }
 }
@@ -59,22 +59,22 @@ function helpFor(shape: Shape | undefined): string | undefined {
   return shape?.description?.replace(/^./, (first) => first.toLowerCase()).replace(/\.( .*)?$/, "");
 }
 
-function reportStray(stray: Member, form: Form, reporter: Reporter): void {
+function reportStray(stray: Member, keys: CheckedObject, reporter: Reporter): void {
   const { key, value } = stray;
-  const keys = Object.keys(form.shape.properties ?? {});
-  const free = keys.filter((name) => !form.has(name) && (name !== "$schema" || value?.kind === "string"));
+  const names = Object.keys(keys.shape.properties ?? {});
+  const free = names.filter((name) => !keys.has(name) && (name !== "$schema" || value?.kind === "string"));
   const meant = free.find((name) => SYNONYMS.get(name)?.includes(key.value)) ?? reporter.nearest(key.value, free);
-  const unknown = `${form.shape.title} has no key \`${shortened(key.value)}\``;
+  const unknown = `${keys.shape.title} has no key \`${shortened(key.value)}\``;
   if (meant) {
     reporter.report("unknown-key", key, unknown, didYouMeanString(meant, key));
-    form.add(stray, meant);
+    keys.add(stray, meant);
     return;
   }
   if (value?.kind !== "scalar") reporter.incomplete = true;
   const absent = ABSENT_FEATURES.find(([pattern]) => pattern.test(key.value))?.[1];
   const home = HOMES.find(([shape]) => Object.hasOwn(shape?.properties ?? {}, key.value))?.[1];
   if (home && !absent) reporter.report("misplaced-key", key, `\`${key.value}\` belongs ${home}`);
-  else reporter.report("unknown-key", key, unknown, { help: absent ?? `its keys are ${listed(keys)}` });
+  else reporter.report("unknown-key", key, unknown, { help: absent ?? `its keys are ${listed(names)}` });
 }
 
 /** Phases and steps get no more than a look at their kind here, as their keys are read together. */
@@ -92,7 +92,7 @@ function conformParts(node: Node, shape: Shape, key: string, reporter: Reporter)
     if (uniqueItems) reportRepeats(node.elements, key, reporter);
   }
   if (node.kind !== "object") return;
-  if (typeof entry !== "object") conformKeys(new Form(node, shape), reporter);
+  if (typeof entry !== "object") conformKeys(new CheckedObject(node, shape), reporter);
   else for (const { value } of node.members) if (value) conform(value, entry, key, reporter, true);
 }
 

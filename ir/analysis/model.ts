@@ -6,7 +6,7 @@ import type {
   SelectorSyntax,
 } from "../../grammar/reference.ts";
 import type { Placeholder } from "../../grammar/template.ts";
-import type { Node, Span, StringNode } from "../../grammar/tree.ts";
+import type { Span, StringNode } from "../../grammar/tree.ts";
 import type { Json } from "../common/json.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import type { JsonSchema, Phase, Reference, Value, Workflow } from "../plan/plan.ts";
@@ -14,13 +14,14 @@ import type { NamedSchema } from "../schemas/schemas.ts";
 import type { PhaseTypes } from "../types/built-in.ts";
 import type { Demand } from "../types/demand.ts";
 import type { Type } from "../types/type.ts";
-import type { Form } from "./form.ts";
+import type { CheckedObject } from "./checked-object.ts";
 import type { Role } from "./library.ts";
 
 /** A workflow with its names resolved and its types inferred, as far as its mistakes allow. */
 export interface WorkflowModel {
-  root: Node | undefined;
-  form: Form;
+  /** A mistake may hide a reference or a name, so no check may call anything unread or unused. */
+  readonly incomplete: boolean;
+  keys: CheckedObject;
   parameters: Map<string, Parameter>;
   schemas: Map<string, NamedSchema>;
   phases: PhaseModel[];
@@ -52,8 +53,8 @@ export interface PhaseSymbol extends PhaseTypes {
 
 export interface PhaseModel {
   symbol: PhaseSymbol;
-  form: Form;
-  stepForm: Form;
+  keys: CheckedObject;
+  stepKeys: CheckedObject;
   /** Fit to run only when the workflow has no error. */
   lowered: Phase;
   uses: Use[];
@@ -81,17 +82,17 @@ export type UseKey =
   "over" | "when" | "require" | "summary" | "prompt" | "command" | "writes" | "args" | "return" | "report";
 
 /** Where a reference stands. */
-export interface Site {
+export interface ReferencePosition {
   key: UseKey;
   /** Absent in `return` and `report`. */
   phase: PhaseSymbol | undefined;
 }
 
 /** One reference in the text. */
-export interface Use extends Site {
+export interface Use extends ReferencePosition {
   node: StringNode;
   syntax: ReferenceSyntax;
-  habit: Placeholder["habit"];
+  foreignSyntax: Placeholder["foreignSyntax"];
   /** It has no error of its own. Otherwise its type is unknown, and `lowered` means nothing. */
   valid: boolean;
   lowered: Reference;

@@ -7,7 +7,7 @@ import { didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/
 import { phaseField } from "../types/built-in.ts";
 import { Demand } from "../types/demand.ts";
 import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
-import type { Parameter, PhaseSymbol, Read, Scope, Site, Use } from "./model.ts";
+import type { Parameter, PhaseSymbol, Read, ReferencePosition, Scope, Use } from "./model.ts";
 
 /** Where the rest of a selector starts from. */
 export interface Origin {
@@ -55,12 +55,12 @@ export function resolve(selector: SelectorSyntax, use: Use, scope: Scope, report
   return undefined;
 }
 
-export function isVisible({ index }: PhaseSymbol, { phase, key }: Site): boolean {
+export function isVisible({ index }: PhaseSymbol, { phase, key }: ReferencePosition): boolean {
   return !phase || index < phase.index || (index === phase.index && key === "require");
 }
 
 /** Absent where there is no `item`. */
-export function itemAt({ phase, key }: Site): Type | undefined {
+export function itemAt({ phase, key }: ReferencePosition): Type | undefined {
   return key === "over" || key === "when" || key === "require" ? undefined : phase?.item;
 }
 
@@ -184,7 +184,7 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
   return target && { root: target, field, type: UNKNOWN, taken: segments.length };
 }
 
-function qualified(name: string, site: Site, scope: Scope): string | undefined {
+function qualified(name: string, position: ReferencePosition, scope: Scope): string | undefined {
   if (scope.parameters.has(name)) return `args.${name}`;
-  return declares(itemAt(site) ?? UNKNOWN, name) ? `item.${name}` : undefined;
+  return declares(itemAt(position) ?? UNKNOWN, name) ? `item.${name}` : undefined;
 }

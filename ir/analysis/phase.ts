@@ -1,32 +1,32 @@
 import type { Bounds, Phase, Value } from "../plan/plan.ts";
 import { mayBeNull, type Type, UNKNOWN, withoutNull } from "../types/type.ts";
+import type { CheckedObject } from "./checked-object.ts";
 import { purityOf } from "./effects.ts";
-import type { Form } from "./form.ts";
 import type { PhaseModel, PhaseSymbol } from "./model.ts";
-import type { PhaseForms } from "./phase-form.ts";
+import type { PhaseKeys } from "./phase-keys.ts";
 import { analyseStep, type Context } from "./step.ts";
 import type { Templates } from "./templates.ts";
 
-export function analysePhase({ form, stepForm, kind }: PhaseForms, symbol: PhaseSymbol, context: Context): PhaseModel {
+export function analysePhase({ keys, stepKeys, kind }: PhaseKeys, symbol: PhaseSymbol, context: Context): PhaseModel {
   const { templates } = context;
   const firstUse = templates.uses.length;
   const condition = (key: "when" | "require") => {
-    const node = form.string(key);
+    const node = keys.string(key);
     return node && templates.reference(node, { key, phase: symbol }, "condition");
   };
 
   const when = condition("when");
-  const over = lowerOver(form, symbol, templates);
+  const over = lowerOver(keys, symbol, templates);
   const { item, bounds } = kind === "single" ? ONE_ITEM : itemsOf(over, templates);
   symbol.item = item;
   symbol.most = bounds.max ?? Infinity;
 
-  const limit = form.get("concurrency");
+  const limit = keys.get("concurrency");
   const concurrency = limit?.kind === "scalar" ? Number(limit.value) : undefined;
   const concurrent = kind === "fanout" && (!limit || Number(concurrency) > 1);
-  const worktree = form.has("isolation");
-  const unisolated = concurrent && !worktree && !form.has("writeIsolation");
-  const { step, result, role, callee } = analyseStep(stepForm, symbol, unisolated, context);
+  const worktree = keys.has("isolation");
+  const unisolated = concurrent && !worktree && !keys.has("writeIsolation");
+  const { step, result, role, callee } = analyseStep(stepKeys, symbol, unisolated, context);
   symbol.result = result;
   const require = condition("require");
 
@@ -41,18 +41,18 @@ export function analysePhase({ form, stepForm, kind }: PhaseForms, symbol: Phase
     rank: 0,
     items: { ...bounds },
   };
-  const writeIsolation = form.string("writeIsolation");
+  const writeIsolation = keys.string("writeIsolation");
   if (over) lowered.over = over;
   if (when) lowered.when = when;
   if (require) lowered.require = require;
   if (concurrency) lowered.concurrency = concurrency;
   if (writeIsolation) lowered.writeIsolation = writeIsolation.value;
   if (worktree) lowered.isolation = "worktree";
-  return { symbol, form, stepForm, lowered, uses: templates.uses.slice(firstUse), concurrent, role, callee };
+  return { symbol, keys, stepKeys, lowered, uses: templates.uses.slice(firstUse), concurrent, role, callee };
 }
 
-function lowerOver(form: Form, phase: PhaseSymbol, templates: Templates): Value | undefined {
-  const node = form.get("over");
+function lowerOver(keys: CheckedObject, phase: PhaseSymbol, templates: Templates): Value | undefined {
+  const node = keys.get("over");
   if (node?.kind === "array") return templates.value(node, { key: "over", phase });
   const reference = node?.kind === "string" ? templates.reference(node, { key: "over", phase }, "list") : undefined;
   return reference && { kind: "reference", reference };

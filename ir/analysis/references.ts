@@ -5,7 +5,7 @@ import { Reporter } from "../diagnostics/reporter.ts";
 import type { Filter, Reference, Selector, Test } from "../plan/plan.ts";
 import { listOf, type Type, UNKNOWN } from "../types/type.ts";
 import { ALL_OR_ANY, quantifierFixes, typeOfFilter } from "./filters.ts";
-import type { Scope, Site, Use } from "./model.ts";
+import type { ReferencePosition, Scope, Use } from "./model.ts";
 import { resolve } from "./names.ts";
 import { Typer } from "./typer.ts";
 
@@ -18,18 +18,18 @@ const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
 export function useReference(
   placeholder: Placeholder,
   node: StringNode,
-  site: Site,
+  position: ReferencePosition,
   purpose: Purpose,
   scope: Scope,
 ): Use {
-  const { reference: syntax, habit } = placeholder;
-  const { key, phase } = site;
+  const { reference: syntax, foreignSyntax } = placeholder;
+  const { key, phase } = position;
   const use: Use = {
     key,
     phase,
     node,
     syntax,
-    habit,
+    foreignSyntax,
     valid: false,
     lowered: UNRESOLVED,
     type: UNKNOWN,
@@ -38,7 +38,7 @@ export function useReference(
   };
   const errors = scope.reporter.errors;
   // Its own check reports it once. It is still followed, for what it reads and for the editor.
-  const malformed = syntax.fault !== undefined || habit !== undefined;
+  const malformed = syntax.fault !== undefined || foreignSyntax !== undefined;
   const reporter = malformed ? new Reporter(scope.reporter.text) : scope.reporter;
   const typer = new Typer(reporter, scope.types);
 

@@ -5,8 +5,8 @@ import { ANY_SCHEMA, type Schemas } from "../schemas/schemas.ts";
 import { COMMAND_RESULT } from "../types/built-in.ts";
 import { PROSE, type Type, UNKNOWN } from "../types/type.ts";
 import { lowerAgent, resolveRole } from "./agent.ts";
+import type { CheckedObject } from "./checked-object.ts";
 import { writesOf, writesOfCall } from "./effects.ts";
-import type { Form } from "./form.ts";
 import type { Library, Role } from "./library.ts";
 import type { Callee, PhaseSymbol } from "./model.ts";
 import type { Templates } from "./templates.ts";
@@ -27,27 +27,27 @@ interface StepModel {
   callee?: Callee | undefined;
 }
 
-export function analyseStep(form: Form, phase: PhaseSymbol, unisolated: boolean, context: Context): StepModel {
+export function analyseStep(keys: CheckedObject, phase: PhaseSymbol, unisolated: boolean, context: Context): StepModel {
   const { templates } = context;
-  const summary = templates.text(form.string("summary"), { key: "summary", phase });
+  const summary = templates.text(keys.string("summary"), { key: "summary", phase });
   const entries = (key: "command" | "writes") =>
-    stringsOf(form.get(key)).map((entry) => templates.text(entry, { key, phase }));
+    stringsOf(keys.get(key)).map((entry) => templates.text(entry, { key, phase }));
   // A malformed `writes` has been reported, and must not look like `writes: []`.
   const declared = () =>
-    form.get("writes")?.kind === "array" ? entries("writes") : form.has("writes") ? [[]] : undefined;
-  if (form.has("workflow")) return analyseCall(form, phase, summary, context);
-  if (form.has("command")) {
+    keys.get("writes")?.kind === "array" ? entries("writes") : keys.has("writes") ? [[]] : undefined;
+  if (keys.has("workflow")) return analyseCall(keys, phase, summary, context);
+  if (keys.has("command")) {
     const command = entries("command");
     return {
       step: { form: "command", summary, command, writes: writesOf(declared(), undefined, unisolated) },
       result: COMMAND_RESULT,
     };
   }
-  const prompt = templates.lines(form.get("prompt"), { key: "prompt", phase });
-  const name = form.string("role");
+  const prompt = templates.lines(keys.get("prompt"), { key: "prompt", phase });
+  const name = keys.string("role");
   const role = name && resolveRole(name, context.library, context.reporter);
-  const agent = lowerAgent(form, role);
-  const schema = schemaOf(form, context.schemas);
+  const agent = lowerAgent(keys, role);
+  const schema = schemaOf(keys, context.schemas);
   if (schema) agent.schema = schema.json;
   const step: PromptStep = {
     form: "prompt",
@@ -56,26 +56,31 @@ export function analyseStep(form: Form, phase: PhaseSymbol, unisolated: boolean,
     agent,
     writes: writesOf(declared(), agent.tools, unisolated),
   };
-  const count = memberOf(form.get("votes"), "count");
-  const on = memberOf(form.get("votes"), "on");
+  const count = memberOf(keys.get("votes"), "count");
+  const on = memberOf(keys.get("votes"), "on");
   if (count?.kind === "scalar" && on?.kind === "string") step.votes = { count: Number(count.value), on: on.value };
-  return { step, role, result: schema?.type ?? (form.has("prompt") ? PROSE : UNKNOWN) };
+  return { step, role, result: schema?.type ?? (keys.has("prompt") ? PROSE : UNKNOWN) };
 }
 
-function schemaOf(form: Form, schemas: Schemas) {
-  const node = form.get("schema");
+function schemaOf(keys: CheckedObject, schemas: Schemas) {
+  const node = keys.get("schema");
   if (node?.kind === "object") return schemas.inPlace(node);
   if (node?.kind === "string" && node.value) return schemas.byName(node);
-  return form.has("schema") ? ANY_SCHEMA : undefined;
+  return keys.has("schema") ? ANY_SCHEMA : undefined;
 }
 
-function analyseCall(form: Form, phase: PhaseSymbol, summary: Template, { templates, call }: Context): StepModel {
-  const name = form.string("workflow");
+function analyseCall(
+  keys: CheckedObject,
+  phase: PhaseSymbol,
+  summary: Template,
+  { templates, call }: Context,
+): StepModel {
+  const name = keys.string("workflow");
   const callee = name?.value ? call(name) : undefined;
-  const node = form.get("args");
-  const site = { key: "args", phase } as const;
-  const reference = node?.kind === "string" ? templates.reference(node, site, "value") : undefined;
-  const listed: Value = node?.kind === "object" ? templates.value(node, site) : { kind: "constant", value: {} };
+  const node = keys.get("args");
+  const position = { key: "args", phase } as const;
+  const reference = node?.kind === "string" ? templates.reference(node, position, "value") : undefined;
+  const listed: Value = node?.kind === "object" ? templates.value(node, position) : { kind: "constant", value: {} };
   const args: Value = reference ? { kind: "reference", reference } : listed;
   const step: CallStep = { form: "call", summary, callee: callee?.index ?? 0, args, writes: writesOfCall(callee) };
   return { step, callee, result: callee?.value ?? UNKNOWN };

@@ -5,7 +5,7 @@ import type { Json } from "../common/json.ts";
 import { fix, insert } from "../diagnostics/reporter.ts";
 import type { Reference, Template, Value } from "../plan/plan.ts";
 import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union } from "../types/type.ts";
-import type { Scope, Site, Use } from "./model.ts";
+import type { ReferencePosition, Scope, Use } from "./model.ts";
 import { type Purpose, useReference } from "./references.ts";
 
 const WANTED = {
@@ -24,50 +24,50 @@ export class Templates {
     this.#scope = scope;
   }
 
-  text(node: StringNode | undefined, site: Site): Template {
-    return node ? this.#lower(this.#parse(node), node, site, "value") : [];
+  text(node: StringNode | undefined, position: ReferencePosition): Template {
+    return node ? this.#lower(this.#parse(node), node, position, "value") : [];
   }
 
   /** A string, or a list of lines. */
-  lines(node: Node | undefined, site: Site): Template {
-    if (node?.kind !== "array") return this.text(node?.kind === "string" ? node : undefined, site);
+  lines(node: Node | undefined, position: ReferencePosition): Template {
+    if (node?.kind !== "array") return this.text(node?.kind === "string" ? node : undefined, position);
     const joined: Template = [];
     for (const [index, line] of node.elements.entries()) {
       const raw = memberOf(line, "raw");
-      const parts = line.kind === "string" ? this.text(line, site) : [raw?.kind === "string" ? raw.value : ""];
+      const parts = line.kind === "string" ? this.text(line, position) : [raw?.kind === "string" ? raw.value : ""];
       for (const part of index > 0 ? ["\n", ...parts] : parts) append(joined, part);
     }
     return joined;
   }
 
   /** A string that must be exactly one reference. */
-  reference(node: StringNode, site: Site, purpose: Purpose): Reference | undefined {
+  reference(node: StringNode, position: ReferencePosition, purpose: Purpose): Reference | undefined {
     const parts = this.#parse(node);
-    const [only] = this.#lower(parts, node, site, parts.length === 1 ? purpose : "value");
+    const [only] = this.#lower(parts, node, position, parts.length === 1 ? purpose : "value");
     if (parts.length === 1 && typeof only === "object") return only;
-    if (parts.every((part) => typeof part === "string" || (!part.habit && !part.reference.fault))) {
-      this.#reportNoReference(node, parts, site);
+    if (parts.every((part) => typeof part === "string" || (!part.foreignSyntax && !part.reference.fault))) {
+      this.#reportNoReference(node, parts, position);
     }
     return undefined;
   }
 
-  value(node: Node, site: Site): Value {
+  value(node: Node, position: ReferencePosition): Value {
     if (node.kind === "scalar") return { kind: "constant", value: node.value };
     if (node.kind === "array") {
-      const elements = node.elements.map((element) => this.value(element, site));
+      const elements = node.elements.map((element) => this.value(element, position));
       const constants = constantsOf(elements);
       return constants ? { kind: "constant", value: constants } : { kind: "list", elements };
     }
     if (node.kind === "object") {
       const members = node.members.map(({ key, value }): [string, Value] => [
         key.value,
-        this.value(value ?? key, site),
+        this.value(value ?? key, position),
       ]);
       const constants = constantsOf(members.map(([, member]) => member));
       if (!constants) return { kind: "object", members };
       return { kind: "constant", value: Object.fromEntries(members.map(([key], at) => [key, constants[at] ?? null])) };
     }
-    const template = this.text(node, site);
+    const template = this.text(node, position);
     const [only = ""] = template;
     if (template.length > 1) return { kind: "text", template };
     return typeof only === "string" ? { kind: "constant", value: only } : { kind: "reference", reference: only };
@@ -97,17 +97,17 @@ export class Templates {
     return parseTemplate(node.value, this.#isPhase, locator(this.#scope.reporter.text, node));
   }
 
-  #lower(parts: TemplatePart[], node: StringNode, site: Site, purpose: Purpose): Template {
+  #lower(parts: TemplatePart[], node: StringNode, position: ReferencePosition, purpose: Purpose): Template {
     return parts.map((part) => {
       if (typeof part === "string") return part;
-      const use = useReference(part, node, site, purpose, this.#scope);
+      const use = useReference(part, node, position, purpose, this.#scope);
       this.uses.push(use);
       if (parts.length === 1) this.#types.set(use.lowered, use.type);
       return use.lowered;
     });
   }
 
-  #reportNoReference(node: StringNode, parts: TemplatePart[], { key }: Site): void {
+  #reportNoReference(node: StringNode, parts: TemplatePart[], { key }: ReferencePosition): void {
     const { reporter } = this.#scope;
     const root = /^[\w-]+(?=\.)/.exec(node.value)?.[0] ?? "";
     const unbraced = !node.value.includes("{") && (RESERVED_ROOTS.includes(root) || this.#isPhase(root));

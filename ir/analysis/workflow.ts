@@ -4,39 +4,41 @@ import type { Value, Workflow } from "../plan/plan.ts";
 import { Schemas } from "../schemas/schemas.ts";
 import { phaseField } from "../types/built-in.ts";
 import { UNKNOWN } from "../types/type.ts";
+import { CheckedObject } from "./checked-object.ts";
 import { conform, conformKeys } from "./conform.ts";
-import { Form } from "./form.ts";
+import { reportDuplicateKeys } from "./duplicate-keys.ts";
 import { linkPhases } from "./graph.ts";
 import type { PhaseSymbol, Scope, WorkflowModel } from "./model.ts";
 import { declareParameters, lowerParameter } from "./parameters.ts";
 import { analysePhase } from "./phase.ts";
-import { type PhaseForms, readPhaseForms } from "./phase-form.ts";
+import { reportBadIds } from "./phase-ids.ts";
+import { type PhaseKeys, readPhaseKeys } from "./phase-keys.ts";
 import type { Context } from "./step.ts";
 import { Templates } from "./templates.ts";
 
-export type Surroundings = Pick<Context, "reporter" | "library" | "call"> & Pick<Scope, "types">;
+type Services = Pick<Context, "reporter" | "library" | "call"> & Pick<Scope, "types">;
 
-/** Builds the model of whatever the tree holds, and reports the mistakes of form, names and types that it meets. */
-export function analyseWorkflow(root: Node | undefined, { types, ...surroundings }: Surroundings): WorkflowModel {
-  const { reporter } = surroundings;
-  const form = new Form(root, SHAPES.workflow);
-  if (root && !form.node) conform(root, SHAPES.workflow, "", reporter);
-  conformKeys(form, reporter);
-  const declared = form.get("schemas");
+/** Builds the model of whatever the tree holds, and reports the mistakes of structure, names and types that it meets. */
+export function analyseWorkflow(root: Node | undefined, { types, ...services }: Services): WorkflowModel {
+  const { reporter } = services;
+  const keys = new CheckedObject(root, SHAPES.workflow);
+  if (root && !keys.node) conform(root, SHAPES.workflow, "", reporter);
+  conformKeys(keys, reporter);
+  const declared = keys.get("schemas");
   const schemas = new Schemas(declared?.kind === "object" ? declared : undefined, reporter);
-  const params = memberOf(form.get("args"), "params");
+  const params = memberOf(keys.get("args"), "params");
   const parameters = declareParameters(params, schemas, reporter);
 
-  const list = form.get("phases");
-  const forms = (list?.kind === "array" ? list.elements : []).map((node) => readPhaseForms(node, reporter));
-  const declarations = forms.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
+  const list = keys.get("phases");
+  const written = (list?.kind === "array" ? list.elements : []).map((node) => readPhaseKeys(node, reporter));
+  const declarations = written.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
   const scope: Scope = { reporter, phases: new Map(), parameters, implicitParameters, types };
   const declare = (symbol: PhaseSymbol) => symbol.id && scope.phases.set(symbol.id, symbol);
   for (const { symbol } of declarations.toReversed()) declare(symbol);
 
   const templates = new Templates(scope);
-  const context = { ...surroundings, templates, schemas };
+  const context = { ...services, templates, schemas };
   const phases = declarations.map(({ phase, symbol }) => {
     const model = analysePhase(phase, symbol, context);
     // Of two phases with one id, a later reference more likely means the nearer.
@@ -44,7 +46,7 @@ export function analyseWorkflow(root: Node | undefined, { types, ...surroundings
     return model;
   });
   const output = (key: "return" | "report") => {
-    const node = form.get(key);
+    const node = keys.get(key);
     return node && templates.value(node, { key, phase: undefined });
   };
   const last = phases.at(-1)?.symbol;
@@ -53,11 +55,13 @@ export function analyseWorkflow(root: Node | undefined, { types, ...surroundings
   const report = output("report");
   linkPhases(phases);
   for (const schema of schemas.named.values()) schemas.finish(schema);
+  reportDuplicateKeys(root, reporter);
+  reportBadIds(phases, reporter);
   const typeOfValue = (of: Value) =>
     of === fallback ? ((last && phaseField(last, "results")) ?? UNKNOWN) : templates.typeOf(of);
   return {
-    root,
-    form,
+    incomplete: reporter.incomplete,
+    keys,
     parameters,
     schemas: schemas.named,
     phases,
@@ -68,8 +72,8 @@ export function analyseWorkflow(root: Node | undefined, { types, ...surroundings
   };
 }
 
-function declarePhase({ form, kind }: PhaseForms, index: number): PhaseSymbol {
-  const declaration = form.string("id");
+function declarePhase({ keys, kind }: PhaseKeys, index: number): PhaseSymbol {
+  const declaration = keys.string("id");
   return {
     index,
     id: declaration?.value ?? "",
@@ -87,11 +91,11 @@ function resultsOf(phase: PhaseSymbol | undefined): Value {
   return { kind: "reference", reference };
 }
 
-export function lowerWorkflow({ form, parameters, phases, return: value, report }: WorkflowModel): Workflow {
-  const description = form.string("description");
-  const hint = memberOf(form.get("args"), "hint");
+export function lowerWorkflow({ keys, parameters, phases, return: value, report }: WorkflowModel): Workflow {
+  const description = keys.string("description");
+  const hint = memberOf(keys.get("args"), "hint");
   return {
-    name: form.string("name")?.value ?? "",
+    name: keys.string("name")?.value ?? "",
     ...(description && { description: description.value }),
     ...(hint?.kind === "string" && { hint: hint.value }),
     params: [...parameters.values()].map(lowerParameter),

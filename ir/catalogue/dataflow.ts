@@ -1,4 +1,4 @@
-import { type Entry, FILES, fanout, objectSchema, REVIEW, single, TEST, workflow } from "./example.ts";
+import { type Explanation, FILES, fanout, objectSchema, REVIEW, single, TEST, workflow } from "./example.ts";
 
 const afterTest = (prompt: string, keys = "") => workflow([TEST, single("explain", `"prompt": "${prompt}"`, keys)]);
 const RATE = single("rate", `"prompt": "Rate the risk.",\n${objectSchema('"risk": { "enum": ["low", "high"] }')}`);
@@ -9,37 +9,37 @@ export const DATAFLOW = {
     title: "A reference does not parse",
     text: "A `{` directly followed by `args`, `item` or a phase's id begins a reference, which must parse up to its `}`.",
     example: afterTest("Explain these {test.result.lines | length} lines."),
-    mend: ["length", "count"],
+    correction: ["length", "count"],
   },
   "ambiguous-braces": {
     title: "Braces could be a reference or text",
     text: "`${item}`, `{{item}}` and `{ item }` insert a value in other tools. Write `{item}` for the value, or put a backslash before the first brace for text.",
     example: workflow([fanout("review", FILES, '"prompt": "Review {{item}}."')]),
-    mend: ["{{item}}", "{item}"],
+    correction: ["{{item}}", "{item}"],
   },
   "expected-reference": {
     title: "A key takes exactly one reference",
     text: "`when` and `require` are one reference and nothing else. So are `over` and a call's `args` when they are strings.",
     example: afterTest("Explain the failure.", '"when": "{test.result.exitCode} != 0"'),
-    mend: ["} != 0", " != 0}"],
+    correction: ["} != 0", " != 0}"],
   },
   "unknown-name": {
     title: "A reference begins with an unknown name",
     text: "Braces that hold a well-formed reference are never sent as text unasked, since that is how a renamed phase goes unnoticed. For text such as `/users/{id}`, put a backslash before the brace or use a raw line.",
     example: afterTest("Explain {tests.result.stderr}."),
-    mend: ["{tests", "{test"],
+    correction: ["{tests", "{test"],
   },
   "forward-reference": {
     title: "A phase reads itself or a later phase",
     text: "Phases run in order, and nothing loops back. Only `require` may read its own phase.",
     example: workflow([single("test", '"command": ["npm", "test"]', '"when": "{test.result.ok}"')]),
-    mend: ['"when"', '"require"'],
+    correction: ['"when"', '"require"'],
   },
   "item-out-of-scope": {
     title: "`item` is used outside a fan-out's step",
     text: "`over`, `when` and `require` are evaluated once for the whole phase, and a single phase has no item.",
     example: workflow([single("review", '"prompt": "Review {item}."')]),
-    mend: ['"single"', `"fanout", "over": ${FILES}`],
+    correction: ['"single"', `"fanout", "over": ${FILES}`],
   },
   "undeclared-argument": {
     title: "A reference reads a parameter that is not declared",
@@ -47,61 +47,61 @@ export const DATAFLOW = {
     example: workflow([single("scan", '"prompt": "Scan {args.foldr}."')], {
       before: '"args": { "params": ["folder"] }',
     }),
-    mend: ["foldr", "folder"],
+    correction: ["foldr", "folder"],
   },
   "bare-phase": {
     title: "A reference names a phase but none of its fields",
     text: "A phase offers `results`, `completed` and `failures`, and a single phase also `result`.",
     example: afterTest("Explain {test}."),
-    mend: ["{test}", "{test.result}"],
+    correction: ["{test}", "{test.result}"],
   },
   "result-of-fanout": {
     title: "A reference reads the `result` of a fan-out",
     text: "A fan-out has `results`, with one entry for each item.",
     example: workflow([REVIEW], { after: '"return": "{review.result}"' }),
-    mend: [".result", ".results"],
+    correction: [".result", ".results"],
   },
   "unknown-field": {
     title: "A value has no such field",
     text: "An object with `properties` has only those fields, unless its schema sets `additionalProperties` or `patternProperties`. A field of any branch of a union may be read.",
     example: afterTest("Explain {test.result.sterr}."),
-    mend: ["sterr", "stderr"],
+    correction: ["sterr", "stderr"],
   },
   "not-an-object": {
     title: "A field is read from a list, text or another plain value",
     text: "`[]` goes on with each element of a list. A step without a `schema` gives text, which has no fields.",
     example: workflow([CHECK], { after: '"return": "{check.results.stderr}"' }),
-    mend: ["results.", "results[]."],
+    correction: ["results.", "results[]."],
   },
   "not-a-list": {
     title: "Something that is no list is used as one",
     text: "`over`, `[]`, an index and every filter but `not` need a list. Null counts as the empty list.",
     example: workflow([TEST, fanout("explain", '"{test.result.stdout}"', '"prompt": "Explain {item}."')]),
-    mend: ["stdout", "lines"],
+    correction: ["stdout", "lines"],
   },
   "impossible-comparison": {
     title: "A value is compared with a literal that it can never be",
     text: "The test would come out the same in every run. Nothing is converted, so `'1'` is not `1`.",
     example: workflow([RATE], { after: `"return": "{rate.result.risk == 'High'}"` }),
-    mend: ["High", "high"],
+    correction: ["High", "high"],
   },
   "boolean-list": {
     title: "A list of booleans is used as a condition",
     text: "A list is true when it holds anything but nulls, so `[false, false]` would be true. A test after `[]` also gives such a list.",
     example: workflow([CHECK.replace('"over"', '"require": "{check.results[].ok}", "over"')]),
-    mend: ["results[].ok", "results | all ok"],
+    correction: ["results[].ok", "results | all ok"],
   },
   "conflicting-uses": {
     title: "No argument could fit all the uses of a parameter",
     text: "A parameter without a schema gets one from its uses, so they must agree.",
     example: workflow([fanout("review", '"{args.files}"', '"prompt": "Review {item} in {args.files.root}."')]),
-    mend: ["files.root", "root"],
+    correction: ["files.root", "root"],
   },
   "call-arguments": {
     title: "A call's arguments do not fit the workflow",
     text: "Each required parameter needs an argument of its type, and there may be no others. In this example `summarise` takes `file`.",
     example: workflow([fanout("brief", FILES, '"workflow": "summarise", "args": { "files": "{item}" }')]),
-    mend: ['"files"', '"file"'],
+    correction: ['"files"', '"file"'],
   },
   "invalid-votes": {
     title: "`votes.on` is no boolean or enum field",
@@ -112,7 +112,7 @@ export const DATAFLOW = {
         `"prompt": "Rate the risk.", "votes": { "count": 3, "on": "risk" },\n${objectSchema('"risk": { "type": "string" }')}`,
       ),
     ]),
-    mend: ['"type": "string"', '"enum": ["low", "high"]'],
+    correction: ['"type": "string"', '"enum": ["low", "high"]'],
   },
   "unused-phase": {
     title: "Nothing reads a phase that changes nothing",
@@ -121,24 +121,24 @@ export const DATAFLOW = {
       single("study", '"prompt": "Study the parser."'),
       single("plan", '"prompt": "Plan a rewrite."'),
     ]),
-    mend: ["a rewrite.", "a rewrite from {study.result}."],
+    correction: ["a rewrite.", "a rewrite from {study.result}."],
   },
   "unused-item": {
     title: "A fan-out ignores its item",
     text: "Every item would get the same prompt, command or arguments. `summary` does not count.",
     example: workflow([fanout("review", FILES, '"prompt": "Review the file."')]),
-    mend: ["the file", "{item}"],
+    correction: ["the file", "{item}"],
   },
   "text-condition": {
     title: "A condition rests on a child's free text",
     text: 'Any text that is not empty is true, "no" included, and a model seldom answers in exactly the words that a test expects.',
     example: workflow([single("judge", '"prompt": "Is the change safe?"', '"require": "{judge.result}"')]),
-    mend: ['safe?"', 'safe?", "schema": { "type": "boolean" }'],
+    correction: ['safe?"', 'safe?", "schema": { "type": "boolean" }'],
   },
   "ignored-exit-code": {
     title: "A `require` holds even when its command fails",
     text: "A command's result is an object, and so is true, whatever the exit code. The run would complete with the tests failing.",
     example: workflow([single("test", '"command": ["npm", "test"]', '"require": "{test.result}"')]),
-    mend: ["{test.result}", "{test.result.ok}"],
+    correction: ["{test.result}", "{test.result.ok}"],
   },
-} satisfies Record<string, Entry>;
+} satisfies Record<string, Explanation>;

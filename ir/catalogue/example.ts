@@ -1,13 +1,13 @@
 import type { Library, Role } from "../analysis/library.ts";
 
-export interface Entry {
+export interface Explanation {
   title: string;
   /** Why it matters and what to do, in Markdown. */
   text: string;
   /** A whole workflow with this one mistake. */
   example: string;
   /** Replacing the first text with the second leaves no diagnostic. */
-  mend: [wrong: string, right: string];
+  correction: [wrong: string, right: string];
 }
 
 export function workflow(phases: string[], { before = "", after = "" } = {}): string {

@@ -1,4 +1,4 @@
-import { type Entry, FILES, fanout, objectSchema, single, workflow } from "./example.ts";
+import { type Explanation, FILES, fanout, objectSchema, single, workflow } from "./example.ts";
 
 const ASK = '"prompt": "List the open TODOs."';
 const asking = (keys: string) => workflow([single("scan", `${ASK}, ${keys}`)]);
@@ -8,9 +8,9 @@ const NOTE = '"schemas": { "Note": { "type": "string" } }';
 export const FORM = {
   "json-syntax": {
     title: "The file is not JSON",
-    text: "Comments, trailing commas, a byte-order mark and CRLF are accepted. After a fault that leaves the structure in doubt, nothing else is reported until it is mended.",
+    text: "Comments, trailing commas, a byte-order mark and CRLF are accepted. After a fault that leaves the structure in doubt, nothing else is reported until it is corrected.",
     example: workflow([single("scan", '"prompt": "Find uses of \\d+ in the code."')]),
-    mend: ["\\d", "\\\\d"],
+    correction: ["\\d", "\\\\d"],
   },
   "limit-exceeded": {
     title: "The workflow is past a limit",
@@ -19,139 +19,139 @@ export const FORM = {
       before:
         '"args": { "params": { "files": { "type": "array", "items": { "type": "string" }, "minItems": 200000 } } }',
     }),
-    mend: ["200000", "1"],
+    correction: ["200000", "1"],
   },
   "unknown-key": {
     title: "An object has a key that means nothing",
     text: "A key that was ignored would change the run without a word. Only the workflow's `args` takes keys of your own.",
     example: asking('"modle": "small"'),
-    mend: ["modle", "model"],
+    correction: ["modle", "model"],
   },
   "misplaced-key": {
     title: "A key belongs somewhere else",
     text: "The phase says when and how often a step runs, and the step says what is done and with what. Some keys go only with a fan-out, or only with one form of step.",
     example: workflow([single("scan", ASK, '"tools": ["grep"]')]),
-    mend: ['"tools": ["grep"],\n      "step": {', '\n      "step": { "tools": ["grep"],'],
+    correction: ['"tools": ["grep"],\n      "step": {', '\n      "step": { "tools": ["grep"],'],
   },
   "duplicate-key": {
     title: "A key or a parameter is given twice",
     text: "Other JSON readers keep one of the two and lose the other.",
     example: asking('"model": "small", "model": "large"'),
-    mend: ['"model": "small", ', ""],
+    correction: ['"model": "small", ', ""],
   },
   "missing-key": {
     title: "A required key is missing",
     text: "A workflow needs `name` and `phases`. A phase needs `id`, `kind` and `step`, and a fan-out needs `over`. A step needs `summary` and one of `prompt`, `command` and `workflow`.",
     example: workflow([`{ "id": "scan", "kind": "single", "step": { ${ASK} } }`]),
-    mend: ['"prompt"', '"summary": "Scan", "prompt"'],
+    correction: ['"prompt"', '"summary": "Scan", "prompt"'],
   },
   "wrong-value": {
     title: "A key has a value that it does not take",
     text: "`ultra schema` prints what each key takes.",
     example: workflow([fanout("scan", FILES, '"prompt": "Scan {item}."', '"concurrency": "4"')]),
-    mend: ['"4"', "4"],
+    correction: ['"4"', "4"],
   },
   "invalid-id": {
     title: "A phase's id cannot be used in references",
     text: "An id has ASCII letters, digits, `_` and `-`, and begins with a letter or `_`. `args` and `item` are taken.",
     example: workflow([single("first pass", ASK)]),
-    mend: ["first pass", "first-pass"],
+    correction: ["first pass", "first-pass"],
   },
   "duplicate-id": {
     title: "Two phases have one id",
     text: "References, agent ids and resumes all go by the id.",
     example: workflow([single("scan", ASK), single("scan", '"prompt": "Rank {scan.result}."')]),
-    mend: ['} },\n    { "id": "scan"', '} },\n    { "id": "rank"'],
+    correction: ['} },\n    { "id": "scan"', '} },\n    { "id": "rank"'],
   },
   "invalid-schema": {
     title: "A JSON Schema is malformed",
     text: "Drafts 7 and 2020-12 are understood. A `$ref` must lead to a part of its own schema, or to `#/schemas/NAME`, and a parameter's `default` must fit its schema or be null.",
     example: withSchema(objectSchema('"count": { "type": "int" }')),
-    mend: ['"int"', '"integer"'],
+    correction: ['"int"', '"integer"'],
   },
   "unknown-schema": {
     title: "A step names a schema that is not declared",
     text: "A `schema` that is a string is a key of the workflow's `schemas`.",
     example: workflow([single("scan", `${ASK}, "schema": "Notes"`)], { before: NOTE }),
-    mend: ["Notes", "Note"],
+    correction: ["Notes", "Note"],
   },
   "invalid-tool": {
     title: "A tool's name is misspelt, or is a pattern",
     text: "Pi would drop a misspelt tool without a word, and would read `*`, `+x` and `-x` as sets that include a shell.",
     example: asking('"tools": ["Read", "grep"]'),
-    mend: ["Read", "read"],
+    correction: ["Read", "read"],
   },
   "invalid-level": {
     title: "A model's suffix is no thinking level",
     text: "After a tier, or alone, `:level` takes `off`, `minimal`, `low`, `medium`, `high`, `xhigh`, `max` or `auto`.",
     example: asking('"model": "large:hihg"'),
-    mend: ["hihg", "high"],
+    correction: ["hihg", "high"],
   },
   "unknown-role": {
     title: "A step names a role that does not exist",
     text: "The step would otherwise run without the role's instructions and limits. A project's own roles are used only once the project is trusted.",
     example: asking('"role": "explorer"'),
-    mend: ["explorer", "explore"],
+    correction: ["explorer", "explore"],
   },
   "broken-role": {
     title: "A role's file cannot be read",
     text: "Mend the file, or name another role. In this example the file of `auditor` has a mistake.",
     example: asking('"role": "auditor"'),
-    mend: ["auditor", "explore"],
+    correction: ["auditor", "explore"],
   },
   "read-only-role": {
     title: "A read-only role is given another tool",
     text: "A step with a read-only role, such as `explore`, may have only `read`, `grep`, `find` and `ls`.",
     example: asking('"role": "explore", "tools": ["read", "bash"]'),
-    mend: [', "bash"', ""],
+    correction: [', "bash"', ""],
   },
   "unknown-workflow": {
     title: "A step calls a workflow that is not saved",
     text: "`ultra list` shows the saved workflows. In this example one is named `summarise`.",
     example: workflow([single("brief", '"workflow": "summarize", "args": { "file": "a.ts" }')]),
-    mend: ["summarize", "summarise"],
+    correction: ["summarize", "summarise"],
   },
   "broken-workflow": {
     title: "A called workflow has an error",
     text: "Check the called workflow to see all of its errors. In this example `unfinished` is saved with no phases.",
     example: workflow([single("brief", '"workflow": "unfinished", "args": { "file": "a.ts" }')]),
-    mend: ["unfinished", "summarise"],
+    correction: ["unfinished", "summarise"],
   },
   "recursive-call": {
     title: "A workflow calls itself",
     text: "Without recursion, the most that a run can do is known before it starts. Write out as many rounds as you will pay for, each with a `when`.",
     example: workflow([single("again", '"workflow": "example", "args": { "file": "a.ts" }')]),
-    mend: ['"workflow": "example"', '"workflow": "summarise"'],
+    correction: ['"workflow": "example"', '"workflow": "summarise"'],
   },
   "extension-tool": {
     title: "A tool is not built in",
     text: "The run is refused unless an extension provides the tool, and Ultra cannot confine what it writes. Where that is as intended, silence the warning.",
     example: asking('"tools": ["read", "web_search"]'),
-    mend: ['"tools"', '/* ultra-ignore extension-tool */ "tools"'],
+    correction: ['"tools"', '/* ultra-ignore extension-tool */ "tools"'],
   },
   "misspelt-tier": {
     title: "A model's name is nearly a tier",
     text: "Anything but `small`, `medium` and `large` is matched against the names of models.",
     example: asking('"model": "smal"'),
-    mend: ["smal", "small"],
+    correction: ["smal", "small"],
   },
   "conflicting-level": {
     title: "A step gives two thinking levels",
     text: "`thinkingLevel` wins over a `:level` in `model`.",
     example: asking('"model": "large:high", "thinkingLevel": "low"'),
-    mend: [":high", ""],
+    correction: [":high", ""],
   },
   "unused-schema": {
     title: "A schema is never used",
     text: "Often the step that was meant to have it has none, and so gives free text.",
     example: workflow([single("scan", ASK)], { before: NOTE }),
-    mend: ['TODOs."', 'TODOs.", "schema": "Note"'],
+    correction: ['TODOs."', 'TODOs.", "schema": "Note"'],
   },
   "unused-parameter": {
     title: "A parameter is never used",
     text: "A child sees only its prompt, so an argument that no reference reads has no effect.",
     example: workflow([single("scan", ASK)], { before: '"args": { "params": ["folder"] }' }),
-    mend: ["TODOs.", "TODOs in {args.folder}."],
+    correction: ["TODOs.", "TODOs in {args.folder}."],
   },
   "undeclared-required": {
     title: "A schema requires a property that it does not describe",
@@ -159,13 +159,13 @@ export const FORM = {
     example: withSchema(
       '"schema": { "type": "object", "required": ["todo"],\n  "properties": { "todos": { "type": "array" } } }',
     ),
-    mend: ['["todo"]', '["todos"]'],
+    correction: ['["todo"]', '["todos"]'],
   },
   "unknown-keyword": {
     title: "A schema has a keyword that JSON Schema does not",
     text: "Validators pass over such a keyword, so the schema accepts more than it seems to. Keywords that begin with `x-` are left alone.",
     example: withSchema('"schema": { "type": "array", "maxitems": 5 }'),
-    mend: ["maxitems", "maxItems"],
+    correction: ["maxitems", "maxItems"],
   },
   "invalid-ignore": {
     title: "An `ultra-ignore` comment names no warning",
@@ -173,6 +173,6 @@ export const FORM = {
     example: workflow([single("scan", ASK)], {
       before: `// ultra-ignore unused-shema\n  "description": "Lists TODOs"`,
     }),
-    mend: ["shema", "schema"],
+    correction: ["shema", "schema"],
   },
-} satisfies Record<string, Entry>;
+} satisfies Record<string, Explanation>;

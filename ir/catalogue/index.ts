@@ -2,12 +2,12 @@ import { compile } from "../compile.ts";
 import { type Code, isCode, SEVERITIES } from "../diagnostics/codes.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { DATAFLOW } from "./dataflow.ts";
-import { type Entry, EXAMPLE_LIBRARY } from "./example.ts";
+import { EXAMPLE_LIBRARY, type Explanation } from "./example.ts";
 import { FAILURES } from "./failures.ts";
 import { FORM } from "./form.ts";
 import { COMMANDS, WRITES } from "./writes.ts";
 
-export interface CatalogueEntry extends Entry {
+export interface CatalogueEntry extends Explanation {
   severity: Diagnostic["severity"];
   family: string;
 }
@@ -23,7 +23,7 @@ const FAMILIES = {
 /** By code, in the order of the manual. */
 export const CATALOGUE: Record<string, CatalogueEntry> = Object.fromEntries(
   Object.entries(FAMILIES).flatMap(([family, entries]) =>
-    Object.entries<Entry>(entries).map(([code, entry]) => [
+    Object.entries<Explanation>(entries).map(([code, entry]) => [
       code,
       { ...entry, family, severity: SEVERITIES[code as Code] },
     ]),
@@ -36,7 +36,7 @@ export type Renderer = (checked: { file: string; text: string; diagnostics: Diag
 export function explain(code: string, render?: Renderer): string | undefined {
   const entry = isCode(code) ? CATALOGUE[code] : undefined;
   if (!entry) return undefined;
-  const { title, severity, text, example, mend } = entry;
+  const { title, severity, text, example, correction } = entry;
   const output = render?.({ file: "example.json", text: example, ...compile(example, EXAMPLE_LIBRARY) });
   return [
     `### ${code}`,
@@ -48,7 +48,7 @@ export function explain(code: string, render?: Renderer): string | undefined {
       "diff",
       difference(
         example,
-        example.replace(mend[0], () => mend[1]),
+        example.replace(correction[0], () => correction[1]),
       ),
     ),
   ].join("\n\n");
@@ -58,11 +58,11 @@ function fenced(language: string, content: string): string {
   return `\`\`\`${language}\n${content}\n\`\`\``;
 }
 
-/** A mend keeps the number of lines. */
+/** A correction keeps the number of lines. */
 function difference(before: string, after: string): string {
-  const mended = after.split("\n");
+  const corrected = after.split("\n");
   const changed = before
     .split("\n")
-    .flatMap((line, index) => (line === mended[index] ? [] : [[line, mended[index] ?? ""]]));
+    .flatMap((line, index) => (line === corrected[index] ? [] : [[line, corrected[index] ?? ""]]));
   return ["-", "+"].flatMap((sign, side) => changed.map((pair) => `${sign} ${pair[side]?.trim()}`)).join("\n");
 }

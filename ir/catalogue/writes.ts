@@ -1,4 +1,4 @@
-import { type Entry, FILES, fanout, objectSchema, single, workflow } from "./example.ts";
+import { type Explanation, FILES, fanout, objectSchema, single, workflow } from "./example.ts";
 
 const EDIT = '"prompt": "Tidy {item}.", "tools": ["read", "edit"]';
 const tidy = (over: string, writes: string) => workflow([fanout("tidy", over, `${EDIT},\n"writes": ${writes}`)]);
@@ -8,37 +8,37 @@ export const WRITES = {
     title: "Items that run at the same time may write anything",
     text: "Two children that edit one file lose each other's work. This covers commands, calls and extensions' tools too. A step with only the read tools and `bash` is not reported: it is held to writing nothing.",
     example: workflow([fanout("tidy", FILES, EDIT)]),
-    mend: ['"edit"]', '"edit"], "writes": ["{item}"]'],
+    correction: ['"edit"]', '"edit"], "writes": ["{item}"]'],
   },
   "shared-write": {
     title: "Every item may write the same path",
     text: "In a concurrent fan-out without worktrees, each entry of `writes` must depend on `item`.",
     example: tidy(FILES, '["{item}", "CHANGELOG.md"]'),
-    mend: [', "CHANGELOG.md"', ""],
+    correction: [', "CHANGELOG.md"', ""],
   },
   "overlapping-writes": {
     title: "Two items may write the same file",
     text: "Paths are compared after they are normalised, and a folder covers what is below it. Items that are known only at run time and turn out to overlap run one after another.",
     example: tidy('["src", "./src/main.ts"]', '["{item}"]'),
-    mend: ["./src/main.ts", "tests"],
+    correction: ["./src/main.ts", "tests"],
   },
   "duplicate-item": {
     title: "A writing fan-out lists an item twice",
     text: "Both children would make the same change at the same time.",
     example: tidy('["a.ts", "b.ts", "a.ts"]', '["{item}"]'),
-    mend: [', "a.ts"]', "]"],
+    correction: [', "a.ts"]', "]"],
   },
   "invalid-write-path": {
     title: "A step is allowed a path that no step may write",
     text: "An entry of `writes` is relative to the working directory and lies below it, outside `.git` and `.pi`.",
     example: tidy(FILES, '["../shared/{item}"]'),
-    mend: ["../", ""],
+    correction: ["../", ""],
   },
   "contradictory-writes": {
     title: "A step has an editing tool but may write nothing",
     text: "With `writes: []`, every use of `edit` or `write` would be refused.",
     example: tidy(FILES, "[]"),
-    mend: ["[]", '["{item}"]'],
+    correction: ["[]", '["{item}"]'],
   },
   "writing-votes": {
     title: "A step with `votes` may write",
@@ -49,33 +49,33 @@ export const WRITES = {
         `"prompt": "Do the tests pass?", "tools": ["read", "bash"],\n"votes": { "count": 3, "on": "pass" },\n${objectSchema('"pass": { "type": "boolean" }')}`,
       ),
     ]),
-    mend: ['"bash"]', '"bash"], "writes": []'],
+    correction: ['"bash"]', '"bash"], "writes": []'],
   },
   "needless-isolation": {
     title: "A step that cannot write is told what it may write",
     text: "`writes` and `writeIsolation` give no tool. The default tools only read.",
     example: workflow([fanout("tidy", FILES, '"prompt": "Tidy {item}.", "writes": ["{item}"]')]),
-    mend: ['"writes"', '"tools": ["read", "edit"], "writes"'],
+    correction: ['"writes"', '"tools": ["read", "edit"], "writes"'],
   },
-} satisfies Record<string, Entry>;
+} satisfies Record<string, Explanation>;
 
 export const COMMANDS = {
   "program-injection": {
     title: "A reference names a command's program",
     text: "An argument or a model's answer would choose what is run.",
     example: workflow([single("test", '"command": ["{args.runner}", "test"]')]),
-    mend: ["{args.runner}", "npm"],
+    correction: ["{args.runner}", "npm"],
   },
   "script-injection": {
     title: "A reference is inserted into a script",
     text: "A value in the script of `sh -c`, `node -e`, `python -c` and their like is run as code, whatever quotes are around it. As an argument of its own it stays data.",
     example: workflow([single("count", '"command": ["sh", "-c", "grep -c TODO {args.file}"]')]),
-    mend: ['{args.file}"', '-- \\"$1\\"", "sh", "{args.file}"'],
+    correction: ['{args.file}"', '-- \\"$1\\"", "sh", "{args.file}"'],
   },
   "command-line": {
     title: "A command's program looks like a command line",
     text: "The first entry is looked up as one name, spaces and all, so the run would find no such program.",
     example: workflow([single("test", '"command": ["npm test"]')]),
-    mend: ["npm test", 'npm", "test'],
+    correction: ["npm test", 'npm", "test'],
   },
-} satisfies Record<string, Entry>;
+} satisfies Record<string, Explanation>;

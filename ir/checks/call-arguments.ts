@@ -19,11 +19,11 @@ interface Argument {
 }
 
 export const checkCallArguments: Check = (workflow, reporter) => {
-  for (const { stepForm, lowered, callee } of workflow.phases) {
+  for (const { stepKeys, lowered, callee } of workflow.phases) {
     if (!callee || lowered.step.form !== "call") continue;
     const { args } = lowered.step;
-    const node = stepForm.get("args");
-    const at = node ? stepForm.at("args") : (stepForm.get("workflow") ?? stepForm.at());
+    const node = stepKeys.get("args");
+    const at = node ? stepKeys.at("args") : (stepKeys.get("workflow") ?? stepKeys.at());
     if (node?.kind === "object") match(written(node, args, workflow), callee, at, reporter);
     else if (!node) match([], callee, at, reporter);
     else if (args.kind === "reference") matchObject(workflow.typeOfValue(args), node, callee, reporter);

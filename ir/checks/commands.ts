@@ -42,9 +42,9 @@ const LAUNCHERS =
   /^(env|sudo|doas|nice|nohup|time|timeout|xargs|stdbuf|setsid|flock|busybox|npx|pnpm|yarn|uv|poetry|docker|podman|find)$/;
 
 export const checkCommands: Check = ({ phases }, reporter) => {
-  for (const { lowered, stepForm, uses } of phases) {
+  for (const { lowered, stepKeys, uses } of phases) {
     if (lowered.step.form !== "command") continue;
-    const nodes = stringsOf(stepForm.get("command"));
+    const nodes = stringsOf(stepKeys.get("command"));
     const usesByNode = Map.groupBy<StringNode | undefined, Use>(uses, ({ node }) => node);
     const referenceIn = (index: number) => usesByNode.get(nodes[index])?.find(({ valid }) => valid)?.syntax;
     const program = referenceIn(0);

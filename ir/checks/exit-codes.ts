@@ -7,10 +7,10 @@ export const checkExitCodes: Check = ({ phases }, reporter) => {
     if (!use) continue;
     const { root, path, test, filters } = use.lowered;
     if (root !== symbol.index || path.length !== 1 || test || filters.length > 0 || path[0] === "failures") continue;
-    const mend = { result: ".ok", results: " | all ok" }[String(path[0])] ?? " | all result.ok";
+    const correction = { result: ".ok", results: " | all ok" }[String(path[0])] ?? " | all result.ok";
     reporter.report("ignored-exit-code", use.syntax, "this is true whatever the command's exit code", {
       help: "a command that exits with an error still has a result; its `ok` says whether it succeeded",
-      fixes: [fix(`Add \`${mend.trim()}\``, insert(use.syntax.end - 1, mend))],
+      fixes: [fix(`Add \`${correction.trim()}\``, insert(use.syntax.end - 1, correction))],
     });
   }
 };

@@ -2,11 +2,11 @@ import type { Check } from "../analysis/model.ts";
 import { LIMITS } from "../common/limits.ts";
 
 export const checkItemLimit: Check = ({ phases }, reporter) => {
-  for (const { form, lowered } of phases) {
+  for (const { keys, lowered } of phases) {
     if (lowered.items.min <= LIMITS.items) continue;
     reporter.report(
       "limit-exceeded",
-      form.at("over"),
+      keys.at("over"),
       `a phase may have at most ${LIMITS.items} items, and this has ${lowered.items.min}`,
     );
   }

@@ -8,8 +8,8 @@ export interface KnownItem {
 }
 
 /** The items that are written out in `over`, each once, and the repeats of them. */
-export function knownItems({ form, lowered: { over } }: PhaseModel) {
-  const list = form.get("over");
+export function knownItems({ keys, lowered: { over } }: PhaseModel) {
+  const list = keys.get("over");
   const nodes = list?.kind === "array" ? list.elements : [];
   const constants = over?.kind === "constant" && Array.isArray(over.value) ? over.value : [];
   const distinct = new Map<string, KnownItem>();

@@ -6,8 +6,8 @@ import { distance, listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 
 export const checkModels: Check = ({ phases }, reporter) => {
-  for (const { stepForm } of phases) {
-    const node = stepForm.string("model");
+  for (const { stepKeys } of phases) {
+    const node = stepKeys.string("model");
     if (!node?.value) continue;
     const { model, level } = splitModel(node.value);
     const tier = TIERS.includes(model) ? undefined : TIERS.find((name) => distance(model.toLowerCase(), name) <= 1);
@@ -16,7 +16,7 @@ export const checkModels: Check = ({ phases }, reporter) => {
       reporter.report("misspelt-tier", node, `\`${model}\` is no tier, so it is taken as a model's name`, advice);
     }
     if (!level) checkSuffix(node, reporter);
-    const other = stepForm.string("thinkingLevel");
+    const other = stepKeys.string("thinkingLevel");
     if (level && other && other.value !== level) {
       reporter.report("conflicting-level", node, `\`:${level}\` has no effect`, {
         related: { span: other, message: "this level wins" },

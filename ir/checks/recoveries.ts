@@ -3,18 +3,14 @@ import { type Check, type PhaseModel, type Read, readsResults } from "../analysi
 import { listed } from "../common/suggest.ts";
 import { fix, type Reporter, replace } from "../diagnostics/reporter.ts";
 
-export const checkRecoveries: Check = ({ phases }, reporter) => {
-  for (const [index, recoveries] of Map.groupBy(phases, ({ lowered }) => lowered.recovers?.phase ?? -1)) {
-    const original = phases[index];
+export const checkRecoveries: Check = ({ phases, incomplete }, reporter) => {
+  for (const recovery of phases) {
+    const original = phases[recovery.lowered.recovers?.phase ?? -1];
     if (!original) continue;
-    const lastReader = original.symbol.reads.findLast((read) => readsResults(read) && read.use.phase);
-    for (const recovery of recoveries) {
-      checkCondition(recovery, original, reporter);
-      if (reporter.incomplete) continue;
-      checkAssignment(recovery, original, reporter);
-      if (lastReader) checkRead(recovery, lastReader, reporter);
-    }
+    checkCondition(recovery, original, reporter);
+    if (!incomplete) checkAssignment(recovery, original, reporter);
   }
+  for (const [recovery, reader] of incomplete ? [] : unreadRecoveries(phases)) reportUnread(recovery, reader, reporter);
 };
 
 function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: Reporter): void {
@@ -22,11 +18,11 @@ function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: R
   const mismatch = (key: string, lack: string, help: string) =>
     reporter.report(
       "recovery-mismatch",
-      recovery.stepForm.has(key) ? recovery.stepForm.at(key) : recovery.form.at("step"),
+      recovery.stepKeys.has(key) ? recovery.stepKeys.at(key) : recovery.keys.at("step"),
       `this recovery of \`${id}\` ${lack}`,
       {
         help,
-        related: { span: original.stepForm.at(key), message: "the original is here" },
+        related: { span: original.stepKeys.at(key), message: "the original is here" },
       },
     );
   if (!recovery.lowered.recovers?.sameSchema) {
@@ -89,9 +85,21 @@ function checkCondition({ uses }: PhaseModel, { symbol }: PhaseModel, reporter: 
   );
 }
 
-function checkRead({ symbol }: PhaseModel, reader: Read, reporter: Reporter): void {
-  const isLater = (reader.use.phase?.index ?? -1) > symbol.index;
-  if (!isLater || !symbol.declaration || symbol.reads.some(readsResults)) return;
+/** The recoveries whose results nothing reads, each with a later phase's read of the original's results alone. */
+export function unreadRecoveries(phases: PhaseModel[]): Map<PhaseModel, Read> {
+  const unread = new Map<PhaseModel, Read>();
+  for (const [index, recoveries] of Map.groupBy(phases, ({ lowered }) => lowered.recovers?.phase ?? -1)) {
+    const last = phases[index]?.symbol.reads.findLast((read) => readsResults(read) && read.use.phase);
+    for (const recovery of recoveries) {
+      const isLater = last && (last.use.phase?.index ?? -1) > recovery.symbol.index;
+      if (isLater && !recovery.symbol.reads.some(readsResults)) unread.set(recovery, last);
+    }
+  }
+  return unread;
+}
+
+function reportUnread({ symbol }: PhaseModel, reader: Read, reporter: Reporter): void {
+  if (!symbol.declaration) return;
   const id = reader.selector.root.name;
   reporter.report("unread-recovery", symbol.declaration, `what \`${symbol.id}\` recovers is never read`, {
     help: `read both, as in \`{${id}.results[] | concat ${symbol.id}.results[]}\``,

@@ -19,7 +19,7 @@ const WANTED: Record<Wanted, string> = {
 };
 
 /** What other languages call the filters and the comparisons. */
-const HABITS = new Map(
+const SYNONYMS = new Map(
   Object.entries({
     ...{ length: "count", len: "count", size: "count", filter: "where", select: "where", map: "pick", limit: "take" },
     ...{ every: "all", some: "any", distinct: "unique", groupBy: "group", sortBy: "sort", batch: "chunk" },
@@ -50,7 +50,7 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   const { wanted, found } = fault;
   const isWord = /^[A-Za-z_]/.test(found);
   if (wanted === "filter") {
-    const meant = (isWord && HABITS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
+    const meant = (isWord && SYNONYMS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
     return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 20)}` };
   }
   if (wanted === "literal") return literalAdvice(fault, isWord, reporter);
@@ -60,7 +60,7 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   if (/^[=!<>]/.test(found) && last && !["where", "all", "any"].includes(last.name)) {
     return { help: "a test goes before the first `|`, or in `where`, `all` or `any`; a count of 0 is already false" };
   }
-  const operator = isWord ? undefined : HABITS.get(found);
+  const operator = isWord ? undefined : SYNONYMS.get(found);
   if (operator) return didYouMean(operator, fault);
   if (/^(&&|\|\||and|or)$/.test(found)) return { help: "chain `| where` for both, and use `in [a, b]` for either" };
   if (found === ".") return { help: "an index is written `[0]`, and an unusual name `['a name']`" };

@@ -7,10 +7,10 @@ import { listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 
 export const checkTools: Check = ({ phases }, reporter) => {
-  for (const { stepForm, role } of phases) {
-    const named = stepForm.string("role");
-    if (!stepForm.has("tools") && named) for (const tool of role?.tools ?? []) checkTool(tool, named, role, reporter);
-    for (const node of stringsOf(stepForm.get("tools"))) {
+  for (const { stepKeys, role } of phases) {
+    const named = stepKeys.string("role");
+    if (!stepKeys.has("tools") && named) for (const tool of role?.tools ?? []) checkTool(tool, named, role, reporter);
+    for (const node of stringsOf(stepKeys.get("tools"))) {
       const tool = node.value;
       if (!role?.readOnly || READ_TOOLS.includes(misspeltTool(tool) ?? tool))
         checkTool(tool, node, undefined, reporter);

@@ -1,7 +1,7 @@
 import { type Check, readsFailures, readsResults } from "../analysis/model.ts";
 
-export const checkUnreadFailures: Check = ({ phases }, reporter) => {
-  for (const { symbol } of reporter.incomplete ? [] : phases) {
+export const checkUnreadFailures: Check = ({ phases, incomplete }, reporter) => {
+  for (const { symbol } of incomplete ? [] : phases) {
     const { id, kind, declaration, reads, most } = symbol;
     if (kind !== "fanout" || most === 0 || !declaration || reads.some(readsFailures)) continue;
     const reader = reads.find((read) => readsResults(read) && read.use.phase && read.use.phase !== symbol);

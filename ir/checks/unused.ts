@@ -1,7 +1,9 @@
 import { type Check, readsItem } from "../analysis/model.ts";
+import { formOf } from "../plan/steps.ts";
+import { unreadRecoveries } from "./recoveries.ts";
 
-export const checkUnusedSchemas: Check = ({ schemas }, reporter) => {
-  for (const { name, declaration, mentions, node } of reporter.incomplete ? [] : schemas.values()) {
+export const checkUnusedSchemas: Check = ({ schemas, incomplete }, reporter) => {
+  for (const { name, declaration, mentions, node } of incomplete ? [] : schemas.values()) {
     if (mentions.some(({ start }) => start < node.start || start >= node.end)) continue;
     reporter.report("unused-schema", declaration, `the schema \`${name}\` is never used`, {
       help: "name it as a step's `schema`, or remove it",
@@ -9,8 +11,8 @@ export const checkUnusedSchemas: Check = ({ schemas }, reporter) => {
   }
 };
 
-export const checkUnusedParameters: Check = ({ parameters, uses }, reporter) => {
-  if (reporter.incomplete || parameters.size === 0) return;
+export const checkUnusedParameters: Check = ({ parameters, uses, incomplete }, reporter) => {
+  if (incomplete || parameters.size === 0) return;
   const used = new Set(
     uses.flatMap(({ reads }) => reads.filter(({ root }) => root === "args").map(({ field }) => field)),
   );
@@ -23,31 +25,28 @@ export const checkUnusedParameters: Check = ({ parameters, uses }, reporter) => 
 };
 
 /** A recovery that nothing reads has its own warning when that loses results. */
-export const checkUnusedPhases: Check = ({ phases }, reporter) => {
-  if (reporter.incomplete) return;
-  const warned = new Set(
-    reporter.diagnostics.filter(({ code }) => code === "unread-recovery").map(({ span }) => span.start),
-  );
-  for (const { symbol, lowered } of phases.slice(0, -1)) {
+export const checkUnusedPhases: Check = ({ phases, incomplete }, reporter) => {
+  if (incomplete) return;
+  const warned = unreadRecoveries(phases);
+  for (const phase of phases.slice(0, -1)) {
+    const { symbol, lowered } = phase;
     const { id, declaration, reads } = symbol;
-    if (!declaration || reads.length > 0 || lowered.purity === "impure" || warned.has(declaration.start)) continue;
+    if (!declaration || reads.length > 0 || lowered.purity === "impure" || warned.has(phase)) continue;
     reporter.report("unused-phase", declaration, `nothing reads \`${id}\`, and it changes nothing`, {
       help: `a later child sees its work only where a prompt has \`{${id}.results}\``,
     });
   }
 };
 
-const ASSIGNMENT_KEYS = { prompt: "prompt", command: "command", call: "args" } as const;
-
-export const checkUnusedItems: Check = ({ phases }, reporter) => {
-  for (const { lowered, uses, stepForm } of reporter.incomplete ? [] : phases) {
+export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
+  for (const { lowered, uses, stepKeys } of incomplete ? [] : phases) {
     // The recovery of one item knows which it is.
     if (lowered.kind === "single" || (lowered.recovers && lowered.items.max === 1)) continue;
-    const key = ASSIGNMENT_KEYS[lowered.step.form];
+    const { workKey: key, key: formKey } = formOf(lowered.step);
     if (uses.some((use) => use.key === key && (readsItem(use) || use.reads.length === 0))) continue;
     reporter.report(
       "unused-item",
-      stepForm.at(stepForm.has(key) ? key : "workflow"),
+      stepKeys.at(stepKeys.has(key) ? key : formKey),
       `every item gets the same ${key === "args" ? "arguments" : key}`,
       {
         help: `put \`{item}\` in \`${key}\``,

@@ -6,12 +6,12 @@ import { describeType } from "../types/print.ts";
 import { described, fieldNames, fieldOf, has, isScalar, type Type, union, type Variant } from "../types/type.ts";
 
 export const checkVotes: Check = ({ phases }, reporter) => {
-  for (const { stepForm, lowered, symbol } of phases) {
-    if (!stepForm.has("votes")) continue;
-    const on = memberOf(stepForm.get("votes"), "on");
+  for (const { stepKeys, lowered, symbol } of phases) {
+    if (!stepKeys.has("votes")) continue;
+    const on = memberOf(stepKeys.get("votes"), "on");
     if (on?.kind === "string" && on.value) checkField(on, symbol.result, reporter);
     if (lowered.step.writes.kind === "nothing") continue;
-    reporter.report("writing-votes", stepForm.at("votes"), "a step with `votes` must not write, as every voter would", {
+    reporter.report("writing-votes", stepKeys.at("votes"), "a step with `votes` must not write, as every voter would", {
       help: 'give it only the read tools, or `"writes": []` for a shell; make the change in a later phase',
     });
   }

@@ -2,9 +2,11 @@ import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { type Check, type PhaseModel, readsItem } from "../analysis/model.ts";
 import type { Json } from "../common/json.ts";
 import { type Reporter, shortened } from "../diagnostics/reporter.ts";
-import { type Entry, EvaluationError, expandEntries } from "../evaluation/evaluate.ts";
+import { type EntryParts, EvaluationError, expandEntries } from "../evaluation/evaluate.ts";
 import type { Reference, Template } from "../plan/plan.ts";
-import { earlierOverlaps, overlaps, toPattern, type WritePattern } from "../writes/write-set.ts";
+import { toPattern } from "../writes/entries.ts";
+import { earlierOverlaps } from "../writes/overlaps.ts";
+import { overlaps, type WritePattern } from "../writes/write-set.ts";
 import { type KnownItem, knownItems } from "./known-items.ts";
 
 export const checkWriteSets: Check = ({ phases }, reporter) => {
@@ -27,10 +29,10 @@ export const checkWriteSets: Check = ({ phases }, reporter) => {
 };
 
 function checkEntries(phase: PhaseModel, templates: Template[], items: KnownItem[], reporter: Reporter): void {
-  const shared = phase.concurrent && !phase.form.has("isolation") && phase.symbol.most > 1;
+  const shared = phase.concurrent && !phase.keys.has("isolation") && phase.symbol.most > 1;
   const usesByNode = Map.groupBy(phase.uses, ({ node }) => node);
   const sets = items.map((): WritePattern[] => []);
-  for (const [index, node] of stringsOf(phase.stepForm.get("writes")).entries()) {
+  for (const [index, node] of stringsOf(phase.stepKeys.get("writes")).entries()) {
     const template = templates[index] ?? [];
     const uses = usesByNode.get(node) ?? [];
     if (!uses.every(({ valid }) => valid)) continue;
@@ -83,7 +85,7 @@ function addPatterns(
 }
 
 /** Where the type of `item` is partly unknown, a misfit is left to the run. */
-function entriesFor(template: Template, item: Json): Entry[] {
+function entriesFor(template: Template, item: Json): EntryParts[] {
   try {
     return expandEntries([template], () => item);
   } catch (error) {

@@ -16,7 +16,7 @@ export class Reporter {
   readonly diagnostics: Diagnostic[] = [];
   readonly text: string;
   errors = 0;
-  /** Something that may read or name things could not be understood, so nothing can be called unread or unused. */
+  /** Set during analysis when a mistake may hide a reference or a name. The checks read the model's copy. */
   incomplete = false;
   #budget = SUGGESTION_BUDGET;
 

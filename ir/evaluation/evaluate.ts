@@ -44,10 +44,10 @@ export function render(template: Template, scope: Scope): string {
 }
 
 /** A template's text and inserted values, kept apart. An entry that is one reference to a list gives one entry for each element. */
-export type Entry = (string | { inserted: Json })[];
+export type EntryParts = (string | { inserted: Json })[];
 
-export function expandEntries(templates: Template[], scope: Scope): Entry[] {
-  return templates.flatMap((template): Entry[] => {
+export function expandEntries(templates: Template[], scope: Scope): EntryParts[] {
+  return templates.flatMap((template): EntryParts[] => {
     const entry = template.map((part) => (typeof part === "string" ? part : { inserted: evaluate(part, scope) }));
     const [only] = entry;
     if (entry.length > 1 || typeof only !== "object" || !Array.isArray(only.inserted)) return [entry];

@@ -1,6 +1,7 @@
 import { compile, type Validator } from "@earendil-works/pi-schema";
 import { formats } from "@earendil-works/pi-schema/formats";
 import type { Json } from "../common/json.ts";
+import { isDraft7 } from "../common/json-schema.ts";
 import type { JsonSchema } from "../plan/plan.ts";
 
 const validators = new WeakMap<object, Validator>();
@@ -21,8 +22,4 @@ export function validatorOf(schema: JsonSchema): Validator {
     validators.set(schema, validator);
   }
   return validator;
-}
-
-export function isDraft7(schema: JsonSchema): boolean {
-  return typeof schema === "object" && typeof schema.$schema === "string" && schema.$schema.includes("draft-07");
 }

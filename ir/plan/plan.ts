@@ -1,4 +1,5 @@
 import type { Json, JsonObject, Literal } from "../common/json.ts";
+import type { THINKING_LEVELS } from "../common/vocabulary.ts";
 
 export const PLAN_VERSION = 1;
 
@@ -96,7 +97,7 @@ export interface AgentSpec {
   schema?: JsonSchema;
 }
 
-export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+export type ThinkingLevel = Exclude<(typeof THINKING_LEVELS)[number], "auto">;
 
 export interface CommandStep extends StepBase {
   form: "command";

@@ -1,7 +1,7 @@
 import { memberOf, type Node, type StringNode, toJson } from "../../grammar/tree.ts";
 import { isJsonObject, type Json } from "../common/json.ts";
+import { pointerTo } from "../common/json-schema.ts";
 import type { JsonSchema } from "../plan/plan.ts";
-import { pointerTo } from "./pointer.ts";
 
 export interface SchemaSource {
   name?: string;

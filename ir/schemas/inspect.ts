@@ -11,7 +11,7 @@ export interface SchemaRef {
   base: Node;
 }
 
-const TYPE_HABITS = new Map(
+const TYPE_SYNONYMS = new Map(
   Object.entries({ str: "string", text: "string", int: "integer", float: "number", bool: "boolean", list: "array" }),
 );
 
@@ -83,7 +83,7 @@ function isUnknown({ key }: Member): boolean {
 
 function checkTypeNames(names: StringNode[], reporter: Reporter): void {
   for (const name of names.filter(({ value }) => !TYPE_NAMES.includes(value))) {
-    const meant = TYPE_HABITS.get(name.value) ?? reporter.nearest(name.value, TYPE_NAMES);
+    const meant = TYPE_SYNONYMS.get(name.value) ?? reporter.nearest(name.value, TYPE_NAMES);
     const advice = meant ? didYouMeanString(meant, name) : { help: `the types are ${listed(TYPE_NAMES)}` };
     reporter.report("invalid-schema", name, `\`${name.value}\` is no type of JSON Schema`, advice);
   }

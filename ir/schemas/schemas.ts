@@ -1,4 +1,5 @@
 import { locator, memberOf, type Node, type ObjectNode, type Span, type StringNode } from "../../grammar/tree.ts";
+import { pointerNames, pointerTo } from "../common/json-schema.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 import { validatorOf } from "../evaluation/validate.ts";
 import type { JsonSchema } from "../plan/plan.ts";
@@ -7,7 +8,6 @@ import { type Type, UNKNOWN } from "../types/type.ts";
 import { bundle, type Link, type SchemaSource } from "./bundle.ts";
 import { inspectSchema, type SchemaRef } from "./inspect.ts";
 import { IN_PLACE, innerSchemas } from "./keywords.ts";
-import { pointerNames, pointerTo } from "./pointer.ts";
 
 export interface NamedSchema extends SchemaSource {
   name: string;

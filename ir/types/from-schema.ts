@@ -1,7 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
-import { isDraft7 } from "../evaluation/validate.ts";
+import { isDraft7, pointerNames } from "../common/json-schema.ts";
 import type { JsonSchema } from "../plan/plan.ts";
-import { pointerNames } from "../schemas/pointer.ts";
 import { intersect } from "./intersect.ts";
 import {
   BOOLEAN,

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { pointerNames } from "../../ir/common/json-schema.ts";
 import type { JsonSchema } from "../../ir/plan/plan.ts";
-import { pointerNames } from "../../ir/schemas/pointer.ts";
 
 /** Below this depth lists and objects hold only what they must, so that a recursive schema ends. */
 const FULL_DEPTH = 4;

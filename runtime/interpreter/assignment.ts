@@ -2,7 +2,7 @@ import { digest, isJsonObject, type JsonObject } from "../../ir/common/json.ts";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import {
   asText,
-  type Entry,
+  type EntryParts,
   EvaluationError,
   evaluateValue,
   expandEntries,
@@ -10,7 +10,8 @@ import {
   type Scope,
 } from "../../ir/evaluation/evaluate.ts";
 import type { CallStep, Plan, Reference, Step, Template, Workflow } from "../../ir/plan/plan.ts";
-import { toPattern, type WritePattern, type WriteSet } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
+import type { WritePattern, WriteSet } from "../../ir/writes/write-set.ts";
 import type { Job, Placement } from "../contracts/job.ts";
 import { attempt, scopeOf } from "./scope.ts";
 import type { State, Task } from "./state.ts";
@@ -118,6 +119,6 @@ function argvOf(command: Template[], scope: Scope): string[] {
   });
 }
 
-function argumentText(part: Entry[number]): string {
+function argumentText(part: EntryParts[number]): string {
   return typeof part === "string" ? part : asText(part.inserted);
 }

@@ -2,7 +2,7 @@ import { canonical, digest, type Json } from "../../ir/common/json.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
 import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import { type ElementSource, elementSource, type Item, itemsOf, itemsOfElement } from "../../ir/evaluation/items.ts";
-import { earlierOverlaps } from "../../ir/writes/write-set.ts";
+import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
 import { writesOf } from "./assignment.ts";
 import { endWork, queueTasks } from "./endings.ts";
 import { attempt, completedEntry, itemsInOrder, scopeOf, sessionDrop } from "./scope.ts";

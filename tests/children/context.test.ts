@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { toPattern } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
 import { COUNT, setUp } from "./harness.ts";
 import { extension, tool } from "./sources.ts";
 

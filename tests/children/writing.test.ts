@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { toPattern } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
 import { call, turns } from "../support/model-server.ts";
 import { needSandbox } from "../support/needs.ts";
 import { COUNT, setUp } from "./harness.ts";

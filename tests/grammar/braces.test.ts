@@ -11,8 +11,8 @@ function reading(text) {
   return parts
     .map((part) => {
       if (typeof part === "string") return part;
-      const { reference, habit } = part;
-      return `⟦${habit ? "habit " : ""}${reference.fault ? "fault" : printReference(reference).slice(1, -1)}⟧`;
+      const { reference, foreignSyntax } = part;
+      return `⟦${foreignSyntax ? "foreign " : ""}${reference.fault ? "fault" : printReference(reference).slice(1, -1)}⟧`;
     })
     .join("");
 }
@@ -43,8 +43,8 @@ test.each([
   ["/users/{id} and {biuld.results}", "/users/⟦id⟧ and ⟦biuld.results⟧"],
   ["{item + 1} then {item}", "⟦fault⟧ then ⟦item⟧"],
   ["{build.results {item}", "⟦fault⟧⟦item⟧"],
-  ["{{item}} { item } ${build}", "⟦habit item⟧ ⟦habit item⟧ $⟦habit build⟧"],
-  ["{{ build.result }}", "⟦habit build.result⟧"],
+  ["{{item}} { item } ${build}", "⟦foreign item⟧ ⟦foreign item⟧ $⟦foreign build⟧"],
+  ["{{ build.result }}", "⟦foreign build.result⟧"],
   ["\\{item} \\{id\\} \\{item + 1\\} \\{item", "{item} {id} {item + 1} {item"],
   ["$\\{item} \\{{item}} \\{{item}\\} \\{ item \\}", "${item} {{item}} {{item}} { item }"],
   ["C:\\temp\\\\{item} \\n {item}\\", "C:\\temp\\{item} \\n ⟦item⟧\\"],

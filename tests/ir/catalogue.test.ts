@@ -13,16 +13,16 @@ test("every code has an entry, and nothing else has", () => {
   expect(explain("constructor")).toBeUndefined();
 });
 
-describe.each(Object.entries(CATALOGUE))("%s", (code, { example, mend, severity }) => {
+describe.each(Object.entries(CATALOGUE))("%s", (code, { example, correction, severity }) => {
   test("is the one diagnostic of its example, which compiles only if it is a warning", () => {
     expect(codesOf(example)).toEqual([code]);
     expect(compile(example, EXAMPLE_LIBRARY).plan !== undefined).toBe(severity === "warning");
   });
 
-  test("is gone after the mend that the manual shows, and after a fix that is the only one", () => {
-    const mended = example.replace(mend[0], () => mend[1]);
-    expect(codesOf(mended)).toEqual([]);
-    expect(mended.split("\n")).toHaveLength(example.split("\n").length);
+  test("is gone after the correction that the manual shows, and after a fix that is the only one", () => {
+    const corrected = example.replace(correction[0], () => correction[1]);
+    expect(codesOf(corrected)).toEqual([]);
+    expect(corrected.split("\n")).toHaveLength(example.split("\n").length);
     const [{ fixes = [] }] = compile(example, EXAMPLE_LIBRARY).diagnostics;
     if (fixes.length === 1) expect(codesOf(applyFix(example, fixes[0]))).toEqual([]);
   });
@@ -33,7 +33,7 @@ const INTRODUCTION = `# Checks
 \`ultra check\` reports every problem in one pass, before anything is spent. An error means that the workflow is certainly
 wrong, and it cannot run. A warning fails only \`--strict\`, and [a comment can silence it](language.md#silencing-a-warning).
 
-Each section has an example, what the checker says about it, and a change that mends it. \`ultra explain CODE\` prints the
+Each section has an example, what the checker says about it, and a change that fixes it. \`ultra explain CODE\` prints the
 same section. The page is generated from \`ir/catalogue/\` by \`npx vitest run tests/ir/catalogue.test.ts --update\`.`;
 
 test("docs/checks.md holds each entry with the checker's own output", async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { covers, overlaps, toPattern } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
+import { covers, overlaps } from "../../ir/writes/write-set.ts";
 
 const page = readFileSync(new URL("../../docs/safety.md", import.meta.url), "utf8");
 

@@ -4,7 +4,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, test } from "vitest";
-import { toPattern } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
 import { openWorkspace } from "../../runtime/workspace/index.ts";
 import { removeFolder } from "../../runtime/workspace/system/files.ts";
 import { initRepository, writeFiles } from "../support/git.ts";

@@ -1,7 +1,9 @@
 import * as fc from "fast-check";
 import picomatch from "picomatch";
 import { describe, expect, test } from "vitest";
-import { covers, earlierOverlaps, overlaps, toPattern } from "../../ir/writes/write-set.ts";
+import { toPattern } from "../../ir/writes/entries.ts";
+import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
+import { covers, overlaps } from "../../ir/writes/write-set.ts";
 
 const value = (inserted) => ({ inserted });
 const glob = (text) => toPattern([text]);

@@ -11,7 +11,7 @@ import {
   type PhaseSymbol,
   phaseField,
   printType,
-  type Site,
+  type ReferencePosition,
   type Type,
   type Use,
 } from "../../../ir/analyse.ts";
@@ -60,7 +60,7 @@ function wordAt(text: string, reference: string, { token, offset }: Cursor): Spa
 }
 
 /** The nearest first. */
-export function visiblePhases({ workflow }: Analysis, site: Site): PhaseModel[] {
+export function visiblePhases({ workflow }: Analysis, site: ReferencePosition): PhaseModel[] {
   return (workflow?.phases ?? []).filter(({ symbol }) => isName(symbol.id) && isVisible(symbol, site)).reverse();
 }
 

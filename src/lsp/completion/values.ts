@@ -3,11 +3,11 @@ import { readJson } from "../../../grammar/reader.ts";
 import { printSegments } from "../../../grammar/reference.ts";
 import { memberOf, stringsOf } from "../../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, THINKING_LEVELS, TIERS } from "../../../grammar/vocabulary.ts";
-import { type Analysis, type PhaseModel, printType, type Site, type Type } from "../../../ir/analyse.ts";
+import { type Analysis, type PhaseModel, printType, type ReferencePosition, type Type } from "../../../ir/analyse.ts";
 import { ballotsOf } from "../../../ir/checks/votes.ts";
+import { pointerTo } from "../../../ir/common/json-schema.ts";
 import { LIMITS } from "../../../ir/common/limits.ts";
 import { TYPE_NAMES } from "../../../ir/schemas/keywords.ts";
-import { pointerTo } from "../../../ir/schemas/pointer.ts";
 import { has } from "../../../ir/types/type.ts";
 import { stemOf } from "../../project/discovery.ts";
 import { isKey, type Place } from "../documents/json-position.ts";
@@ -57,7 +57,10 @@ export function stringOffers(slot: Slot): Offer[] {
       return referenceOffers(analysis, { key: "over", phase: phase?.symbol }, (type) => has(type, "list"));
     case "phases[].when":
     case "phases[].require": {
-      const site: Site = { key: place.path === "phases[].when" ? "when" : "require", phase: phase?.symbol };
+      const site: ReferencePosition = {
+        key: place.path === "phases[].when" ? "when" : "require",
+        phase: phase?.symbol,
+      };
       return referenceOffers(analysis, site, (type, path) => has(type, "boolean") || path.at(-1) === "failures");
     }
     case "return":
@@ -101,7 +104,7 @@ function schemaOffers({ workflow }: Analysis, spelt: (name: string) => string): 
 }
 
 function workflowOffers({ analysis, snapshot: { around } }: Slot): Offer[] {
-  const own = analysis.workflow?.form.string("name")?.value;
+  const own = analysis.workflow?.keys.string("name")?.value;
   const others = around.library.workflowNames().filter((name) => name !== own);
   return others.map((name) => {
     const { file, text = "" } = around.library.workflow(name) ?? {};
@@ -120,7 +123,11 @@ function keywordOffers({ place, analysis }: Slot): Offer[] {
 
 type Path = (string | null)[];
 
-function referenceOffers(analysis: Analysis, site: Site, fits: (type: Type, path: Path) => boolean): Offer[] {
+function referenceOffers(
+  analysis: Analysis,
+  site: ReferencePosition,
+  fits: (type: Type, path: Path) => boolean,
+): Offer[] {
   const parameters = [...(analysis.workflow?.parameters.values() ?? [])];
   const roots = [
     ...visiblePhases(analysis, site)

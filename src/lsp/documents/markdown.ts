@@ -53,10 +53,10 @@ export function descriptionOf(node: Node | undefined): string | undefined {
   return description?.kind === "string" ? prose(description.value) : undefined;
 }
 
-export function aboutPhase({ symbol: { id, kind, item, result }, stepForm }: PhaseModel): string {
+export function aboutPhase({ symbol: { id, kind, item, result }, stepKeys }: PhaseModel): string {
   const head = `${kind === "single" ? "phase" : "fan-out"} ${id}`;
   const lines = [head, ...(item ? [typed("item", item)] : []), typed("result", result)];
-  return paragraphs(code(lines.join("\n")), prose(stepForm.string("summary")?.value));
+  return paragraphs(code(lines.join("\n")), prose(stepKeys.string("summary")?.value));
 }
 
 export function aboutTool(name: string): string {
@@ -87,7 +87,7 @@ export function aboutWorkflow({ analysis: { workflow, root } }: Snapshot): strin
   const parameters = [...workflow.parameters.values()].map((parameter) =>
     typed(`args.${parameter.name}${parameter.default === undefined ? "" : "?"}`, parameter.type),
   );
-  const head = `workflow ${workflow.form.string("name")?.value ?? ""}`;
+  const head = `workflow ${workflow.keys.string("name")?.value ?? ""}`;
   const value = typed("result", workflow.typeOfValue(workflow.return));
   return paragraphs(code([head, ...parameters, value].join("\n")), descriptionOf(root));
 }
@@ -98,7 +98,7 @@ export function aboutParameter(name: string, { analysis: { workflow } }: Snapsho
   const { type, default: fallback } = parameter;
   return paragraphs(
     code(typed(`args.${name}`, type) + (fallback === undefined ? "" : ` = ${JSON.stringify(fallback)}`)),
-    descriptionOf(memberOf(memberOf(workflow?.form.get("args"), "params"), name)),
+    descriptionOf(memberOf(memberOf(workflow?.keys.get("args"), "params"), name)),
     fallback === undefined && "A required parameter.",
   );
 }

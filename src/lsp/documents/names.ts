@@ -34,17 +34,17 @@ export function namedAt(snapshot: Snapshot, offset: number): Named | undefined {
 }
 
 export function calleeOf(phase: PhaseModel | undefined, { around }: Snapshot): Snapshot | undefined {
-  const name = phase?.stepForm.string("workflow");
+  const name = phase?.stepKeys.string("workflow");
   const source = name && around.library.workflow(name.value);
   return source && around.snapshotOf(source);
 }
 
 /** Every call of a workflow, in the saved workflows and the open ones. */
 export function callsOf(callee: Snapshot): { snapshot: Snapshot; phase: PhaseModel; name: StringNode }[] {
-  const wanted = callee.analysis.workflow?.form.string("name")?.value;
+  const wanted = callee.analysis.workflow?.keys.string("name")?.value;
   return callee.around.neighboursOf(callee).flatMap((snapshot) =>
     (snapshot.analysis.workflow?.phases ?? []).flatMap((phase) => {
-      const name = phase.stepForm.string("workflow");
+      const name = phase.stepKeys.string("workflow");
       return name && name.value === wanted ? [{ snapshot, phase, name }] : [];
     }),
   );
@@ -59,7 +59,7 @@ export function ownOccurrences({ owner: snapshot, declared: { declaration, menti
 export function occurrences(named: Named): Occurrence[] {
   const { owner, declared } = named;
   const passed = (declared.kind === "parameter" ? callsOf(owner) : []).flatMap(({ snapshot, phase }) => {
-    const args = phase.stepForm.get("args");
+    const args = phase.stepKeys.get("args");
     const members = args?.kind === "object" ? args.members.filter(({ key }) => key.value === declared.name) : [];
     return members.map(({ key }) => ({ snapshot, span: withoutQuotes(key), declares: false }));
   });

@@ -53,7 +53,7 @@ export class Snapshot {
 
   /** False only once it is known that no other workflow bears on this one. */
   get mayCall(): boolean {
-    return this.#analysis?.workflow?.phases.some(({ stepForm }) => stepForm.has("workflow")) ?? true;
+    return this.#analysis?.workflow?.phases.some(({ stepKeys }) => stepKeys.has("workflow")) ?? true;
   }
 
   /** How the text would be understood after some edits, which must not overlap. */

@@ -114,7 +114,7 @@ export class Workspace {
   }
 
   #neighboursOf(callee: Snapshot, shelf: Shelf): Snapshot[] {
-    const name = callee.analysis.workflow?.form.string("name")?.value;
+    const name = callee.analysis.workflow?.keys.string("name")?.value;
     if (name === undefined) return [];
     const saved = [...shelf.saved().values()].filter(({ origin }) => origin !== "bundled");
     const candidates = new Set([

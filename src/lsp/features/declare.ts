@@ -16,7 +16,7 @@ export function declaringFixes({ code, span }: Diagnostic, snapshot: Snapshot): 
 
 function declareSchema(offset: number, { analysis, text }: Snapshot): Fix[] {
   const name = placeAt(analysis, offset)?.node;
-  const form = analysis.workflow?.form;
+  const form = analysis.workflow?.keys;
   if (name?.kind !== "string" || !form) return [];
   const title = `Declare the schema \`${name.value}\``;
   const member = `${JSON.stringify(name.value)}: ${NEW_SCHEMA}`;
@@ -29,7 +29,7 @@ function declareSchema(offset: number, { analysis, text }: Snapshot): Fix[] {
 function declareParameter(offset: number, { analysis, text }: Snapshot): Fix[] {
   const use = useAt(analysis, offset);
   const part = use && partsOf(use, analysis).find(({ span }) => span.start === offset);
-  const params = memberOf(analysis.workflow?.form.get("args"), "params");
+  const params = memberOf(analysis.workflow?.keys.get("args"), "params");
   if (part?.role !== "parameter" || (params?.kind !== "object" && params?.kind !== "array")) return [];
   const entry = JSON.stringify(part.name) + (params.kind === "object" ? `: ${NEW_PARAMETER}` : "");
   return [fix(`Declare the parameter \`${part.name}\``, append(entry, params, text))];

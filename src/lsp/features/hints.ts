@@ -17,7 +17,7 @@ export function inlayHints(snapshot: Snapshot, visible: Span): InlayHint[] {
     hints.push({ position: document.positionAt(after.end), label, kind, paddingLeft: true });
   };
   const ahead = plan && forecast(plan);
-  if (ahead) add(analysis.workflow?.form.get("name"), range(ahead.agents, "agent"));
+  if (ahead) add(analysis.workflow?.keys.get("name"), range(ahead.agents, "agent"));
   for (const { symbol, form } of analysis.workflow?.phases ?? []) {
     const agents = ahead?.phases[symbol.index]?.agents;
     if (agents && agents.max !== 0) add(symbol.declaration, range(agents, "agent"));

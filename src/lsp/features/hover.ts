@@ -68,8 +68,8 @@ function aboutPart(part: Part, { text }: Snapshot): string | undefined {
   return part.type && paragraphs(code(typed(written, part.type)), notes[part.role]);
 }
 
-function aboutUse({ syntax, habit, lowered, type }: Use): string | undefined {
-  return syntax.fault || habit ? undefined : code(typed(lowered.text, type));
+function aboutUse({ syntax, foreignSyntax, lowered, type }: Use): string | undefined {
+  return syntax.fault || foreignSyntax ? undefined : code(typed(lowered.text, type));
 }
 
 function aboutKey({ shape, keyword, parent }: Place): string | undefined {

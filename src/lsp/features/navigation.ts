@@ -16,7 +16,7 @@ export function definition(snapshot: Snapshot, offset: number): Location | null 
   const use = useAt(analysis, offset);
   if (use) {
     const onItem = partsOf(use, analysis).some(({ role, span }) => role === "item" && touches(span, offset));
-    const over = onItem && phase?.form.get("over");
+    const over = onItem && phase?.keys.get("over");
     return over ? snapshot.location(over) : null;
   }
   const place = placeAt(analysis, offset);
@@ -24,7 +24,7 @@ export function definition(snapshot: Snapshot, offset: number): Location | null 
     const callee = calleeOf(phase, snapshot);
     return callee ? nameOf(callee) : null;
   }
-  const name = place?.path === "phases[].step.role" && phase?.stepForm.string("role");
+  const name = place?.path === "phases[].step.role" && phase?.stepKeys.string("role");
   const role = name && around.library.role(name.value);
   const file = role && "file" in role && role.file;
   return file ? { uri: pathToFileURL(file).href, range: Range.create(0, 0, 0, 0) } : null;
@@ -59,6 +59,6 @@ function workflowNamedAt(snapshot: Snapshot, offset: number): Snapshot | undefin
 }
 
 function nameOf(snapshot: Snapshot): Location {
-  const name = snapshot.analysis.workflow?.form.string("name");
+  const name = snapshot.analysis.workflow?.keys.string("name");
   return snapshot.location(name ? withoutQuotes(name) : { start: 0, end: 0 });
 }

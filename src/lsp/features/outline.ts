@@ -39,8 +39,8 @@ export function flatOutline(snapshot: Snapshot): SymbolInformation[] {
   );
 }
 
-function sections({ form, parameters, schemas, phases }: WorkflowModel): Entry[] {
-  const params = memberOf(form.get("args"), "params");
+function sections({ keys, parameters, schemas, phases }: WorkflowModel): Entry[] {
+  const params = memberOf(keys.get("args"), "params");
   const children: Record<string, Entry[]> = {
     args: [...parameters.values()].flatMap(({ declaration, type }) =>
       declaration
@@ -51,14 +51,14 @@ function sections({ form, parameters, schemas, phases }: WorkflowModel): Entry[]
         : [],
     ),
     schemas: [...schemas.values()].map(({ declaration, node }) => entry(declaration, node, SymbolKind.Struct)),
-    phases: phases.flatMap(({ symbol: { declaration, kind }, form, stepForm }) => {
-      const detail = [kind, stepForm.string("summary")?.value].filter(Boolean).join(": ");
-      return declaration ? { ...entry(declaration, form.node, SymbolKind.Function), detail } : [];
+    phases: phases.flatMap(({ symbol: { declaration, kind }, keys, stepKeys }) => {
+      const detail = [kind, stepKeys.string("summary")?.value].filter(Boolean).join(": ");
+      return declaration ? { ...entry(declaration, keys.node, SymbolKind.Function), detail } : [];
     }),
     return: [],
     report: [],
   };
-  return form.members.flatMap(({ key, value }) =>
+  return keys.members.flatMap(({ key, value }) =>
     Object.hasOwn(children, key.value)
       ? { ...entry(key, value, SymbolKind.Namespace), children: children[key.value] }
       : [],

@@ -79,7 +79,7 @@ function wording({ workflow }: Analysis): string {
 function checkCallers(callee: Snapshot): void {
   for (const { snapshot, phase } of callsOf(callee)) {
     checkReadable(snapshot);
-    if (!phase.stepForm.string("args")) continue;
+    if (!phase.stepKeys.string("args")) continue;
     const where = `"${phase.symbol.id}" in ${fileName(snapshot.document.uri)}`;
     throw new Refusal(`The phase ${where} passes its arguments as one reference, whose fields cannot be renamed.`);
   }

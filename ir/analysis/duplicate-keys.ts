@@ -1,8 +1,7 @@
 import type { Node, StringNode } from "../../grammar/tree.ts";
-import type { Check } from "../analysis/model.ts";
 import { type Reporter, shortened } from "../diagnostics/reporter.ts";
 
-export const checkDuplicateKeys: Check = ({ root }, reporter) => {
+export function reportDuplicateKeys(root: Node | undefined, reporter: Reporter): void {
   // One map serves every object, since each is finished before those inside it are begun.
   const latest = new Map<string, { owner: Node; key: StringNode }>();
   const visit = (node: Node | undefined): void => {
@@ -16,7 +15,7 @@ export const checkDuplicateKeys: Check = ({ root }, reporter) => {
     for (const { value } of node.members) visit(value);
   };
   visit(root);
-};
+}
 
 function report(key: StringNode, first: StringNode, reporter: Reporter): void {
   reporter.report("duplicate-key", key, `the key \`${shortened(key.value)}\` is given twice`, {

@@ -1,10 +1,10 @@
 import { isName } from "../../grammar/reference.ts";
 import type { StringNode } from "../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
-import type { Check } from "../analysis/model.ts";
-import { shortened } from "../diagnostics/reporter.ts";
+import { type Reporter, shortened } from "../diagnostics/reporter.ts";
+import type { PhaseModel } from "./model.ts";
 
-export const checkPhaseIds: Check = ({ phases }, reporter) => {
+export function reportBadIds(phases: PhaseModel[], reporter: Reporter): void {
   const seen = new Map<string, StringNode>();
   for (const { symbol } of phases) {
     const { id, declaration } = symbol;
@@ -26,4 +26,4 @@ export const checkPhaseIds: Check = ({ phases }, reporter) => {
     } else seen.set(id, declaration);
     if (reporter.errors > before) reporter.incomplete = true;
   }
-};
+}

@@ -5,46 +5,46 @@ import { listed } from "../common/suggest.ts";
 import type { Fix } from "../diagnostics/diagnostic.ts";
 import { fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import type { Phase } from "../plan/plan.ts";
+import { CheckedObject } from "./checked-object.ts";
 import { conformKeys } from "./conform.ts";
-import { Form } from "./form.ts";
 
-export interface PhaseForms {
-  form: Form;
-  stepForm: Form;
+export interface PhaseKeys {
+  keys: CheckedObject;
+  stepKeys: CheckedObject;
   kind: Phase["kind"];
 }
 
 const FORMS = Object.entries<readonly string[]>(STEP_FORMS);
 
 /** Checks the keys of a phase and its step together, since a key is often in the wrong one of the two. */
-export function readPhaseForms(node: Node, reporter: Reporter): PhaseForms {
-  const form = new Form(node, SHAPES.phase);
-  const misspelt = form.has("step") ? undefined : form.strays.find(({ key }) => /^steps?$/i.test(key.value));
-  const stepForm = new Form(form.get("step") ?? misspelt?.value, SHAPES.step);
-  const flattened = !form.has("step") && !misspelt && adoptFlattenedStep(form, stepForm, reporter);
-  if (stepForm.node) {
-    adopt(form, stepForm, "inside `step`", reporter);
-    adopt(stepForm, form, "in the phase, beside `step`", reporter);
+export function readPhaseKeys(node: Node, reporter: Reporter): PhaseKeys {
+  const keys = new CheckedObject(node, SHAPES.phase);
+  const misspelt = keys.has("step") ? undefined : keys.strays.find(({ key }) => /^steps?$/i.test(key.value));
+  const stepKeys = new CheckedObject(keys.get("step") ?? misspelt?.value, SHAPES.step);
+  const flattened = !keys.has("step") && !misspelt && adoptFlattenedStep(keys, stepKeys, reporter);
+  if (stepKeys.node) {
+    adopt(keys, stepKeys, "inside `step`", reporter);
+    adopt(stepKeys, keys, "in the phase, beside `step`", reporter);
   }
-  conformKeys(form, reporter, flattened ? ["step"] : []);
-  conformKeys(stepForm, reporter);
-  if (stepForm.node) checkStepForm(stepForm, reporter);
-  return { form, stepForm, kind: kindOf(form, reporter) };
+  conformKeys(keys, reporter, flattened ? ["step"] : []);
+  conformKeys(stepKeys, reporter);
+  if (stepKeys.node) checkStepForm(stepKeys, reporter);
+  return { keys, stepKeys, kind: kindOf(keys, reporter) };
 }
 
-function adoptFlattenedStep(form: Form, stepForm: Form, reporter: Reporter): boolean {
-  const members = form.strays.filter(({ key }) => stepForm.takes(key.value));
+function adoptFlattenedStep(keys: CheckedObject, stepKeys: CheckedObject, reporter: Reporter): boolean {
+  const members = keys.strays.filter(({ key }) => stepKeys.takes(key.value));
   const [first] = members;
   if (!first) return false;
-  const keys = members.map(({ key }) => key.value);
-  const message = `${listed(keys)} ${keys.length > 1 ? "belong" : "belongs"} inside \`step\``;
+  const names = members.map(({ key }) => key.value);
+  const message = `${listed(names)} ${names.length > 1 ? "belong" : "belongs"} inside \`step\``;
   reporter.report("misplaced-key", first.key, message, { help: 'a phase holds its work in `"step": { … }`' });
-  for (const member of members) stepForm.add(member);
-  form.strays = form.strays.filter(({ key }) => !stepForm.takes(key.value));
+  for (const member of members) stepKeys.add(member);
+  keys.strays = keys.strays.filter(({ key }) => !stepKeys.takes(key.value));
   return true;
 }
 
-function adopt(from: Form, to: Form, where: string, reporter: Reporter): void {
+function adopt(from: CheckedObject, to: CheckedObject, where: string, reporter: Reporter): void {
   if (from.strays.length === 0) return;
   for (const member of from.strays.filter(({ key }) => to.takes(key.value))) {
     const name = member.key.value;
@@ -71,7 +71,7 @@ function moveFixes({ key, value }: Member, target: ObjectNode, where: string, { 
   return [fix(`Move \`${key.value}\` ${where.replace(/^in /, "to ")}`, replace(removed, ""), moved)];
 }
 
-function checkStepForm(step: Form, reporter: Reporter): void {
+function checkStepForm(step: CheckedObject, reporter: Reporter): void {
   const [name, allowed] = FORMS.find(([key]) => step.has(key)) ?? [];
   if (name === undefined || !allowed) {
     reporter.report("missing-key", step.at(), "a step needs one of `prompt`, `command` and `workflow`");
@@ -81,7 +81,7 @@ function checkStepForm(step: Form, reporter: Reporter): void {
   for (const member of step.members) {
     const key = member.key.value;
     if (key === "summary" || key === name || allowed.includes(key)) continue;
-    const owners = FORMS.filter(([, keys]) => keys.includes(key)).map(([owner]) => owner);
+    const owners = FORMS.filter(([, taken]) => taken.includes(key)).map(([owner]) => owner);
     const message =
       owners.length > 0
         ? `\`${key}\` belongs in a step with ${listed(owners, "or")}`
@@ -96,22 +96,22 @@ function checkStepForm(step: Form, reporter: Reporter): void {
 }
 
 /** `over` shows what was meant better than `kind` does. */
-function kindOf(form: Form, reporter: Reporter): Phase["kind"] {
-  const kind = form.string("kind");
-  if (kind?.value === "fanout" && !form.has("over")) {
+function kindOf(keys: CheckedObject, reporter: Reporter): Phase["kind"] {
+  const kind = keys.string("kind");
+  if (kind?.value === "fanout" && !keys.has("over")) {
     reporter.report("missing-key", kind, "a fan-out needs `over`", {
       help: 'give it a list or a reference to one, or make it `"single"`',
     });
     reporter.incomplete = true;
   }
   if (kind?.value === "single") {
-    for (const key of form.has("over") ? ["over"] : FANOUT_KEYS.filter((name) => form.has(name))) {
-      reporter.report("misplaced-key", form.at(key), `\`${key}\` belongs in a fan-out`, {
+    for (const key of keys.has("over") ? ["over"] : FANOUT_KEYS.filter((name) => keys.has(name))) {
+      reporter.report("misplaced-key", keys.at(key), `\`${key}\` belongs in a fan-out`, {
         help: key === "over" ? 'to run the step for each item, make the phase a `"fanout"`' : "remove it",
         related: { span: kind, message: "this phase runs its step once" },
       });
-      if (key !== "over") form.remove(key);
+      if (key !== "over") keys.remove(key);
     }
   }
-  return form.has("over") || kind?.value === "fanout" ? "fanout" : "single";
+  return keys.has("over") || kind?.value === "fanout" ? "fanout" : "single";
 }

@@ -1,15 +1,15 @@
-import { isLimit, type JsonDocument, readJson } from "../../grammar/reader.ts";
-import { memberOf } from "../../grammar/tree.ts";
-import { CHECKS } from "../checks/index.ts";
-import { LIMITS } from "../common/limits.ts";
-import type { Diagnostic } from "../diagnostics/diagnostic.ts";
-import { Reporter } from "../diagnostics/reporter.ts";
-import { Calls } from "./calls.ts";
-import { applyIgnores } from "./ignores.ts";
-import { reportJsonFaults } from "./json-faults.ts";
-import type { Library } from "./library.ts";
-import type { Scope, WorkflowModel } from "./model.ts";
-import { analyseWorkflow } from "./workflow.ts";
+import { isLimit, type JsonDocument, readJson } from "../grammar/reader.ts";
+import { memberOf } from "../grammar/tree.ts";
+import { Calls } from "./analysis/calls.ts";
+import type { Library } from "./analysis/library.ts";
+import type { Scope, WorkflowModel } from "./analysis/model.ts";
+import { analyseWorkflow } from "./analysis/workflow.ts";
+import { CHECKS } from "./checks/index.ts";
+import { LIMITS } from "./common/limits.ts";
+import type { Diagnostic } from "./diagnostics/diagnostic.ts";
+import { applyIgnores } from "./diagnostics/ignores.ts";
+import { reportJsonFaults } from "./diagnostics/json-faults.ts";
+import { Reporter } from "./diagnostics/reporter.ts";
 
 export interface CheckedDocument {
   json: JsonDocument;

@@ -1,8 +1,8 @@
 import type { JsonDocument } from "../../grammar/reader.ts";
 import type { Node, Span } from "../../grammar/tree.ts";
-import { isCode, SEVERITIES } from "../diagnostics/codes.ts";
-import type { Diagnostic } from "../diagnostics/diagnostic.ts";
-import { didYouMean, type Reporter } from "../diagnostics/reporter.ts";
+import { isCode, SEVERITIES } from "./codes.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+import { didYouMean, type Reporter } from "./reporter.ts";
 
 const DIRECTIVE = /^(\/[/*]\s*ultra-ignore)(?![\w-])[ \t:]*((?:[\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)?)/d;
 

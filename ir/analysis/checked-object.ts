@@ -4,7 +4,7 @@ import type { Member, Node, ObjectNode, Span, StringNode } from "../../grammar/t
 const NONE: readonly Member[] = [];
 
 /** The keys of one object of the workflow. One that was misspelt or misplaced is here as it was meant. */
-export class Form {
+export class CheckedObject {
   readonly shape: Shape;
   readonly node: ObjectNode | undefined;
   /** Few enough that a search beats a map. */

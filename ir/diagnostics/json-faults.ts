@@ -1,7 +1,7 @@
 import { isLimit, type JsonFault, MOST_FAULTS } from "../../grammar/reader.ts";
 import { ESCAPE, type Span } from "../../grammar/tree.ts";
 import { LIMITS } from "../common/limits.ts";
-import { type Advice, fix, inString, insert, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
+import { type Advice, fix, inString, insert, type Reporter, replace, shortened } from "./reporter.ts";
 
 interface Wording extends Advice {
   message: string;
