@@ -31,7 +31,7 @@ export function isKey({ node, member }: Place): boolean {
 }
 
 export function phaseAt({ workflow }: Analysis, offset: number): PhaseModel | undefined {
-  return workflow?.phases.find(({ keys }) => keys.node && holds(form.node, offset));
+  return workflow?.phases.find(({ keys }) => keys.node && holds(keys.node, offset));
 }
 
 export function alternativesOf(shape: Shape | undefined): Shape[] {

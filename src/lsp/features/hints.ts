@@ -18,11 +18,11 @@ export function inlayHints(snapshot: Snapshot, visible: Span): InlayHint[] {
   };
   const ahead = plan && forecast(plan);
   if (ahead) add(analysis.workflow?.keys.get("name"), range(ahead.agents, "agent"));
-  for (const { symbol, form } of analysis.workflow?.phases ?? []) {
+  for (const { symbol, keys } of analysis.workflow?.phases ?? []) {
     const agents = ahead?.phases[symbol.index]?.agents;
     if (agents && agents.max !== 0) add(symbol.declaration, range(agents, "agent"));
     const item = symbol.item && brief(symbol.item);
-    if (item && item !== "unknown") add(form.get("over"), `item: ${item}`, InlayHintKind.Type);
+    if (item && item !== "unknown") add(keys.get("over"), `item: ${item}`, InlayHintKind.Type);
   }
   return hints;
 }
