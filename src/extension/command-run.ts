@@ -1,13 +1,13 @@
 import type { RunRecord } from "../../runtime/contracts/record.ts";
+import type { LiveRun } from "../project/live-run.ts";
 import { renderAnswer } from "../render/answer.ts";
 import { renderProgress } from "../render/progress.ts";
 import { draw } from "../render/progress-text.ts";
-import { type Launch, launch } from "./launch.ts";
 import { showOverlay } from "./overlay/overlay.ts";
 import { RunScreen } from "./overlay/run-screen.ts";
+import { runInSession, type SessionRun } from "./run-in-session.ts";
 import { answerOf, resumeHint } from "./shared/answer.ts";
 import { paintOf } from "./shared/drawing.ts";
-import type { LiveRun } from "./shared/live-run.ts";
 import { REPORT, say } from "./shared/output.ts";
 import type { Call } from "./shared/session.ts";
 
@@ -17,11 +17,11 @@ const WIDGET_HEIGHT = 7;
  * A run that the person asked for. The terminal interface shows it in the overlay, and reads no more input until
  * a command returns, so there this resolves once the run has begun. In other modes it resolves when it has ended.
  */
-export function runForPerson(call: Call, request: Launch, warnings = ""): Promise<void> {
+export function runForPerson(call: Call, request: SessionRun, warnings = ""): Promise<void> {
   const { ctx } = call;
   const { promise, resolve, reject } = Promise.withResolvers<void>();
   let detached = false;
-  launch(call, request, {
+  runInSession(call, request, {
     started(run) {
       if (ctx.hasUI) showWidget(call, run);
       if (ctx.mode !== "tui") return;
@@ -47,7 +47,7 @@ async function report(call: Call, record: RunRecord, warnings: string): Promise<
 /** Above the editor, for when the overlay is hidden. An RPC client gets the same as plain lines. */
 function showWidget({ ctx }: Call, run: LiveRun): void {
   const { ui } = ctx;
-  const key = `ultra-${run.handle.runId}`;
+  const key = `ultra-${run.runId}`;
   if (ctx.mode === "tui") {
     ui.setWidget(key, (tui, theme) => {
       run.watch(true, () => tui.requestRender());
@@ -60,5 +60,5 @@ function showWidget({ ctx }: Call, run: LiveRun): void {
     });
   } else run.watch(false, (view) => ui.setWidget(key, renderProgress(view, { width: 80, height: WIDGET_HEIGHT })));
   const remove = () => ui.setWidget(key, undefined);
-  run.handle.done.then(remove, remove);
+  run.done.then(remove, remove);
 }

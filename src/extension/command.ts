@@ -4,21 +4,23 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { JsonObject } from "../../ir/common/json.ts";
 import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import { explainResume, listRuns, readRun } from "../../runtime/run.ts";
+import { listRuns, readRun } from "../../runtime/run.ts";
 import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
 import { PACKAGE_ROOT } from "../project/folders.ts";
+import { explainResume } from "../project/launch.ts";
 import type { Project } from "../project/project.ts";
 import { sourcesOf } from "../project/sources.ts";
+import { firstWord } from "../project/words.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
 import { describePlan } from "../render/plan/describe.ts";
 import { planTree } from "../render/plan/tree.ts";
 import { plural } from "../render/terminal.ts";
 import { runForPerson } from "./command-run.ts";
 import { DEPTHS, isDepth, notADepth, setDepth } from "./depth.ts";
-import { environmentOf } from "./launch.ts";
-import { firstWord, OPTIONS, type Options, takeOptions } from "./options.ts";
+import { OPTIONS, type Options, takeOptions } from "./options.ts";
 import { HomeScreen, homeText } from "./overlay/home-screen.ts";
 import { showOverlay } from "./overlay/overlay.ts";
+import { contextOf } from "./run-in-session.ts";
 import { say } from "./shared/output.ts";
 import type { Call } from "./shared/session.ts";
 import { type Compiled, compileSource, inline, projectAfterAsking, settingsOf } from "./shared/workflows.ts";
@@ -71,28 +73,28 @@ function named(project: Project, verb: "run" | "plan", { rest }: Options): Compi
   return { ...compiled, args: checkArguments(compiled.plan, given, verb === "plan" ? "allowed" : "refused") };
 }
 
-function manner({ has, limits }: Options) {
-  return { limits, sequential: has("--sequential"), dryRun: has("--dry-run"), unsandboxed: has("--unsandboxed") };
+function runOptions({ has, limits }: Options) {
+  return { ...limits, sequential: has("--sequential"), dryRun: has("--dry-run"), unsandboxed: has("--unsandboxed") };
 }
 
 async function run(call: Command, line: string): Promise<void> {
   const options = takeOptions(line, OPTIONS.run);
   const project = await open(call);
   const { plan, args, warnings } = named(project, "run", options);
-  await runForPerson(call, { project, plan, args, held: false, ...manner(options) }, warnings);
+  await runForPerson(call, { project, plan, args, restricted: false, ...runOptions(options) }, warnings);
 }
 
 async function exec(call: Command, line: string): Promise<void> {
   if (line === "") throw new Refusal("Usage: /ultra exec TASK, or /ultra exec {…} with a workflow as JSON.");
-  if (!/^(--[\w=.-]+\s+([\d.]+\s+)?)*\{/.test(line)) return commission(call, line);
+  if (!/^(--[\w=.-]+\s+([\d.]+\s+)?)*\{/.test(line)) return askModel(call, line);
   const options = takeOptions(line, OPTIONS.run);
   const project = await open(call);
   const { plan, warnings } = compileSource(project, inline(options.rest));
-  await runForPerson(call, { project, plan, args: {}, held: true, ...manner(options) }, warnings);
+  await runForPerson(call, { project, plan, args: {}, restricted: true, ...runOptions(options) }, warnings);
 }
 
 /** Has the model write and run a workflow. It gets the skill with the task, which saves it a turn. */
-async function commission({ session, ctx }: Command, task: string): Promise<void> {
+async function askModel({ session, ctx }: Command, task: string): Promise<void> {
   const { pi, host } = session;
   if (!pi.getActiveTools().includes(TOOL.name)) {
     throw new Refusal(`The model cannot run a workflow, as the tool ${TOOL.name} is not active.`);
@@ -128,24 +130,24 @@ async function resume(call: Command, line: string): Promise<void> {
   const { record, plan: stored } = await readRun(project.store, options.rest || "last");
   const file = options.values("--workflow").at(-1);
   const edited = file === undefined ? undefined : compileSource(project, project.source(file));
-  const { limits, sequential, unsandboxed } = manner(options);
+  const { sequential, unsandboxed } = runOptions(options);
   const request = {
-    ...{ run: record.runId, plan: edited?.plan, limits, sequential: sequential || undefined },
+    ...{ run: record.runId, plan: edited?.plan, limits: options.limits, sequential: sequential || undefined },
     ...{ redo: options.values("--redo"), force: options.has("--force"), sources: sourcesOf(project, file) },
   };
   if (options.has("--explain")) {
-    const explanation = await explainResume(request, environmentOf(call, { project, unsandboxed }));
+    const explanation = await explainResume(request, contextOf(call, { project, unsandboxed }));
     return say(call, renderExplanation(explanation));
   }
   // A plan that no saved workflow gives may have been inline, and a resume must not widen what it was granted.
-  const held = !edited && !project.workflows().some(({ plan }) => plan?.hash === stored.hash);
-  await runForPerson(call, { project, plan: stored, held, unsandboxed, resume: request }, edited?.warnings);
+  const restricted = !edited && !project.workflows().some(({ plan }) => plan?.hash === stored.hash);
+  await runForPerson(call, { project, plan: stored, restricted, unsandboxed, resume: request }, edited?.warnings);
 }
 
 async function cancel(call: Command, id: string): Promise<void> {
-  const runs = [...call.session.runs].filter(({ handle }) => handle.runId.startsWith(id.trim()));
+  const runs = [...call.session.runs].filter(({ runId }) => runId.startsWith(id.trim()));
   if (runs.length === 0) throw new Refusal(`No ${id ? `run "${id}"` : "workflow"} is running in this session.`);
-  for (const each of runs) each.cancel();
+  await Promise.all(runs.map((each) => each.cancel()));
   call.ctx.ui.notify(`Cancelling ${plural(runs.length, "run")}.`);
 }
 

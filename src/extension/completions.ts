@@ -5,6 +5,7 @@ import type { Param, Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { listRuns } from "../../runtime/run.ts";
 import type { Project } from "../project/project.ts";
+import { splitWords } from "../project/words.ts";
 import { label } from "../render/progress-text.ts";
 import { DEPTHS } from "./depth.ts";
 import { OPTIONS } from "./options.ts";
@@ -26,7 +27,8 @@ const SUBCOMMANDS: Offer[] = [
 export async function complete(call: Call, typed: string): Promise<AutocompleteItem[]> {
   const partial = /\S*$/.exec(typed)?.[0] ?? "";
   const before = typed.slice(0, typed.length - partial.length);
-  const offers = await offersAfter(call, before.split(/\s+/).filter(Boolean), partial).catch((error) => {
+  const words = splitWords(before).map(({ text }) => text);
+  const offers = await offersAfter(call, words, partial).catch((error) => {
     if (error instanceof Refusal) return [];
     throw error;
   });

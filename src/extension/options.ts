@@ -2,6 +2,7 @@ import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Limits } from "../../runtime/run.ts";
 import { SETTING_RULES } from "../project/settings.ts";
+import { joinWords, splitWords, type Word } from "../project/words.ts";
 
 const LIMITS = { "--concurrency": "concurrency", "--max-agents": "maxAgents", "--max-cost": "maxCost" } as const;
 const WITH_VALUE = [...Object.keys(LIMITS), "--redo", "--workflow"];
@@ -12,12 +13,6 @@ export const OPTIONS = {
   plan: ["--sequential"],
   resume: [...OF_ANY_RUN, "--explain", "--redo", "--force", "--workflow"],
 };
-
-/** Quoted text, or an option with its value if it takes one. */
-const TOKEN = new RegExp(
-  String.raw`"(?:[^"\\]|\\.)*"|(?<![^\s=])'[^']*'|(?<!\S)(?:(${WITH_VALUE.join("|")})(?:=|\s+|$)("[^"]*"|\S*)|(--[a-z]\S*))`,
-  "g",
-);
 
 export interface Options {
   /** The line without its options. */
@@ -30,16 +25,23 @@ export interface Options {
 /** Options may stand anywhere outside quotes. The rest of the line stays as typed, as it may be prose or JSON. */
 export function takeOptions(line: string, known: string[]): Options {
   const found: { option: string; value: string }[] = [];
-  const rest = line.replace(TOKEN, (whole, valued?: string, value = "", bare?: string) => {
-    const option = valued ?? bare;
-    if (option === undefined) return whole;
-    if (!known.includes(option)) {
-      throw new Refusal(`${option} is not an option here, where there is ${listed(known)}. Quote it if it is text.`);
+  const rest: Word[] = [];
+  const words = splitWords(line).values();
+  for (const word of words) {
+    if (!/^--[a-z]/.test(word.typed)) {
+      rest.push(word);
+      continue;
     }
-    if (valued && !value) throw new Refusal(`${option} needs a value.`);
-    found.push({ option, value: unquoted(value) });
-    return "";
-  });
+    const [, name = "", attached] = /^([^=]*)(?:=(.*))?$/s.exec(word.text) ?? [];
+    const takesValue = WITH_VALUE.includes(name);
+    const option = takesValue ? name : word.text;
+    if (!known.includes(option)) {
+      throw new Refusal(`${option} is not an option here. The options are ${listed(known)}. Quote it if it is text.`);
+    }
+    const value = takesValue ? (attached ?? words.next().value?.text ?? "") : "";
+    if (takesValue && !value) throw new Refusal(`${option} needs a value.`);
+    found.push({ option, value });
+  }
   const values = (name: string) => found.filter(({ option }) => option === name).map(({ value }) => value);
   const limits: Partial<Limits> = {};
   for (const [option, key] of Object.entries(LIMITS)) {
@@ -49,15 +51,5 @@ export function takeOptions(line: string, known: string[]): Options {
       limits[key] = Number(value);
     }
   }
-  return { rest: rest.trim(), values, has: (option) => values(option).length > 0, limits };
-}
-
-function unquoted(word: string): string {
-  return word.replace(/^"(.*)"$/s, "$1");
-}
-
-/** The first word, which quotes may hold together, and all that follows it. */
-export function firstWord(line: string): [word: string, rest: string] {
-  const [, word = "", rest = ""] = /^\s*("[^"]*"|\S*)\s*(.*)$/s.exec(line) ?? [];
-  return [unquoted(word), rest];
+  return { rest: joinWords(rest), values, has: (option) => values(option).length > 0, limits };
 }

@@ -7,7 +7,7 @@ import { readRun } from "../../runtime/run.ts";
 import type { Project } from "../project/project.ts";
 import { bounded } from "../render/answer.ts";
 import { abridge, renderProgress } from "../render/progress.ts";
-import { type Launch, launch } from "./launch.ts";
+import { runInSession, type SessionRun } from "./run-in-session.ts";
 import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./shared/answer.ts";
 import type { Details } from "./shared/output.ts";
 import type { Call } from "./shared/session.ts";
@@ -24,7 +24,7 @@ export async function runWorkflow(
 ): Promise<Result> {
   try {
     const { request, notes } = await prepare(await projectAfterAsking(call), input);
-    return await launch(call, request, {
+    return await runInSession(call, request, {
       signal,
       started: (run) => run.watch(call.ctx.mode === "tui", (view) => onUpdate?.(progress(view))),
       ended(record) {
@@ -48,7 +48,7 @@ function progress(whole: RunView): Result {
 }
 
 /** Whatever the model starts is held to the parent's tools, as it may have written a saved workflow or a role itself. */
-async function prepare(project: Project, input: ToolInput): Promise<{ request: Launch; notes: string }> {
+async function prepare(project: Project, input: ToolInput): Promise<{ request: SessionRun; notes: string }> {
   const { name, source, resume, args, dryRun } = input;
   if ([name, source, resume].filter((given) => given !== undefined).length !== 1) {
     throw new Refusal(
@@ -58,14 +58,14 @@ async function prepare(project: Project, input: ToolInput): Promise<{ request: L
   if (resume !== undefined) {
     if (args || dryRun) throw new Refusal("A resume takes neither args nor dryRun: it goes on as the run began.");
     const { record, plan } = await readRun(project.store, resume);
-    return { request: { project, plan, held: true, resume: { run: record.runId } }, notes: "" };
+    return { request: { project, plan, restricted: true, resume: { run: record.runId } }, notes: "" };
   }
   const { plan, warnings } = compileSource(project, source ? inline(source) : savedSource(project, name ?? ""));
   const usage = name === undefined ? [] : [usageOf(plan)];
   const { errors } = bindArguments(plan.params, args ?? {});
   if (errors.length > 0) throw new Refusal([...errors, ...usage].join("\n"));
   const notes = [...(dryRun ? usage : []), warnings].filter(Boolean).join("\n\n");
-  return { request: { project, plan, held: true, args: args ?? {}, dryRun }, notes };
+  return { request: { project, plan, restricted: true, args: args ?? {}, dryRun }, notes };
 }
 
 /** The system prompt has room only for a saved workflow's name. */

@@ -5,6 +5,7 @@ import { validate } from "../../ir/evaluation/validate.ts";
 import type { Param, Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { reasonOf } from "./files.ts";
+import { joinWords, splitWords, type Word } from "./words.ts";
 
 export interface TypedArguments {
   /** A JSON object. */
@@ -54,18 +55,14 @@ export function isPair(params: Param[], word: string): boolean {
 /** The arguments in one line of text: a JSON object, or pairs and plain words, where quotes hold a value together. */
 export function argumentsFromLine(params: Param[], line: string): JsonObject {
   if (/^\s*\{\s*["}]/.test(line)) return parseObject(line);
-  // Only a quote that opens a word or a value counts, so the apostrophe in "what's this" is text.
-  const tokens = [...line.matchAll(/([\w-]+=)?(?:"([^"]*)"|'([^']*)')(?:\s+|$)|(\S+)\s*/g)];
-  const unquoted = ([, name = "", double, single, bare]: RegExpExecArray) => bare ?? name + (double ?? single);
-  const pairs = tokens.filter(([typed]) => isPair(params, typed)).map(unquoted);
-  const rest = tokens.filter(([typed]) => !isPair(params, typed));
+  const { pairs = [], rest = [] } = Object.groupBy(splitWords(line), ({ typed }) =>
+    isPair(params, typed) ? "pairs" : "rest",
+  );
+  const texts = (words: Word[]) => words.map(({ text }) => text);
   // A sentence keeps its own quotes and line breaks.
-  const sentence = rest
-    .map(([typed]) => typed)
-    .join("")
-    .trim();
-  const words = rest.length > 1 && fits(params[0], sentence) ? [sentence] : rest.map(unquoted);
-  return readArguments(params, { pairs, words });
+  const sentence = joinWords(rest);
+  const words = rest.length > 1 && fits(params[0], sentence) ? [sentence] : texts(rest);
+  return readArguments(params, { pairs: texts(pairs), words });
 }
 
 /** A plan can be shown without some of its arguments. */

@@ -1,23 +1,16 @@
+// The one way into the runtime for the command line, Pi and the library: start, dry run, resume and explain.
 import type { JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
-import type { Children } from "../../runtime/contracts/children.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import type { RunRecord } from "../../runtime/contracts/record.ts";
-import { type Environment, type Limits, type RunHandle, startDryRun, startRun } from "../../runtime/run.ts";
+import type { ResumeExplanation } from "../../runtime/contracts/record.ts";
+import * as runtime from "../../runtime/run.ts";
+import { LiveRun } from "./live-run.ts";
 import { connect } from "./pi.ts";
 import type { Project } from "./project.ts";
-import { SETTING_RULES } from "./settings.ts";
+import { SETTING_RULES, type Settings } from "./settings.ts";
 
-export interface Control {
-  /** Cancels the run. */
-  signal?: AbortSignal;
-  /** Gets the run as it begins, to watch it, or to steer or abort its agents. */
-  onStart?(run: RunHandle): void;
-  /** False runs shells and commands with a limited write set outside the sandbox. Default: the setting. */
-  sandbox?: boolean;
-}
-
-export interface LaunchOptions extends Control, Partial<Limits> {
+export interface NewRun extends Partial<runtime.Limits> {
+  plan: Plan;
   args?: JsonObject;
   /** No overlap between phases. */
   sequential?: boolean;
@@ -27,60 +20,68 @@ export interface LaunchOptions extends Control, Partial<Limits> {
   fail?: { phase: string; index?: number }[];
 }
 
-/** Runs a plan outside Pi, under the project's settings. */
-export async function launch(project: Project, plan: Plan, options: LaunchOptions): Promise<RunRecord> {
-  const { args = {}, sequential, dryRun, fail } = options;
+export type LaunchRequest = NewRun | { resume: runtime.ResumeRequest };
+
+/** What differs between a run inside Pi and one outside it. */
+export interface LaunchContext {
+  project: Project;
+  settings: Settings;
+  /** Overrides the setting. */
+  sandbox?: boolean;
+  /** Cancels the run. */
+  signal?: AbortSignal;
+  connect: runtime.Environment["connect"];
+  /** Makes the check that each command must pass. It gets the signal that aborts when the run is cancelled. */
+  guard?(cancelled: AbortSignal): runtime.Environment["vetCommand"];
+}
+
+/** Resolves once the run has begun. Rejects with a `Refusal` if it cannot. */
+export async function launch(request: LaunchRequest, context: LaunchContext): Promise<LiveRun> {
+  const stop = new AbortController();
+  const cancelled = AbortSignal.any([stop.signal, context.signal ?? []].flat());
+  const environment = { ...environmentOf(context), vetCommand: context.guard?.(cancelled) };
+  if ("resume" in request) return new LiveRun(await runtime.resumeRun(request.resume, environment), stop, cancelled);
+  const { plan, args = {}, sequential, dryRun, fail } = request;
   if (fail?.length && !dryRun) throw new Refusal("Only a dry run can be told to fail.");
-  const { concurrency, maxAgents, maxCost } = project.settings();
-  const request = { plan, args, sequential, limits: { concurrency, maxAgents, maxCost, ...limitsIn(options) } };
-  options.signal?.throwIfAborted();
-  const run = dryRun ? startDryRun(request, fail) : await startRun(request, environmentOf(project, options));
-  return supervise(run, options);
+  const run = { plan, args, sequential, limits: { ...limitsIn(context.settings), ...limitsIn(request) } };
+  return new LiveRun(
+    dryRun ? runtime.startDryRun(run, fail) : await runtime.startRun(run, environment),
+    stop,
+    cancelled,
+  );
+}
+
+export function explainResume(request: runtime.ResumeRequest, context: LaunchContext): Promise<ResumeExplanation> {
+  return runtime.explainResume(request, environmentOf(context));
+}
+
+/** The context outside Pi. Loading Pi is slow enough for a person to cancel meanwhile, so the signal is checked after it. */
+export function standalone(
+  project: Project,
+  { signal, sandbox }: Pick<LaunchContext, "signal" | "sandbox">,
+): LaunchContext {
+  signal?.throwIfAborted();
+  async function connectUnlessCancelled() {
+    const children = await connect(project);
+    if (signal?.aborted) await children.dispose();
+    signal?.throwIfAborted();
+    return children;
+  }
+  return { project, settings: project.settings(), signal, sandbox, connect: connectUnlessCancelled };
 }
 
 /** The limits that were given, checked as the settings of the same names are. */
-export function limitsIn(options: Partial<Limits>): Partial<Limits> {
-  const limits: Partial<Limits> = {};
-  for (const name of ["concurrency", "maxAgents", "maxCost"] as const) {
+export function limitsIn<Given extends Partial<runtime.Limits>>(options: Given): Pick<Given, keyof runtime.Limits> {
+  const given = (["concurrency", "maxAgents", "maxCost"] as const).flatMap((name) => {
     const value = options[name];
-    if (value === undefined) continue;
+    if (value === undefined) return [];
     const { accepts, takes } = SETTING_RULES[name];
     if (!accepts(value)) throw new Refusal(`${name} must be ${takes}, not ${value}.`);
-    limits[name] = value;
-  }
-  return limits;
+    return [[name, value]];
+  });
+  return Object.fromEntries(given);
 }
 
-export function environmentOf(project: Project, { signal, sandbox }: Control): Environment {
-  const settings = project.settings();
-  return {
-    cwd: project.cwd,
-    store: project.store,
-    retention: settings.retention,
-    sandbox: sandbox ?? settings.sandbox,
-    connect: async () => unlessAborted(await connect(project), signal),
-  };
-}
-
-/** Loading Pi takes long enough for a person to change their mind, and then no request should be made. */
-async function unlessAborted(children: Children, signal: AbortSignal | undefined): Promise<Children> {
-  if (signal?.aborted) await children.dispose();
-  signal?.throwIfAborted();
-  return children;
-}
-
-export async function supervise(run: RunHandle, { signal, onStart }: Control): Promise<RunRecord> {
-  const cancel = () => run.cancel();
-  signal?.addEventListener("abort", cancel);
-  try {
-    if (signal?.aborted) cancel();
-    onStart?.(run);
-    return await run.done;
-  } catch (error) {
-    // Nobody is left to watch a run whose `onStart` threw, so it must not go on spending.
-    cancel();
-    throw error;
-  } finally {
-    signal?.removeEventListener("abort", cancel);
-  }
+function environmentOf({ project: { cwd, store }, settings, sandbox, connect }: LaunchContext): runtime.Environment {
+  return { cwd, store, retention: settings.retention, sandbox: sandbox ?? settings.sandbox, connect };
 }

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from "node:util";
-import { eastAsianWidth } from "get-east-asian-width";
+import { stringWidth } from "./width.cjs";
 
 /** Control characters other than line feed and tab, and the marks that break a line or reorder it. */
 export const UNSAFE = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}\p{Cs}]/gu;
@@ -31,20 +31,10 @@ function* graphemes(text: string): Iterable<string> {
   for (const { segment } of segmenter.segment(text)) yield segment;
 }
 
-function graphemeWidth(grapheme: string): number {
-  if (grapheme.length === 1 && NARROW.test(grapheme)) return 1;
-  if (/^[\p{Mark}\p{Default_Ignorable_Code_Point}\p{Cc}]+$/u.test(grapheme)) return 0;
-  if (/\p{Emoji_Presentation}|\p{Emoji}\uFE0F/u.test(grapheme)) return 2;
-  return eastAsianWidth(grapheme.codePointAt(0) ?? 0);
-}
-
 /** The columns that one line takes. Colours take none. */
 export function displayWidth(line: string): number {
   const text = line.includes("\x1b") ? stripVTControlCharacters(line) : line;
-  if (NARROW.test(text)) return text.length;
-  let width = 0;
-  for (const grapheme of graphemes(text)) width += graphemeWidth(grapheme);
-  return width;
+  return NARROW.test(text) ? text.length : stringWidth(text);
 }
 
 /** Cuts one line without colours to at most `width` columns, and marks the cut with an ellipsis. */
@@ -54,7 +44,7 @@ export function truncate(line: string, width: number): string {
   let used = 0;
   let beforeLastColumn = "";
   for (const grapheme of graphemes(line)) {
-    used += graphemeWidth(grapheme);
+    used += displayWidth(grapheme);
     if (used > width) return width < 1 ? "" : `${beforeLastColumn}…`;
     kept += grapheme;
     if (used < width) beforeLastColumn = kept;

@@ -82,7 +82,6 @@ async function row(length: number, shape: string, sentences: number, pauseMs: nu
   };
 }
 
-/** The server warms itself up in the pause before typing begins, so one row shows what that hides. */
 export default async function measure() {
   return [
     await row(2, "phases", 4, 2000),

@@ -1,5 +1,4 @@
-import { explainResume, resumeRun } from "../../../runtime/run.ts";
-import { environmentOf, limitsIn, supervise } from "../../project/launch.ts";
+import { explainResume, limitsIn, standalone } from "../../project/launch.ts";
 import { sourcesOf } from "../../project/sources.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
 import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../shared/output.ts";
@@ -27,13 +26,9 @@ export default async function resume(run: string, flags: Flags): Promise<Exit> {
     redo,
     force,
   };
-  if (!flags.explain) {
-    return runInTerminal(flags, async (control) =>
-      supervise(await resumeRun(request, environmentOf(project, control)), control),
-    );
-  }
+  if (!flags.explain) return runInTerminal(project, { resume: request }, flags);
   reserveStandardOutput();
-  const explanation = await explainResume(request, environmentOf(project, { sandbox: sandboxOf(flags) }));
+  const explanation = await explainResume(request, standalone(project, { sandbox: sandboxOf(flags) }));
   if (flags.json) printJson(explanation);
   else print(renderExplanation(explanation));
   return EXIT.ok;

@@ -1,12 +1,10 @@
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import { launch } from "../../project/launch.ts";
 import { type ArgumentFlags, argumentsFor } from "../shared/arguments.ts";
 import { EXIT, type Exit } from "../shared/output.ts";
 import { type RunFlags, runInTerminal } from "../shared/run-in-terminal.ts";
 import { currentProject, loadPlan } from "../shared/workflow.ts";
 
 interface Flags extends RunFlags, ArgumentFlags {
-  dryRun?: boolean;
   fail?: string[];
 }
 
@@ -17,7 +15,7 @@ export default async function run(workflow: string, words: string[], flags: Flag
   const plan = loadPlan(project, workflow);
   if (!plan) return EXIT.refused;
   const args = argumentsFor(plan, words, flags, "refused");
-  return runInTerminal(flags, (control) => launch(project, plan, { ...flags, ...control, args, fail }));
+  return runInTerminal(project, { ...flags, plan, args, fail }, flags);
 }
 
 function readFailure(text: string): { phase: string; index?: number } {

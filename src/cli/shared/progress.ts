@@ -1,6 +1,6 @@
-import type { PhaseView, RunView } from "../../../runtime/contracts/record.ts";
-import type { RunHandle } from "../../../runtime/run.ts";
-import { FRAME_MS, REST_PER_DRAW, renderProgress } from "../../render/progress.ts";
+import type { PhaseView, RunRecord, RunView } from "../../../runtime/contracts/record.ts";
+import type { LiveRun } from "../../project/live-run.ts";
+import { renderProgress } from "../../render/progress.ts";
 import { label } from "../../render/progress-text.ts";
 import { paintFor } from "../../render/terminal.ts";
 import { tell } from "./output.ts";
@@ -9,21 +9,14 @@ const LIVE_HEIGHT = 30;
 /** In a log, a phase whose counts are all that changed gets a line no more often than this. */
 const COUNT_INTERVAL_MS = 5000;
 
-/** On standard error: a live picture on a terminal, and otherwise plain lines. Returns the way to end it. */
-export function showProgress(run: RunHandle): () => void {
+/** Draws on standard error until the run ends: a live picture on a terminal, and otherwise plain lines. */
+export function showProgress(run: LiveRun): Promise<RunRecord> {
   const draw = process.stderr.isTTY && process.env.TERM !== "dumb" ? livePicture() : plainLines();
-  let timer: NodeJS.Timeout;
-  const tick = () => {
-    const began = performance.now();
-    draw(run.view());
-    timer = setTimeout(tick, Math.max(FRAME_MS, (performance.now() - began) * REST_PER_DRAW));
-  };
-  tick();
-  return () => {
-    clearTimeout(timer);
+  run.watch(true, draw);
+  return run.done.finally(() => {
     draw(run.view());
     if (process.stderr.isTTY) process.stderr.write("\n");
-  };
+  });
 }
 
 function livePicture(): (view: RunView) => void {

@@ -1,7 +1,9 @@
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
 import type { Limits } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
-import type { Control } from "../../project/launch.ts";
+import { type LaunchRequest, launch, standalone } from "../../project/launch.ts";
+import type { LiveRun } from "../../project/live-run.ts";
+import type { Project } from "../../project/project.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { EXIT, type Exit, notify, print, printJson, reserveStandardOutput } from "./output.ts";
 import { showProgress } from "./progress.ts";
@@ -21,19 +23,14 @@ export function sandboxOf({ unsandboxed }: RunFlags): boolean | undefined {
   return unsandboxed ? false : undefined;
 }
 
-/** Sees a run through: progress while it goes, cancellation on a signal, and its outcome at the end. */
-export async function runInTerminal(flags: RunFlags, start: (control: Control) => Promise<RunRecord>): Promise<Exit> {
+/** Shows progress while the run goes, cancels it on a signal, and prints its outcome. */
+export async function runInTerminal(project: Project, request: LaunchRequest, flags: RunFlags): Promise<Exit> {
   reserveStandardOutput();
   const signal = abortOnSignals();
-  let begun: { runId: string; endProgress?(): void } | undefined;
+  let begun: LiveRun | undefined;
   try {
-    const record = await start({
-      signal,
-      sandbox: sandboxOf(flags),
-      onStart(run) {
-        begun = { runId: run.runId, endProgress: flags.dryRun ? undefined : showProgress(run) };
-      },
-    }).finally(() => begun?.endProgress?.());
+    begun = await launch(request, standalone(project, { signal, sandbox: sandboxOf(flags) }));
+    const record = await (flags.dryRun ? begun.done : showProgress(begun));
     if (flags.json) printJson(outcomeOf(record));
     else print(renderAnswer(record, { resume: resumeCommand(record.runId, flags) }));
     return record.status === "completed" ? EXIT.ok : EXIT.faults;

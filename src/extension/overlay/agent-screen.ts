@@ -1,6 +1,6 @@
 import type { Input } from "@earendil-works/pi-tui";
 import type { AgentView } from "../../../runtime/contracts/record.ts";
-import type { RunHandle } from "../../../runtime/run.ts";
+import type { LiveRun } from "../../project/live-run.ts";
 import { agentBlock } from "../../render/progress-rows.ts";
 import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";
 import { clamp, filled, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
@@ -8,7 +8,7 @@ import { Transcript } from "./transcript.ts";
 
 interface Subject {
   agent(): AgentView;
-  handle?: RunHandle;
+  live?: LiveRun;
   steering: boolean;
 }
 
@@ -26,7 +26,7 @@ export class AgentScreen implements Screen {
   constructor(overlay: Overlay, subject: Subject) {
     this.#overlay = overlay;
     this.#subject = subject;
-    this.#transcript = new Transcript(overlay, subject.agent().id, subject.handle);
+    this.#transcript = new Transcript(overlay, subject.agent().id, subject.live);
     if (subject.steering) this.#beginSteering();
   }
 
@@ -36,8 +36,8 @@ export class AgentScreen implements Screen {
 
   keys(): Hint[] {
     if (this.#input) return ["enter send", "esc discard"];
-    const { handle, agent } = this.#subject;
-    return ["esc back", ...(handle ? controlsOf(agent()) : []), "↑↓ scroll"];
+    const { live, agent } = this.#subject;
+    return ["esc back", ...(live ? controlsOf(agent()) : []), "↑↓ scroll"];
   }
 
   lines(canvas: Canvas, height: number): string[] {
@@ -61,7 +61,7 @@ export class AgentScreen implements Screen {
     if (this.#input) this.#input.handleInput(key.data);
     else if (key.is("tui.select.cancel") || key.letter === "q") this.#overlay.back(this);
     else if (key.letter === "s") this.#beginSteering();
-    else if (key.letter === "x") this.#subject.handle?.abort(this.#subject.agent().id);
+    else if (key.letter === "x") void this.#subject.live?.abort(this.#subject.agent().id);
     else {
       const top = clamp(clamp(this.#top, this.#lastTop) + movement(key, this.#page), this.#lastTop);
       this.#top = top === this.#lastTop ? Number.POSITIVE_INFINITY : top;
@@ -69,7 +69,7 @@ export class AgentScreen implements Screen {
   }
 
   #beginSteering(): void {
-    if (!this.#subject.handle || !isSteerable(this.#subject.agent())) return;
+    if (!this.#subject.live || !isSteerable(this.#subject.agent())) return;
     const input = new this.#overlay.call.session.host.tui.Input({ prompt: "steer: " });
     input.focused = true;
     input.onEscape = () => {
@@ -82,7 +82,7 @@ export class AgentScreen implements Screen {
   async #steer(text: string): Promise<void> {
     this.#input = undefined;
     if (text.trim() === "") return;
-    const sent = await this.#subject.handle?.steer(this.#subject.agent().id, text);
+    const sent = await this.#subject.live?.steer(this.#subject.agent().id, text);
     this.#notice = sent
       ? [label(`Sent, to be read after its current turn: ${text}`), "success"]
       : [label(`Not sent, as the agent has ended: ${text}`), "warning"];

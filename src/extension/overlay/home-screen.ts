@@ -1,6 +1,7 @@
 import type { RunSummary } from "../../../runtime/contracts/record.ts";
 import { readRun } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
+import type { LiveRun } from "../../project/live-run.ts";
 import type { Project, SavedWorkflow } from "../../project/project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import { describePlan } from "../../render/plan/describe.ts";
@@ -8,7 +9,6 @@ import { planTree } from "../../render/plan/tree.ts";
 import { mark, toneOf } from "../../render/progress-rows.ts";
 import { type Canvas, dotted, draw, duration, label, type Span, spending, tally } from "../../render/progress-text.ts";
 import { displayWidth, pad, plain, truncate } from "../../render/terminal.ts";
-import type { LiveRun } from "../shared/live-run.ts";
 import { settingsOf } from "../shared/workflows.ts";
 import { RunScreen } from "./run-screen.ts";
 import { clamp, type Hint, type Key, movement, type Overlay, pointer, type Screen, scrolled } from "./screen.ts";
@@ -30,7 +30,7 @@ const LONGEST_NAME = 24;
 function rowsOf({ project, workflows, runs }: Listing, live: LiveRun[]): Row[] {
   const section = (title: string, rows: Row[]): Row[] =>
     rows.length > 0 ? [{ heading: [""] }, { heading: [title, "bold"] }, ...rows] : [];
-  const earlier = runs.filter(({ runId }) => !live.some(({ handle }) => handle.runId === runId));
+  const earlier = runs.filter(({ runId }) => !live.some((run) => run.runId === runId));
   const untrusted: Row = { heading: ["This project's own are left out, as it is not trusted.", "warning"] };
   return [
     ...section(

@@ -1,9 +1,9 @@
 import type { AgentView, RunRecord, RunView } from "../../../runtime/contracts/record.ts";
+import type { LiveRun } from "../../project/live-run.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { agentBlock, headerLines } from "../../render/progress-rows.ts";
 import { type Canvas, draw } from "../../render/progress-text.ts";
 import { resumeHint } from "../shared/answer.ts";
-import type { LiveRun } from "../shared/live-run.ts";
 import { AgentScreen, controlsOf } from "./agent-screen.ts";
 import { RunList } from "./run-list.ts";
 import { clamp, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
@@ -43,7 +43,7 @@ export class RunScreen implements Screen {
       this.#record = record;
       if (closeAtEnd) overlay.back(this);
     };
-    live.handle.done.then(ended, () => overlay.close());
+    live.done.then(ended, () => overlay.close());
   }
 
   title(): string {
@@ -72,7 +72,7 @@ export class RunScreen implements Screen {
   /** The selected agent, and the latest that it has said and done. */
   #pane(agent: AgentView, canvas: Canvas, height: number): string[] {
     if (this.#transcript?.agentId !== agent.id) {
-      this.#transcript = new Transcript(this.#overlay, agent.id, this.#live?.handle);
+      this.#transcript = new Transcript(this.#overlay, agent.id, this.#live);
     }
     const facts = agentBlock(agent, canvas, 0);
     const [, ...afterAssignment] = this.#transcript.entries(agent, canvas.width);
@@ -84,10 +84,10 @@ export class RunScreen implements Screen {
   input(key: Key): void {
     const live = this.#record ? undefined : this.#live;
     const agent = this.#shown;
-    if (key.is("tui.select.cancel") && live) live.cancel();
+    if (key.is("tui.select.cancel") && live) void live.cancel();
     else if (key.is("tui.select.cancel") || key.letter === "q") this.#overlay.back(this);
     else if (agent && (key.is("tui.select.confirm") || key.letter === "s")) this.#open(agent, key.letter === "s");
-    else if (agent && key.letter === "x") live?.handle.abort(agent.id);
+    else if (agent && key.letter === "x") void live?.abort(agent.id);
     else if (key.letter === "o") this.#report();
     else if (key.letter === "r" && this.#resumable()) this.#overlay.close(`/ultra resume ${this.#view().runId}`);
     else this.#move(key);
@@ -126,7 +126,7 @@ export class RunScreen implements Screen {
   #open(agent: AgentView, steering: boolean): void {
     const current = () => this.#agents().find(({ id }) => id === agent.id) ?? agent;
     this.#chosen = agent.id;
-    this.#overlay.push(new AgentScreen(this.#overlay, { agent: current, handle: this.#live?.handle, steering }));
+    this.#overlay.push(new AgentScreen(this.#overlay, { agent: current, live: this.#live, steering }));
   }
 
   #report(): void {

@@ -1,8 +1,8 @@
 import type { TranscriptEntry } from "../../../runtime/contracts/children.ts";
 import type { AgentView } from "../../../runtime/contracts/record.ts";
 import { readTranscript } from "../../../runtime/pi/index.ts";
-import type { RunHandle } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
+import type { LiveRun } from "../../project/live-run.ts";
 import type { Span } from "../../render/progress-text.ts";
 import type { Tone } from "../../render/terminal.ts";
 import { wrap } from "../shared/drawing.ts";
@@ -25,24 +25,30 @@ const RESULT_CHARACTERS = 600;
 export class Transcript {
   readonly agentId: string;
   readonly #overlay: Overlay;
-  readonly #handle: RunHandle | undefined;
+  readonly #live: LiveRun | undefined;
   #entries: TranscriptEntry[] = [];
   #savedFile: string | undefined;
   /** Only the entry that is streaming needs wrapping again in the next frame. */
   readonly #wrapped: { text: string; width: number; lines: Span[][] }[] = [];
 
-  constructor(overlay: Overlay, agentId: string, handle: RunHandle | undefined) {
+  constructor(overlay: Overlay, agentId: string, live: LiveRun | undefined) {
     this.#overlay = overlay;
     this.agentId = agentId;
-    this.#handle = handle;
+    this.#live = live;
   }
 
   /** One list of lines for each entry. */
   entries({ status, sessionFile }: AgentView, width: number): Span[][][] {
-    const live = status === "running" ? this.#handle?.transcript(this.agentId) : undefined;
-    if (live) this.#entries = live;
+    if (status === "running" && this.#live) void this.#follow(this.#live);
     else if (sessionFile && sessionFile !== this.#savedFile) void this.#load(sessionFile);
     return this.#entries.map((entry, index) => this.#lines(entry, index, width));
+  }
+
+  /** The overlay draws the next frame by itself, so only the first entries are worth a redraw. */
+  async #follow(live: LiveRun): Promise<void> {
+    const entries = await live.transcript(this.agentId);
+    if (entries?.length && this.#entries.length === 0) this.#overlay.redraw();
+    this.#entries = entries ?? this.#entries;
   }
 
   async #load(file: string): Promise<void> {

@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type * as Tui from "@earendil-works/pi-tui";
 import type { PiHost } from "../../../runtime/pi/host.ts";
+import type { LiveRun } from "../../project/live-run.ts";
 import type { Settings } from "../../project/settings.ts";
-import type { LiveRun } from "./live-run.ts";
 
 export interface Host extends PiHost {
   tui: typeof Tui;

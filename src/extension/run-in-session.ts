@@ -1,0 +1,90 @@
+// What a run needs inside Pi: the parent's limits on tools, a clean shutdown, and its usage in Pi's totals.
+import type { Plan } from "../../ir/plan/plan.ts";
+import type { RunRecord } from "../../runtime/contracts/record.ts";
+import { childrenOfParent } from "../../runtime/pi/index.ts";
+import type { RunHandle } from "../../runtime/run.ts";
+import { type LaunchContext, type LaunchRequest, launch } from "../project/launch.ts";
+import type { LiveRun } from "../project/live-run.ts";
+import type { Project } from "../project/project.ts";
+import { checkGrant, commandGuard, parentRunner } from "./grant.ts";
+import { isPiCommand } from "./shared/command-line.ts";
+import type { Call } from "./shared/session.ts";
+import { settingsOf } from "./shared/workflows.ts";
+
+export type SessionRun = LaunchRequest & {
+  project: Project;
+  plan: Plan;
+  /** It gets no more tools than the parent has, and its commands must pass the parent's guards. */
+  restricted: boolean;
+  unsandboxed?: boolean;
+};
+
+export interface Watcher<Result> {
+  signal?: AbortSignal;
+  started(run: LiveRun): void;
+  /** Called before a shutdown goes on, while the session can still be written to. */
+  ended(record: RunRecord): Result | Promise<Result>;
+}
+
+/** Resolves with what `ended` gives. Throws a `Refusal` if the run cannot begin. */
+export async function runInSession<Result>(call: Call, request: SessionRun, watcher: Watcher<Result>): Promise<Result> {
+  const { work, closing } = call.session;
+  const task = supervise(call, request, watcher);
+  work.add(task);
+  // Outside its terminal interface Pi dies at once on Ctrl-C, with no shutdown.
+  const interrupt = async () => {
+    closing.abort();
+    await Promise.allSettled(work);
+    process.exit(130);
+  };
+  if (call.ctx.mode !== "tui" && isPiCommand()) process.once("SIGINT", interrupt);
+  try {
+    return await task;
+  } finally {
+    work.delete(task);
+    process.off("SIGINT", interrupt);
+  }
+}
+
+async function supervise<Result>(call: Call, request: SessionRun, watcher: Watcher<Result>) {
+  const { runs, closing } = call.session;
+  if (request.restricted) checkGrant(call, request.plan);
+  const run = await launch(request, {
+    ...contextOf(call, request),
+    signal: AbortSignal.any([closing.signal, watcher.signal ?? []].flat()),
+    guard: request.restricted ? (cancelled) => commandGuard(call, cancelled) : undefined,
+  });
+  runs.add(run);
+  watcher.started(run);
+  const record = await run.done.finally(() => {
+    runs.delete(run);
+    countUsage(call, run.handle);
+  });
+  return watcher.ended(record);
+}
+
+export function contextOf(
+  call: Call,
+  { project, unsandboxed }: Pick<SessionRun, "project" | "unsandboxed">,
+): LaunchContext {
+  const { session, ctx } = call;
+  const settings = settingsOf(call, project);
+  const extensionPaths = parentRunner(call).getExtensionPaths();
+  const connect = () => childrenOfParent(session.host, { pi: session.pi, ctx, settings, extensionPaths });
+  return { project, settings, sandbox: settings.sandbox && !unsandboxed, connect };
+}
+
+/** The only place where children's usage enters Pi's totals. A resume adds only what it spent itself. */
+function countUsage({ session }: Call, handle: RunHandle): void {
+  for (const [route, { cost, ...tokens }] of handle.spending()) {
+    const slash = route.indexOf("/");
+    const totalTokens = tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
+    session.pi.appendUsage({
+      kind: "ultra",
+      provider: route.slice(0, slash),
+      model: route.slice(slash + 1),
+      usage: { ...tokens, totalTokens, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: cost } },
+      note: handle.runId,
+    });
+  }
+}
