@@ -1,8 +1,9 @@
+// The grammar of a reference, as a Chevrotain parser.
+
 import { EmbeddedActionsParser, type IToken } from "chevrotain";
 import type { Literal } from "./json.ts";
 import { type Parsed, parsePlainReference } from "./plain.ts";
 import type {
-  FilterName,
   FilterSyntax,
   Operator,
   ReferenceSyntax,
@@ -11,8 +12,9 @@ import type {
   TestSyntax,
   Wanted,
 } from "./reference.ts";
-import { TOKENS as T, tokenize } from "./tokens.ts";
+import { FILTER_TOKENS, TOKENS as T, tokenize } from "./tokens.ts";
 import type { Locator } from "./tree.ts";
+import type { FilterName, OperandForm } from "./vocabulary.ts";
 
 const wanted = (ERR_MSG: Wanted) => ({ ERR_MSG });
 
@@ -22,7 +24,7 @@ class ReferenceParser extends EmbeddedActionsParser {
   filters: FilterSyntax[] = [];
 
   constructor() {
-    super(Object.values(T), {
+    super(Object.values({ ...T, ...FILTER_TOKENS }), {
       maxLookahead: 1,
       skipValidations: true,
       errorMessageProvider: {
@@ -113,36 +115,28 @@ class ReferenceParser extends EmbeddedActionsParser {
     this.OR(this.filterForms);
   });
 
+  private operands: Record<OperandForm, (filter: FilterSyntax) => void> = {
+    condition: (filter) => {
+      this.SUBRULE(this.path, { ARGS: [filter.path] });
+      this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
+    },
+    path: ({ path }) => this.SUBRULE1(this.path, { ARGS: [path] }),
+    optionalPath: ({ path }) => this.OPTION1(() => this.SUBRULE2(this.path, { ARGS: [path] })),
+    order: (filter) => {
+      this.SUBRULE3(this.path, { ARGS: [filter.path] });
+      filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
+    },
+    size: (filter) => (filter.size = Number(this.CONSUME(T.Positive, wanted("positive size")).image)),
+    count: (filter) => (filter.size = Number(this.CONSUME(T.Integer, wanted("size")).image)),
+    selector: (filter) => this.SUBRULE(this.selector, { ARGS: [filter] }),
+    nothing: () => {},
+  };
+
   private filterForms = {
     ...wanted("filter"),
-    DEF: [
-      () => {
-        const filter = this.addFilter(this.CONSUME(T.Condition));
-        this.SUBRULE(this.path, { ARGS: [filter.path] });
-        this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
-      },
-      () => {
-        const { path } = this.addFilter(this.CONSUME(T.Projection));
-        this.SUBRULE1(this.path, { ARGS: [path] });
-      },
-      () => {
-        const { path } = this.addFilter(this.CONSUME(T.Unique));
-        this.OPTION1(() => this.SUBRULE2(this.path, { ARGS: [path] }));
-      },
-      () => {
-        const filter = this.addFilter(this.CONSUME(T.Sort));
-        this.SUBRULE3(this.path, { ARGS: [filter.path] });
-        filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
-      },
-      () => {
-        this.addFilter(this.CONSUME(T.Chunk)).size = Number(this.CONSUME(T.Positive, wanted("positive size")).image);
-      },
-      () => {
-        this.addFilter(this.CONSUME(T.Take)).size = Number(this.CONSUME(T.Integer, wanted("size")).image);
-      },
-      () => this.SUBRULE(this.selector, { ARGS: [this.addFilter(this.CONSUME(T.Concat))] }),
-      () => this.addFilter(this.CONSUME(T.Plain)),
-    ].map((ALT) => ({ ALT })),
+    DEF: Object.entries(FILTER_TOKENS).map(([form, token]) => ({
+      ALT: () => this.operands[form as OperandForm](this.addFilter(this.CONSUME(token))),
+    })),
   };
 
   private addFilter(token: IToken): FilterSyntax {

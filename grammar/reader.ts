@@ -1,3 +1,5 @@
+// Reads JSON into a tree whose nodes know their place in the text.
+
 import { type JSONVisitor, printParseErrorCode, visit } from "jsonc-parser";
 import type { ArrayNode, Node, ObjectNode, Span, StringNode } from "./tree.ts";
 

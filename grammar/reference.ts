@@ -1,6 +1,8 @@
+// The syntax tree of a reference, and how it is printed.
+
 import type { Literal } from "./json.ts";
 import type { Span } from "./tree.ts";
-import { type FILTERS, NAME_PATTERN } from "./vocabulary.ts";
+import { FILTERS, type FilterName, NAME_PATTERN } from "./vocabulary.ts";
 
 /** Its span includes the braces. With a `fault`, it holds what came before the fault. */
 export interface ReferenceSyntax extends Span {
@@ -35,8 +37,6 @@ export interface TestSyntax extends Span {
 export interface LiteralSyntax extends Span {
   value: Literal;
 }
-
-export type FilterName = keyof typeof FILTERS;
 
 /** Its span is the filter's name. */
 export interface FilterSyntax extends Span {
@@ -101,6 +101,6 @@ function printTest(test: TestSyntax | undefined): string {
 function printOperands({ name, path, test, descending, size, selector }: FilterSyntax): string {
   if (selector) return ` ${printSelector(selector)}`;
   if (size !== undefined) return ` ${size}`;
-  if (path.length === 0 && ["unique", "first", "count", "not"].includes(name)) return "";
+  if (path.length === 0 && ["optionalPath", "nothing"].includes(FILTERS[name].takes)) return "";
   return ` ${printSegments(path).slice(1) || "."}${printTest(test)}${descending ? " desc" : ""}`;
 }

@@ -1,3 +1,5 @@
+// The one schema of a workflow file. The checks of its structure, the published JSON Schema and editor help come from it.
+
 import * as Type from "sinclair-typebox";
 import type { Json, JsonObject } from "./json.ts";
 import { FANOUT_KEYS, NAME_PATTERN, RESERVED_ROOTS, STEP_FORMS, THINKING_LEVELS } from "./vocabulary.ts";

@@ -1,3 +1,5 @@
+// Splits a string into text and references.
+
 import { closingBrace, parseReference } from "./parser.ts";
 import type { ReferenceSyntax } from "./reference.ts";
 import type { Locator, Span } from "./tree.ts";
@@ -7,7 +9,7 @@ export type TemplatePart = string | Placeholder;
 
 export interface Placeholder {
   reference: ReferenceSyntax;
-  /** Set for `${item}`, `{{item}}` and `{ item }`: all of it, and the offset of its first brace. */
+  /** Set for the spellings of other languages, `${item}`, `{{item}}` and `{ item }`: the whole span, and its first brace. */
   foreignSyntax?: Span & { brace: number };
 }
 

@@ -1,5 +1,7 @@
+// Splits a reference into the tokens that the parser takes.
+
 import { createToken, type IToken, type TokenType } from "chevrotain";
-import { NAME_PATTERN } from "./vocabulary.ts";
+import { FILTERS, NAME_PATTERN, type OperandForm } from "./vocabulary.ts";
 
 const kind = (name: string, ...categories: TokenType[]) => createToken({ name, categories });
 
@@ -17,15 +19,7 @@ export const TOKENS = {
   Positive: kind("Positive", Integer),
   Text: kind("Text", Literal, Key),
   Constant: kind("Constant", Name, Literal),
-  Condition: kind("Condition", Name),
-  Projection: kind("Projection", Name),
-  Plain: kind("Plain", Name),
-  Unique: kind("Unique", Name),
-  Sort: kind("Sort", Name),
   Desc: kind("Desc", Name),
-  Chunk: kind("Chunk", Name),
-  Take: kind("Take", Name),
-  Concat: kind("Concat", Name),
   In: kind("In", Name),
   Field: kind("Field"),
   Comparison: kind("Comparison"),
@@ -38,19 +32,17 @@ export const TOKENS = {
   Stray: kind("Stray"),
 };
 
+/** The names of all filters whose operands have one form are one kind of token. */
+export const FILTER_TOKENS = Object.fromEntries(
+  Object.values(FILTERS).map(({ takes }) => [takes, kind(takes, Name)]),
+) as Record<OperandForm, TokenType>;
+
 const spelled = (type: TokenType, ...images: string[]) => images.map((image) => [image, type] as const);
 
 const FIXED = new Map([
   ...spelled(TOKENS.Constant, "true", "false", "null"),
-  ...spelled(TOKENS.Condition, "where", "all", "any"),
-  ...spelled(TOKENS.Projection, "pick", "group"),
-  ...spelled(TOKENS.Plain, "first", "count", "not"),
-  ...spelled(TOKENS.Unique, "unique"),
-  ...spelled(TOKENS.Sort, "sort"),
+  ...Object.entries(FILTERS).map(([name, { takes }]) => [name, FILTER_TOKENS[takes]] as const),
   ...spelled(TOKENS.Desc, "desc"),
-  ...spelled(TOKENS.Chunk, "chunk"),
-  ...spelled(TOKENS.Take, "take"),
-  ...spelled(TOKENS.Concat, "concat"),
   ...spelled(TOKENS.In, "in"),
   ...spelled(TOKENS.Comparison, "==", "!=", "<", "<=", ">", ">="),
   ...spelled(TOKENS.Dot, "."),

@@ -1,3 +1,5 @@
+// The tree of a JSON document, and how to map an index in a string to an offset in the file.
+
 import type { Json } from "./json.ts";
 
 /** Offsets in UTF-16 code units into the text that was read. */

@@ -1,3 +1,5 @@
+// The words of the language, with the help that editors show for them.
+
 export const NAME_PATTERN = "[A-Za-z_][A-Za-z0-9_-]*";
 
 /** Roots that are no phase. */
@@ -43,24 +45,50 @@ export const PHASE_FIELDS = {
   failures: "`{ agentId, index, item, code, message, retryable, attempts, … }` for each dropped item, in item order.",
 } as const;
 
+/** `takes` is the form of the operands, by which a filter is parsed, printed and lowered. */
 export const FILTERS = {
-  where: { usage: "where PATH [TEST]", description: "Keeps the elements for which the condition holds." },
+  where: {
+    takes: "condition",
+    usage: "where PATH [TEST]",
+    description: "Keeps the elements for which the condition holds.",
+  },
   all: {
+    takes: "condition",
     usage: "all PATH [TEST]",
     description: "Whether the condition holds for every element. A null makes it false.",
   },
-  any: { usage: "any PATH [TEST]", description: "Whether the condition holds for some element." },
-  pick: { usage: "pick PATH", description: "Replaces each element with its value at the path." },
+  any: { takes: "condition", usage: "any PATH [TEST]", description: "Whether the condition holds for some element." },
+  pick: { takes: "path", usage: "pick PATH", description: "Replaces each element with its value at the path." },
   unique: {
+    takes: "optionalPath",
     usage: "unique [PATH]",
     description: "Keeps the first of the elements that are equal, or equal at the path.",
   },
-  sort: { usage: "sort PATH [desc]", description: "Orders the elements, stably. Those that lack the path go last." },
-  group: { usage: "group PATH", description: "Gives `{ key, items }` for each value at the path, as first seen." },
-  chunk: { usage: "chunk N", description: "Splits the list into lists of at most N elements." },
-  take: { usage: "take N", description: "Keeps the first N elements. The run records how many were cut." },
-  first: { usage: "first", description: "The first element, or null." },
-  concat: { usage: "concat SELECTOR", description: "Appends another list." },
-  count: { usage: "count", description: "The length of the list." },
-  not: { usage: "not", description: "True for a false value and false for a true one. Null stays null." },
+  sort: {
+    takes: "order",
+    usage: "sort PATH [desc]",
+    description: "Orders the elements, stably. Those that lack the path go last.",
+  },
+  group: {
+    takes: "path",
+    usage: "group PATH",
+    description: "Gives `{ key, items }` for each value at the path, as first seen.",
+  },
+  chunk: { takes: "size", usage: "chunk N", description: "Splits the list into lists of at most N elements." },
+  take: {
+    takes: "count",
+    usage: "take N",
+    description: "Keeps the first N elements. The run records how many were cut.",
+  },
+  first: { takes: "nothing", usage: "first", description: "The first element, or null." },
+  concat: { takes: "selector", usage: "concat SELECTOR", description: "Appends another list." },
+  count: { takes: "nothing", usage: "count", description: "The length of the list." },
+  not: {
+    takes: "nothing",
+    usage: "not",
+    description: "True for a false value and false for a true one. Null stays null.",
+  },
 } as const;
+
+export type FilterName = keyof typeof FILTERS;
+export type OperandForm = (typeof FILTERS)[FilterName]["takes"];

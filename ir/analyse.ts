@@ -1,3 +1,5 @@
+// The compiler's entry point for editors, which need the model of a text that may be unfinished.
+
 import type { Node, Span, StringNode } from "../grammar/tree.ts";
 import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { Typed, WorkflowModel } from "./analysis/model.ts";

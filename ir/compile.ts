@@ -1,3 +1,5 @@
+// The compiler's entry points: from a workflow's text to its diagnostics and its plan.
+
 import { parseReference } from "../grammar/parser.ts";
 import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { PhaseSymbol, Scope } from "./analysis/model.ts";
@@ -76,6 +78,12 @@ function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
 }
 
 function resultOf(step: Phase["step"]): Type {
-  if (step.form !== "prompt") return step.form === "command" ? COMMAND_RESULT : UNKNOWN;
-  return step.agent.schema === undefined ? PROSE : typeOfSchema(step.agent.schema);
+  switch (step.form) {
+    case "prompt":
+      return step.agent.schema === undefined ? PROSE : typeOfSchema(step.agent.schema);
+    case "command":
+      return COMMAND_RESULT;
+    case "call":
+      return UNKNOWN;
+  }
 }

@@ -1,3 +1,5 @@
+// The pipeline for one text: read the JSON, build the model, run the checks, and drop the warnings that are silenced.
+
 import { isLimit, type JsonDocument, readJson } from "../grammar/reader.ts";
 import { memberOf } from "../grammar/tree.ts";
 import { Calls } from "./analysis/calls.ts";
@@ -41,7 +43,7 @@ export function checkDocument(text: string, library: Library, calls: Calls, type
     for (const check of CHECKS) check(model, into);
     return model;
   };
-  // After a fault that leaves the tree in doubt, whatever else was found would mostly be its echo.
+  // After a syntax error that garbles the tree, other diagnostics would mostly be its consequences, so they are discarded.
   const wanted = !tooLarge && (readable || types !== undefined);
   const model = wanted ? withinStack(() => analyse(readable ? reporter : new Reporter(text)), reporter) : undefined;
   const diagnostics = readable ? applyIgnores(json, reporter) : reporter.diagnostics;

@@ -1,3 +1,5 @@
+// Works out a prompt step's tools, model, level and role.
+
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { distance, listed } from "../common/suggest.ts";
@@ -17,7 +19,7 @@ export function splitModel(written = ""): { model: string; level: AgentSpec["thi
   return { model: level ? written.slice(0, colon) : written, level };
 }
 
-/** The built-in tool of which this name is a near miss. `ls` is too short for more than its case and order to be wrong. */
+/** The built-in tool that this name is probably a typo for. `ls` is so short that only its case or order may differ. */
 export function misspeltTool(name: string): string | undefined {
   if (BUILT_IN_TOOLS.includes(name)) return undefined;
   const typed = name.toLowerCase().trim();

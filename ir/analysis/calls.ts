@@ -1,3 +1,5 @@
+// Finds and compiles the workflows that a workflow calls.
+
 import type { StringNode } from "../../grammar/tree.ts";
 import { LIMITS } from "../common/limits.ts";
 import { listed } from "../common/suggest.ts";
@@ -9,7 +11,7 @@ import type { Library } from "./library.ts";
 import type { Callee, WorkflowModel } from "./model.ts";
 import { lowerWorkflow } from "./workflow.ts";
 
-/** Why a saved workflow cannot be called. A cycle or too great a depth is passed up to the outermost call. */
+/** Why a saved workflow cannot be called. A cycle or too great a depth is reported at the outermost call. */
 type Obstacle = { cycle: string[] } | { tooDeep: true } | { file: string; error: string };
 
 type CompileCallee = (text: string) => { model: WorkflowModel | undefined; diagnostics: Diagnostic[] };

@@ -3,11 +3,11 @@ import type { Member, Node, ObjectNode, Span, StringNode } from "../../grammar/t
 
 const NONE: readonly Member[] = [];
 
-/** The keys of one object of the workflow. One that was misspelt or misplaced is here as it was meant. */
+/** The keys of one object of the workflow. Once reported, a misspelt or misplaced key counts as if it were right. */
 export class CheckedObject {
   readonly shape: Shape;
   readonly node: ObjectNode | undefined;
-  /** Few enough that a search beats a map. */
+  /** A list, because there are too few for a map to be faster. */
   members: readonly Member[];
   /** The keys that its shape does not have. */
   strays: readonly Member[] = NONE;

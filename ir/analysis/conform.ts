@@ -1,3 +1,5 @@
+// Checks the keys and values of a document against the workflow schema.
+
 import { SHAPES, type Shape } from "../../grammar/schema.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
@@ -34,7 +36,7 @@ const ABSENT_FEATURES: [RegExp, string][] = [
   [/^(description|comment|note)s?$/, "a note can go in a `//` comment"],
 ];
 
-const HOMES: [Shape | undefined, string][] = [
+const KEY_OWNERS: [Shape | undefined, string][] = [
   [SHAPES.step, "in a phase's `step`"],
   [SHAPES.phase, "in a phase"],
   [SHAPES.workflow.properties.args, "in the workflow's `args`"],
@@ -72,12 +74,12 @@ function reportStray(stray: Member, keys: CheckedObject, reporter: Reporter): vo
   }
   if (value?.kind !== "scalar") reporter.incomplete = true;
   const absent = ABSENT_FEATURES.find(([pattern]) => pattern.test(key.value))?.[1];
-  const home = HOMES.find(([shape]) => Object.hasOwn(shape?.properties ?? {}, key.value))?.[1];
+  const home = KEY_OWNERS.find(([shape]) => Object.hasOwn(shape?.properties ?? {}, key.value))?.[1];
   if (home && !absent) reporter.report("misplaced-key", key, `\`${key.value}\` belongs ${home}`);
   else reporter.report("unknown-key", key, unknown, { help: absent ?? `its keys are ${listed(names)}` });
 }
 
-/** Phases and steps get no more than a look at their kind here, as their keys are read together. */
+/** A phase or a step is only checked to be an object. `readPhaseKeys` checks the keys of the two together. */
 export function conform(node: Node, shape: Shape, key: string, reporter: Reporter, isPart = false): void {
   const branch = shape.type ? shape : (shape.anyOf?.find((option) => hasType(node, option)) ?? shape);
   if (!branch.type && !branch.anyOf) return;

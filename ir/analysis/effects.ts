@@ -1,5 +1,8 @@
+// Works out what a step may write, and whether it is pure.
+
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
 import type { Phase, Step, Template, Writes } from "../plan/plan.ts";
+import { isCall, isJob, toolsOf } from "../plan/steps.ts";
 import type { Callee, PhaseModel, Use } from "./model.ts";
 
 export function onlyReads(tools: readonly string[]): boolean {
@@ -24,10 +27,10 @@ export function writesOfCall(callee: Callee | undefined): Writes {
 }
 
 export function purityOf(step: Step, callee: Callee | undefined): Phase["purity"] {
-  if (step.form === "call") return callee?.purity ?? "impure";
-  if (step.form === "prompt" && onlyReads(step.agent.tools)) return "pure";
+  if (!isJob(step)) return isCall(step) ? (callee?.purity ?? "impure") : (step satisfies never);
+  if (onlyReads(toolsOf(step))) return "pure";
   const confined = step.writes.kind === "nothing" && step.writes.declared;
-  return confined && (step.form === "command" || readsAndRunsBash(step.agent.tools)) ? "sandboxed" : "impure";
+  return confined && readsAndRunsBash(toolsOf(step)) ? "sandboxed" : "impure";
 }
 
 /** What a call of these phases amounts to. */

@@ -1,6 +1,8 @@
 import { canonical } from "../common/json.ts";
 import { elementSource } from "../evaluation/items.ts";
+import { type Conditions, isGate, isPure, runsAlone } from "../plan/order.ts";
 import type { Step } from "../plan/plan.ts";
+import { agentOf, calleeOf } from "../plan/steps.ts";
 import type { PhaseModel } from "./model.ts";
 
 /** Fills in what the plan says about phases in relation to each other. */
@@ -25,7 +27,7 @@ function linkSource({ lowered, concurrent, uses }: PhaseModel, phases: PhaseMode
     lowered.recovers = { phase: index, sameSchema: haveSameResult(lowered.step, source.lowered.step) };
     return;
   }
-  const overlaps = concurrent && source.concurrent && lowered.purity !== "impure" && source.lowered.purity !== "impure";
+  const overlaps = concurrent && source.concurrent && isPure(lowered, DEFAULTS) && isPure(source.lowered, DEFAULTS);
   const needsWhole = uses.some(
     ({ key, reads }) => key !== "over" && key !== "require" && reads.some(({ root }) => root === source.symbol),
   );
@@ -33,22 +35,24 @@ function linkSource({ lowered, concurrent, uses }: PhaseModel, phases: PhaseMode
 }
 
 function haveSameResult(a: Step, b: Step): boolean {
-  if (a.form === "call" && b.form === "call") return a.callee === b.callee;
-  if (a.form !== "prompt" || b.form !== "prompt") return a.form === b.form;
-  return a.agent.schema === b.agent.schema || canonical(a.agent.schema ?? null) === canonical(b.agent.schema ?? null);
+  const [left = null, right = null] = [agentOf(a)?.schema, agentOf(b)?.schema];
+  return a.form === b.form && calleeOf(a) === calleeOf(b) && (left === right || canonical(left) === canonical(right));
 }
 
-/** Every later phase waits for one that is impure or has a `require`, and an impure one waits for all before it. */
+/** A plan does not know the settings of its runs, so ranks and streams assume the defaults. */
+const DEFAULTS: Conditions = { sandbox: true, sequential: false };
+
+/** A phase's rank is the length of the longest chain of phases that wait for it. */
 function rank(phases: PhaseModel[]): void {
   const afterReaders = new Array<number>(phases.length).fill(0);
   let afterAll = 0;
-  let afterImpure = 0;
+  let afterAlone = 0;
   for (const { symbol, lowered, callee } of phases.toReversed()) {
-    const blocksAll = lowered.purity === "impure" || lowered.require !== undefined;
     lowered.rank =
-      (callee?.rank ?? 1) + (blocksAll ? afterAll : Math.max(afterImpure, afterReaders[symbol.index] ?? 0));
+      (callee?.rank ?? 1) +
+      (isGate(lowered, DEFAULTS) ? afterAll : Math.max(afterAlone, afterReaders[symbol.index] ?? 0));
     for (const read of lowered.reads) afterReaders[read] = Math.max(afterReaders[read] ?? 0, lowered.rank);
     afterAll = Math.max(afterAll, lowered.rank);
-    if (lowered.purity === "impure") afterImpure = lowered.rank;
+    if (runsAlone(lowered, DEFAULTS)) afterAlone = lowered.rank;
   }
 }

@@ -1,3 +1,5 @@
+// The model of a workflow, which analysis builds and which the checks and the language server read.
+
 import type {
   FilterSyntax,
   NameSyntax,
@@ -55,7 +57,7 @@ export interface PhaseModel {
   symbol: PhaseSymbol;
   keys: CheckedObject;
   stepKeys: CheckedObject;
-  /** Fit to run only when the workflow has no error. */
+  /** Safe to run only when the workflow has no error. */
   lowered: Phase;
   uses: Use[];
   /** A fan-out whose items may run at the same time. */
@@ -111,7 +113,7 @@ export interface Read {
   field: string | undefined;
 }
 
-/** A filter's `path` stands for the element from which that path starts. */
+/** Syntax whose type is kept for editors. A filter's `path` gets the type of the element that it starts from. */
 export type Typed = NameSyntax | SegmentSyntax | FilterSyntax | FilterSyntax["path"];
 
 /** What references are resolved against. */

@@ -1,3 +1,5 @@
+// Resolves the root of a selector, and the field of a phase or the parameter that follows it.
+
 import { isName, printSegments, type SegmentSyntax, type SelectorSyntax } from "../../grammar/reference.ts";
 import type { Span, StringNode } from "../../grammar/tree.ts";
 import { PHASE_FIELDS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
@@ -9,12 +11,12 @@ import { Demand } from "../types/demand.ts";
 import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
 import type { Parameter, PhaseSymbol, Read, ReferencePosition, Scope, Use } from "./model.ts";
 
-/** Where the rest of a selector starts from. */
+/** The resolved start of a selector, from which its other segments are typed. */
 export interface Origin {
   root: Read["root"];
   field?: string | undefined;
   type: Type;
-  /** How many segments it has taken. */
+  /** How many segments were resolved with the root. */
   taken: number;
 }
 
@@ -104,7 +106,7 @@ function nameSpan(segment: SegmentSyntax, reporter: Reporter): Span {
   return { start: segment.start + margin, end: segment.end - margin };
 }
 
-/** The fix is left out where the two names are not written in the same way. */
+/** There is no automatic fix where either name needs brackets. */
 export function renameSegment(meant: string, segment: SegmentSyntax, reporter: Reporter) {
   const advice = didYouMean(meant, segment);
   return isBracketed(segment, reporter) || !meant.replaceAll("[]", "").split(".").every(isName)

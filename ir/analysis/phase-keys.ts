@@ -95,7 +95,7 @@ function checkStepForm(step: CheckedObject, reporter: Reporter): void {
   }
 }
 
-/** `over` shows what was meant better than `kind` does. */
+/** Where `over` and `kind` disagree, the rest is checked as a fan-out, since that is more often what was meant. */
 function kindOf(keys: CheckedObject, reporter: Reporter): Phase["kind"] {
   const kind = keys.string("kind");
   if (kind?.value === "fanout" && !keys.has("over")) {

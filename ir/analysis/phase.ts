@@ -1,3 +1,5 @@
+// Types and lowers one phase.
+
 import type { Bounds, Phase, Value } from "../plan/plan.ts";
 import { mayBeNull, type Type, UNKNOWN, withoutNull } from "../types/type.ts";
 import type { CheckedObject } from "./checked-object.ts";

@@ -1,15 +1,16 @@
 import { type FilterSyntax, printReference, type SelectorSyntax, type TestSyntax } from "../../grammar/reference.ts";
 import type { Placeholder } from "../../grammar/template.ts";
 import type { StringNode } from "../../grammar/tree.ts";
+import { FILTERS } from "../../grammar/vocabulary.ts";
 import { Reporter } from "../diagnostics/reporter.ts";
-import type { Filter, Reference, Selector, Test } from "../plan/plan.ts";
+import type { Filter, Operands, Reference, Selector, Test } from "../plan/plan.ts";
 import { listOf, type Type, UNKNOWN } from "../types/type.ts";
 import { ALL_OR_ANY, quantifierFixes, typeOfFilter } from "./filters.ts";
 import type { ReferencePosition, Scope, Use } from "./model.ts";
 import { resolve } from "./names.ts";
 import { Typer } from "./typer.ts";
 
-/** What the place of a reference asks of its value. */
+/** What the key that holds a reference needs its value to be. */
 export type Purpose = "value" | "condition" | "list";
 
 const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
@@ -37,7 +38,7 @@ export function useReference(
     judgesProse: false,
   };
   const errors = scope.reporter.errors;
-  // Its own check reports it once. It is still followed, for what it reads and for the editor.
+  // A malformed reference gets one error, from its own check. It is typed silently, to record what it reads.
   const malformed = syntax.fault !== undefined || foreignSyntax !== undefined;
   const reporter = malformed ? new Reporter(scope.reporter.text) : scope.reporter;
   const typer = new Typer(reporter, scope.types);
@@ -99,28 +100,17 @@ function lowerTest({ operator, literals }: TestSyntax): Test {
   return operator === "in" ? { operator, values } : { operator, value: values[0] ?? null };
 }
 
-function lowerFilter(
-  { name, path: segments, test, descending = false, size = 0, selector }: FilterSyntax,
-  use: Use,
-): Filter {
+function lowerFilter({ name, path: segments, test, descending = false, size = 0, selector }: FilterSyntax, use: Use) {
   const path = segments.map(({ key }) => key);
-  switch (name) {
-    case "where":
-    case "all":
-    case "any":
-      return test ? { name, path, test: lowerTest(test) } : { name, path };
-    case "pick":
-    case "unique":
-    case "group":
-      return { name, path };
-    case "sort":
-      return { name, path, descending };
-    case "chunk":
-    case "take":
-      return { name, size };
-    case "concat":
-      return { name, selector: lowerSelector(selector, use) };
-    default:
-      return { name };
-  }
+  const operands: Operands = {
+    condition: test ? { path, test: lowerTest(test) } : { path },
+    path: { path },
+    optionalPath: { path },
+    order: { path, descending },
+    size: { size },
+    count: { size },
+    selector: { selector: lowerSelector(selector, use) },
+    nothing: {},
+  };
+  return Object.assign({ name }, operands[FILTERS[name].takes]) as Filter;
 }

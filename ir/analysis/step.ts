@@ -1,3 +1,5 @@
+// Types and lowers one step.
+
 import { memberOf, type StringNode, stringsOf } from "../../grammar/tree.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import type { CallStep, PromptStep, Step, Template, Value } from "../plan/plan.ts";

@@ -1,3 +1,5 @@
+// The messages and fixes for a reference that does not fit its type.
+
 import { type LiteralSyntax, type Operator, printLiteral, type SegmentSyntax } from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";

@@ -9,7 +9,7 @@ import {
   described,
   fieldOf,
   has,
-  type ListType,
+  type List,
   listOf,
   mayBeNull,
   NULL,
@@ -26,13 +26,11 @@ import {
 import type { Typed } from "./model.ts";
 import { AN_ELEMENT, reportComparison, reportNoField, reportNoList, type Subject } from "./type-errors.ts";
 
-type List = Omit<ListType, "kind">;
-
-const ANY_LIST: List = { element: UNKNOWN, min: 0, max: Infinity };
+export const ANY_LIST: List = { element: UNKNOWN, min: 0, max: Infinity };
 
 /** Does to types what the evaluator does to values, for one reference. After an error it goes on with `unknown`. */
 export class Typer {
-  /** Some value of the right type may not fit, which must then not stop a run. */
+  /** Only some branches of a union fit the reference, so in a run a value of another branch must give null, not an error. */
   lenient = false;
   judgesProse = false;
   readonly #reporter: Reporter;

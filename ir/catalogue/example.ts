@@ -1,3 +1,5 @@
+// Helpers with which the catalogue builds its example workflows.
+
 import type { Library, Role } from "../analysis/library.ts";
 
 export interface Explanation {

@@ -1,3 +1,5 @@
+// The explanation of every diagnostic code, for `ultra explain` and docs/checks.md.
+
 import { compile } from "../compile.ts";
 import { type Code, isCode, SEVERITIES } from "../diagnostics/codes.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
@@ -58,7 +60,7 @@ function fenced(language: string, content: string): string {
   return `\`\`\`${language}\n${content}\n\`\`\``;
 }
 
-/** A correction keeps the number of lines. */
+/** A correction must keep the number of lines. */
 function difference(before: string, after: string): string {
   const corrected = after.split("\n");
   const changed = before

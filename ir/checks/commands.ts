@@ -1,3 +1,5 @@
+// Checks that no inserted value can choose the program of a command, or become a part of its script.
+
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import type { Check, Use } from "../analysis/model.ts";
 import type { Template } from "../plan/plan.ts";

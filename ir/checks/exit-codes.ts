@@ -1,3 +1,5 @@
+// Warns of a `require` on a command that holds even when the command fails.
+
 import type { Check } from "../analysis/model.ts";
 import { fix, insert } from "../diagnostics/reporter.ts";
 

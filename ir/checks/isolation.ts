@@ -1,3 +1,5 @@
+// Checks that items which write at the same time are kept apart, and that a step which cannot write claims no files.
+
 import { stringsOf } from "../../grammar/tree.ts";
 import { EDIT_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { isToolPattern } from "../analysis/agent.ts";
@@ -5,6 +7,7 @@ import { onlyReads } from "../analysis/effects.ts";
 import type { Check, PhaseModel } from "../analysis/model.ts";
 import { listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
+import { agentOf, formOf, isJob, toolsOf } from "../plan/steps.ts";
 
 export const checkIsolation: Check = ({ phases, incomplete }, reporter) => {
   for (const phase of phases) {
@@ -18,16 +21,14 @@ function checkUnisolated(
   { concurrent, keys, stepKeys, lowered: { step }, role }: PhaseModel,
   reporter: Reporter,
 ): void {
-  // Those two have their own errors.
+  // A writing step with `votes` or a read-only role has an error of its own.
   if (stepKeys.has("votes") || role?.readOnly) return;
   if (!concurrent || keys.has("writeIsolation") || keys.has("isolation")) return;
-  const tools =
-    step.form === "prompt" ? step.agent.tools.filter((tool) => tool !== "bash" && !READ_TOOLS.includes(tool)) : [];
-  const key =
-    step.form === "call" ? "workflow" : step.form === "command" ? "command" : stepKeys.has("tools") ? "tools" : "role";
-  const means =
-    step.form === "prompt" ? `with ${listed(tools)}` : step.form === "call" ? "through this call" : "with this command";
-  const own = step.form === "call" ? "" : "list each item's files in `writes` (`[]` for none), ";
+  const agent = agentOf(step);
+  const tools = toolsOf(step).filter((tool) => tool !== "bash" && !READ_TOOLS.includes(tool));
+  const key = agent ? (stepKeys.has("tools") ? "tools" : "role") : formOf(step).key;
+  const means = { prompt: `with ${listed(tools)}`, command: "with this command", call: "through this call" }[step.form];
+  const own = isJob(step) ? "list each item's files in `writes` (`[]` for none), " : "";
   reporter.report(
     "unisolated-writes",
     stepKeys.at(key),
@@ -42,7 +43,7 @@ function checkUnisolated(
 function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, reporter: Reporter): void {
   const { keys, stepKeys } = phase;
   const { step } = phase.lowered;
-  const tools = step.form === "prompt" ? step.agent.tools : [];
+  const tools = toolsOf(step);
   const editing = tools.filter((tool) => EDIT_TOOLS.includes(tool));
   if (declared && editing.length > 0) {
     reporter.report(
@@ -58,9 +59,7 @@ function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, 
   }
   if (incomplete || isInDoubt(phase)) return;
   const help =
-    step.form === "prompt" && onlyReads(tools)
-      ? "give it `edit` or `write` under `tools`, or remove this"
-      : "remove this";
+    agentOf(step) && onlyReads(tools) ? "give it `edit` or `write` under `tools`, or remove this" : "remove this";
   const paths = stringsOf(stepKeys.get("writes")).length > 0;
   const key = paths ? "writes" : "writeIsolation";
   if (!paths && !keys.has(key)) return;
@@ -72,7 +71,7 @@ function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, 
   );
 }
 
-/** A mistake that is reported elsewhere may have cost it the means to write. */
+/** Whether a mistake, reported elsewhere, may have lost the step a tool that writes. */
 function isInDoubt({ stepKeys, role, callee }: PhaseModel): boolean {
   if ((stepKeys.has("role") && !role) || (stepKeys.has("workflow") && !callee)) return true;
   return stringsOf(stepKeys.get("tools")).some(({ value }) => isToolPattern(value));

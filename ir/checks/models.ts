@@ -1,3 +1,5 @@
+// Checks the spelling of tiers and thinking levels in `model`.
+
 import type { StringNode } from "../../grammar/tree.ts";
 import { THINKING_LEVELS, TIERS } from "../../grammar/vocabulary.ts";
 import { splitModel } from "../analysis/agent.ts";

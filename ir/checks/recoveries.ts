@@ -1,7 +1,11 @@
+// A recovery is a fan-out over another phase's `failures`. These checks see that it redoes the same work, and is read.
+
 import { printSelector, type SelectorSyntax } from "../../grammar/reference.ts";
 import { type Check, type PhaseModel, type Read, readsResults } from "../analysis/model.ts";
 import { listed } from "../common/suggest.ts";
 import { fix, type Reporter, replace } from "../diagnostics/reporter.ts";
+import { ruleOf } from "../evaluation/filters.ts";
+import { agentOf } from "../plan/steps.ts";
 
 export const checkRecoveries: Check = ({ phases, incomplete }, reporter) => {
   for (const recovery of phases) {
@@ -28,9 +32,9 @@ function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: R
   if (!recovery.lowered.recovers?.sameSchema) {
     mismatch("schema", "gives another kind of result", "a dropped item counts as redone only under the same schema");
   }
-  const [own, theirs] = [recovery.lowered.step, original.lowered.step];
-  if (own.form !== "prompt" || theirs.form !== "prompt") return;
-  const tools = theirs.agent.tools.filter((tool) => !own.agent.tools.includes(tool));
+  const [own, theirs] = [agentOf(recovery.lowered.step), agentOf(original.lowered.step)];
+  if (!own || !theirs) return;
+  const tools = theirs.tools.filter((tool) => !own.tools.includes(tool));
   if (tools.length > 0)
     mismatch("tools", `lacks ${listed(tools)}`, "it has the same work to do, so give it the same tools");
   const omitted = omittedReferences(recovery, original);
@@ -53,8 +57,7 @@ function omittedReferences(recovery: PhaseModel, original: PhaseModel): string[]
   const { over } = recovery.lowered;
   const reshaped =
     over?.kind === "reference" &&
-    (over.reference.path.length > 2 ||
-      over.reference.filters.some(({ name }) => ["pick", "group", "chunk"].includes(name)));
+    (over.reference.path.length > 2 || over.reference.filters.some(({ name }) => ruleOf(name).reshapes));
   // A prompt with no `item` at all has its own warning.
   const hasItem =
     reshaped || items.length === 0 || items.some(({ selector }) => (selector.segments[0]?.key ?? "item") === "item");

@@ -57,7 +57,7 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   if (wanted === "path" && /^\.\w/.test(found)) return didYouMean(found.slice(1), fault);
   if (wanted !== "end") return {};
   const last = syntax.filters.at(-1);
-  if (/^[=!<>]/.test(found) && last && !["where", "all", "any"].includes(last.name)) {
+  if (/^[=!<>]/.test(found) && last && FILTERS[last.name].takes !== "condition") {
     return { help: "a test goes before the first `|`, or in `where`, `all` or `any`; a count of 0 is already false" };
   }
   const operator = isWord ? undefined : SYNONYMS.get(found);

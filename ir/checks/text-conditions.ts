@@ -1,3 +1,5 @@
+// Warns of a condition on a child's free text.
+
 import type { Check } from "../analysis/model.ts";
 
 export const checkTextConditions: Check = ({ uses }, reporter) => {

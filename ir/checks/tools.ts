@@ -35,7 +35,7 @@ function checkTool(tool: string, at: Span, from: Role | undefined, reporter: Rep
     });
   } else if (meant) {
     const advice = didYouMeanString(meant, at);
-    // A fix is applied unasked, so it must not hand a step the means to write on a guess.
+    // `--fix` applies a fix without asking, so a guess must not give the step a tool that writes.
     const isSafe = !from && (READ_TOOLS.includes(meant) || tool.toLowerCase() === meant);
     reporter.report("invalid-tool", at, `${subject} is no tool`, isSafe ? advice : { help: advice.help });
   } else {

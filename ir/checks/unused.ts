@@ -40,7 +40,7 @@ export const checkUnusedPhases: Check = ({ phases, incomplete }, reporter) => {
 
 export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
   for (const { lowered, uses, stepKeys } of incomplete ? [] : phases) {
-    // The recovery of one item knows which it is.
+    // A recovery of at most one item can name it without `{item}`.
     if (lowered.kind === "single" || (lowered.recovers && lowered.items.max === 1)) continue;
     const { workKey: key, key: formKey } = formOf(lowered.step);
     if (uses.some((use) => use.key === key && (readsItem(use) || use.reads.length === 0))) continue;

@@ -1,9 +1,12 @@
+// Checks the paths in `writes`, and that items which are written out in `over` do not overlap.
+
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { type Check, type PhaseModel, readsItem } from "../analysis/model.ts";
 import type { Json } from "../common/json.ts";
 import { type Reporter, shortened } from "../diagnostics/reporter.ts";
 import { type EntryParts, EvaluationError, expandEntries } from "../evaluation/evaluate.ts";
 import type { Reference, Template } from "../plan/plan.ts";
+import { selectorsOf } from "../plan/references.ts";
 import { toPattern } from "../writes/entries.ts";
 import { earlierOverlaps } from "../writes/overlaps.ts";
 import { overlaps, type WritePattern } from "../writes/write-set.ts";
@@ -49,7 +52,7 @@ function checkEntries(phase: PhaseModel, templates: Template[], items: KnownItem
 
 const PATH_HELP = "a step may write only below the working directory, and never in `.git` or `.pi`";
 
-/** Stands for a value that is not known yet: deep enough for a `..` after it, and the same for the same reference. */
+/** A path in place of a value that is not known yet. It is several folders deep, so that a `..` after it is allowed. */
 function standIn(reference: Reference): string {
   return `${reference.text.replace(/[^\w.]/g, "_")}/_/_/_`;
 }
@@ -70,7 +73,7 @@ function addPatterns(
   reporter: Reporter,
 ): void {
   const parts = template.map((part) => (typeof part === "string" || part.root === "item" ? part : standIn(part)));
-  if (parts.some((part) => typeof part !== "string" && part.filters.some(({ name }) => name === "concat"))) return;
+  if (parts.some((part) => typeof part !== "string" && selectorsOf(part).length > 1)) return;
   for (const [index, item] of items.entries()) {
     for (const entry of entriesFor(parts, item.value)) {
       const pattern = toPattern(entry);

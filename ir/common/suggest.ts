@@ -1,4 +1,4 @@
-/** The candidate that a slip of the fingers would most likely have turned into `name`. */
+/** The candidate that `name` is most likely a typo for. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
   const typed = name.toLowerCase();
   let best: string | undefined;
@@ -6,7 +6,7 @@ export function nearest(name: string, candidates: Iterable<string>): string | un
   for (const candidate of candidates) {
     if (candidate === name || Math.abs(candidate.length - name.length) >= least) continue;
     const edits = distance(typed, candidate.toLowerCase());
-    // Replacing every character is no slip.
+    // A name with every character replaced is another word, not a typo.
     if (edits >= least || edits >= Math.max(name.length, candidate.length)) continue;
     best = candidate;
     least = edits;

@@ -6,11 +6,11 @@ import { type Advice, fix, inString, insert, type Reporter, replace, shortened }
 interface Wording extends Advice {
   message: string;
   at?: Span;
-  /** The reader goes on as if it were mended. */
+  /** The tree is the same as it would be with the fault fixed. */
   harmless?: boolean;
 }
 
-/** Reports the faults up to the first that leaves the rest in doubt, and says whether there was none such. */
+/** Reports the faults up to the first that may have garbled the tree. True if the tree can be trusted. */
 export function reportJsonFaults(faults: JsonFault[], reporter: Reporter): boolean {
   for (const fault of faults) {
     const { message, at = fault.span, harmless, ...advice } = word(fault, reporter);

@@ -1,6 +1,10 @@
+// Finds the items of a fan-out: all at once, or those that one element of an earlier phase gives.
+
 import type { Json } from "../common/json.ts";
 import { EACH, type Path, type PhaseIndex, type Reference, type Value } from "../plan/plan.ts";
-import { asList, EvaluationError, evaluateValue, follow, matches, type Scope, visit } from "./evaluate.ts";
+import { evaluateValue } from "./evaluate.ts";
+import { applyFilter, ruleOf } from "./filters.ts";
+import { asList, EvaluationError, type Scope, visit } from "./paths.ts";
 
 export interface Item {
   /** Where it stood in its source, one index for each list on the way. Items are ordered by it. */
@@ -42,17 +46,15 @@ export function itemsOf(over: Value, scope: Scope): Item[] {
 }
 
 function isElementWise({ test, filters }: Reference): boolean {
-  return !test && filters.every(({ name }) => name === "where" || name === "pick");
+  return !test && filters.every(({ name }) => ruleOf(name).elementWise);
 }
 
 function collect(start: Json, path: Path, reference: Reference, prefix: number[]): Item[] {
   const items: Item[] = [];
   visit(start, path, reference, (found, indices) => {
-    let value = found;
-    for (const filter of reference.filters) {
-      if (filter.name === "pick") value = follow(value, filter.path, reference);
-      else if (filter.name === "where" && !matches(value, filter, reference)) return;
-    }
+    let kept: Json = [found];
+    for (const filter of reference.filters) kept = applyFilter(kept, filter, reference, () => null);
+    const [value = null] = asList(kept, reference);
     if (value !== null) items.push({ position: prefix.concat(indices), value });
   });
   return items;

@@ -1,6 +1,9 @@
+// Works out, before a run, which phases will run and how many agents they can start.
+
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
-import { referencesIn, selectorsOf } from "../plan/references.ts";
+import { readsItem, referencesIn, referencesOf } from "../plan/references.ts";
+import { isCall } from "../plan/steps.ts";
 import { type Knowledge, knowledgeOf, knownTruth, knownValue, paramsRead, passedKnowledge } from "./knowledge.ts";
 import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./lengths.ts";
 
@@ -91,16 +94,20 @@ class Forecaster {
   }
 
   #agents({ step }: Phase, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
-    if (step.form === "command") return nobody();
-    if (step.form === "prompt") {
-      const voters = step.votes?.count ?? 1;
-      return times(items, { agents: exactly(voters), knownAgents: voters });
+    switch (step.form) {
+      case "command":
+        return nobody();
+      case "prompt":
+        return times(items, { agents: exactly(step.votes?.count ?? 1), knownAgents: step.votes?.count ?? 1 });
+      case "call":
+        return this.#calls(step, items, knownItems, knowledge);
     }
+  }
+
+  #calls(step: CallStep, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
     const callee = this.#callee(step);
     const args = this.#decidingArgs(step);
-    const byItem = referencesIn(args)
-      .flatMap(selectorsOf)
-      .some(({ root }) => root === "item");
+    const byItem = referencesIn(args).some(readsItem);
     if (!byItem || !knownItems || knownItems.length * callee.phases.length > this.#budget) {
       return times(items, this.#call(callee, args, knowledge));
     }
@@ -123,10 +130,9 @@ class Forecaster {
   #decidingParams(workflow: Workflow): Set<string> {
     const known = this.#deciding.get(workflow);
     if (known) return known;
-    const references = workflow.phases.flatMap(({ over, when, require, step }) => [
-      ...(over ? referencesIn(over) : []),
-      ...[when, require].filter((condition) => condition !== undefined),
-      ...(step.form === "call" ? referencesIn(this.#decidingArgs(step)) : []),
+    const references = workflow.phases.flatMap((phase) => [
+      ...referencesOf(phase, (key) => key === "over" || key === "when" || key === "require"),
+      ...(isCall(phase.step) ? referencesIn(this.#decidingArgs(phase.step)) : []),
     ]);
     const deciding = new Set(references.flatMap((reference) => paramsRead(reference, workflow.params)));
     this.#deciding.set(workflow, deciding);

@@ -1,3 +1,5 @@
+// Evaluates what can be evaluated before a run, from the arguments alone.
+
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
 import { asText, EvaluationError, evaluateValue, holds, type Scope } from "../evaluation/evaluate.ts";
 import type { Param, PhaseIndex, Reference, Selector, Template, Value } from "../plan/plan.ts";

@@ -1,3 +1,6 @@
+// Bounds on the lengths of lists, and their arithmetic.
+
+import { mostAfter } from "../evaluation/filters.ts";
 import {
   type Bounds,
   EACH,
@@ -8,6 +11,7 @@ import {
   type Selector,
   type Step,
 } from "../plan/plan.ts";
+import { agentOf } from "../plan/steps.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { fieldOf, listOf, objectOf, type Type, UNKNOWN } from "../types/type.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";
@@ -40,19 +44,20 @@ export function mostElements({ over, items }: Phase, earlier: Earlier, knowledge
     return mostAlong(outputsType(source.step, source.items), path.includes(EACH) ? path : [...path, EACH]);
   };
 
-  const filtered = (length: number, filter: Filter): number => {
-    if (filter.name === "take") return Math.min(length, filter.size);
-    if (filter.name === "chunk") return Math.ceil(length / filter.size);
-    if (filter.name === "concat") return length + selected(filter.selector);
-    return filter.name === "first" ? Infinity : length;
-  };
+  const filtered = (length: number, filter: Filter) =>
+    mostAfter(
+      filter.name,
+      length,
+      "size" in filter ? filter.size : 0,
+      "selector" in filter ? selected(filter.selector) : 0,
+    );
 
   return finite(Math.min(most(items), over.reference.filters.reduce(filtered, selected(over.reference))));
 }
 
 /** Only as much of a phase's type as bounds its lists. */
 function outputsType(step: Step, items: Bounds): Type {
-  const result = step.form === "prompt" && step.agent.schema !== undefined ? typeOfSchema(step.agent.schema) : UNKNOWN;
+  const result = typeOfSchema(agentOf(step)?.schema ?? true);
   const each = (element: Type) => listOf(element, 0, most(items));
   const entry = objectOf(Object.entries({ result, item: UNKNOWN, agentId: UNKNOWN }));
   return objectOf(Object.entries({ result, results: each(result), completed: each(entry), failures: each(UNKNOWN) }));

@@ -1,7 +1,8 @@
 import { digest, type Json } from "../common/json.ts";
 import type { Phase, Plan, Workflow } from "./plan.ts";
+import { agentOf } from "./steps.ts";
 
-/** A schema or a role that many phases share is spelt out once, so the work grows with the source and not the plan. */
+/** A schema or role that many phases share is hashed once, so that the time grows with the size of the source. */
 export function hashOf(plan: Omit<Plan, "hash">): string {
   const digests = new Map<Json | undefined, string>();
   const digestOnce = (shared: Json | undefined) => {
@@ -11,13 +12,10 @@ export function hashOf(plan: Omit<Plan, "hash">): string {
   };
   const abridge = (phase: Phase) => {
     const { step } = phase;
-    if (step.form !== "prompt" || (step.agent.schema === undefined && !step.agent.role)) return phase;
-    const { schema, role } = step.agent;
-    const agent = {
-      ...step.agent,
-      schema: digestOnce(schema),
-      role: role && [role.name, digestOnce(role.instructions)],
-    };
+    const spec = agentOf(step);
+    if (!spec || (spec.schema === undefined && !spec.role)) return phase;
+    const { schema, role } = spec;
+    const agent = { ...spec, schema: digestOnce(schema), role: role && [role.name, digestOnce(role.instructions)] };
     return { ...phase, step: { ...step, agent } };
   };
   const abridged = (workflow: Workflow) => ({ ...workflow, phases: workflow.phases.map(abridge) });

@@ -1,5 +1,7 @@
+// The plan: what the compiler makes of a workflow, and all that the runtime sees of it.
+
 import type { Json, JsonObject, Literal } from "../common/json.ts";
-import type { THINKING_LEVELS } from "../common/vocabulary.ts";
+import type { FILTERS, FilterName, THINKING_LEVELS } from "../common/vocabulary.ts";
 
 export const PLAN_VERSION = 1;
 
@@ -59,7 +61,7 @@ export interface Phase {
   streamsFrom?: PhaseIndex;
   /** Set when `over` is one reference that begins with that phase's `failures`. */
   recovers?: { phase: PhaseIndex; sameSchema: boolean };
-  /** A later phase reads its `failures`, so it cannot be lost. */
+  /** A later phase reads its `failures`, so the run goes on even if every item is dropped. */
   failuresRead: boolean;
   /** Steps on the longest path from here to the end of this workflow, its own and its callee's included. */
   rank: number;
@@ -137,7 +139,7 @@ export interface Reference extends Selector {
   text: string;
   test?: Test;
   filters: Filter[];
-  /** It passes through a union that only some branches fit, so a misfit is null and no error. */
+  /** It passes through a union that only some branches fit, so a value that does not fit gives null. */
   lenient?: true;
 }
 
@@ -153,10 +155,18 @@ export const EACH = null;
 export type Test =
   { operator: "==" | "!=" | "<" | "<=" | ">" | ">="; value: Literal } | { operator: "in"; values: Literal[] };
 
-export type Filter =
-  | { name: "where" | "all" | "any"; path: Path; test?: Test }
-  | { name: "pick" | "unique" | "group"; path: Path }
-  | { name: "sort"; path: Path; descending: boolean }
-  | { name: "chunk" | "take"; size: number }
-  | { name: "concat"; selector: Selector }
-  | { name: "first" | "count" | "not" };
+/** What a filter holds, for each form of operands. */
+export interface Operands {
+  condition: { path: Path; test?: Test };
+  path: { path: Path };
+  optionalPath: { path: Path };
+  order: { path: Path; descending: boolean };
+  size: { size: number };
+  count: { size: number };
+  selector: { selector: Selector };
+  nothing: unknown;
+}
+
+export type Filter<Name extends FilterName = FilterName> = {
+  [Each in Name]: { name: Each } & Operands[(typeof FILTERS)[Each]["takes"]];
+}[Name];

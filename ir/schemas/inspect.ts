@@ -1,3 +1,5 @@
+// Checks the keywords of an author's JSON Schema.
+
 import { type Member, memberOf, type Node, type ObjectNode, type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
 import { didYouMeanString, fix, type Reporter, replace } from "../diagnostics/reporter.ts";

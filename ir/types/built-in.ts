@@ -1,3 +1,5 @@
+// The types of a command's result and of a phase's fields.
+
 import { FAILURE_CODES, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { BOOLEAN, INTEGER, lazy, listOf, NUMBER, nullable, objectOf, STRING, type Type, typeOfValues } from "./type.ts";
 

@@ -12,7 +12,7 @@ export class Demand {
   readonly compared = new Set<string>();
   /** The parameters of called workflows that it is passed to. */
   readonly passedTo = new Set<JsonSchema>();
-  /** Its workflow is finished, so a caller's uses are no longer its concern. */
+  /** Its workflow has been compiled, so uses in a caller no longer add to it. */
   settled = false;
   readonly #fields = new Map<string, Demand>();
   readonly #depth: number;

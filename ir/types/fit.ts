@@ -1,6 +1,6 @@
 import { admits, described, fieldOf, isScalar, type ObjectType, type Type, type Variant } from "./type.ts";
 
-/** Recursive types would go on for ever, and a wide one long before that. */
+/** Bounds the comparison of recursive or very wide types. Past it, they are taken to fit. */
 const MOST_STEPS = 2000;
 
 /** False only when no value of the given type, other than nulls and empty lists, is one of the wanted type. */

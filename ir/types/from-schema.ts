@@ -1,3 +1,5 @@
+// Derives a type from a JSON Schema.
+
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
 import { isDraft7, pointerNames } from "../common/json-schema.ts";
 import type { JsonSchema } from "../plan/plan.ts";

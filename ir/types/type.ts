@@ -1,3 +1,5 @@
+// The types that references are checked against, and the basic operations on them.
+
 import { isJsonObject, type Json, type JsonObject, type Literal } from "../common/json.ts";
 import type { Demand } from "./demand.ts";
 
@@ -14,7 +16,7 @@ export interface UnknownType {
   demand?: Demand;
 }
 
-/** Values that a schema lets through without describing them. They justify no use, but a run must put up with them. */
+/** Values that a schema lets through without describing them. They make no reference valid, but a run must tolerate them. */
 export interface OtherType {
   kind: "other";
   /** Kinds that these values cannot have. */
@@ -35,6 +37,8 @@ export interface ListType {
   min: number;
   max: number;
 }
+
+export type List = Omit<ListType, "kind">;
 
 export interface ObjectType {
   kind: "object";
@@ -69,7 +73,7 @@ class LazyType implements Type {
 
   get variants(): readonly Variant[] {
     if (!this.#variants) {
-      // A type that needs itself to be worked out meets this.
+      // A type that is defined as itself reads this placeholder, and does not recurse for ever.
       this.#variants = UNKNOWN.variants;
       this.#variants = this.#compute().variants;
     }
@@ -115,7 +119,7 @@ export function mayBeNull({ variants }: Type): boolean {
   return variants.some(({ kind }) => kind === "null" || kind === "unknown" || kind === "other");
 }
 
-/** The variants that say what the value is for. */
+/** The variants that a schema describes: all but null and `other`. */
 export function described({ variants }: Type): Variant[] {
   return variants.filter(({ kind }) => kind !== "null" && kind !== "other");
 }

@@ -70,7 +70,7 @@ function linkParents(prefixes: Map<string, Prefix>): void {
   }
 }
 
-/** Forgets each earlier claim that this one stands in for: whatever would overlap it overlaps this one too. */
+/** The earlier sets that this claim overlaps. An earlier claim that it covers is removed, as later ones will meet this one. */
 function meetEarlier(claim: Claim): number[] {
   const met: number[] = [];
   const meet = (others: Set<Claim> | undefined, within: boolean) => {
