@@ -3,6 +3,7 @@ import type { ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { listed } from "../../ir/common/suggest.ts";
 import type { Plan, Step } from "../../ir/plan/plan.ts";
+import { toolsOf } from "../../ir/plan/steps.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
@@ -13,16 +14,18 @@ export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
   const allowed = new Set([...READ_TOOLS, ...pi.getActiveTools()]);
   const bash = pi.getAllTools().find(({ name }) => name === "bash");
 
-  function excess(step: Step): string | undefined {
-    if (step.form === "call") return undefined;
-    if (step.form === "prompt") {
-      const beyond = step.agent.tools.filter((tool) => !allowed.has(tool));
-      return beyond.length > 0 ? `uses ${listed(beyond)}` : undefined;
+  function excess(step: Step): string | false {
+    const beyond = toolsOf(step).filter((tool) => !allowed.has(tool));
+    switch (step.form) {
+      case "prompt":
+      case "call":
+        return beyond.length > 0 && `uses ${listed(beyond)}`;
+      case "command":
+        if (beyond.length > 0) return "runs a command, which counts as `bash`";
+        // An extension's `bash` may run in a container or on another machine, and a command step always runs here.
+        if (bash?.sourceInfo.source === "builtin") return false;
+        return "runs a command, which would bypass the extension that provides `bash`. Use a prompt step with `bash`";
     }
-    if (!allowed.has("bash")) return "runs a command, which counts as `bash`";
-    // Such a `bash` may run in a container or on another machine, and a command step always runs here.
-    if (bash?.sourceInfo.source === "builtin") return undefined;
-    return "runs a command, which would go round the extension that provides `bash`. Use a prompt step with `bash`";
   }
 
   const faults = [plan, ...plan.callees].flatMap(({ name, phases }) =>

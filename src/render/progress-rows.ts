@@ -30,6 +30,9 @@ const MARKS: Record<Status, readonly [string, Tone]> = {
   cancelled: ["■", "warning"],
   interrupted: ["■", "warning"],
 };
+/** Work with a Pi session has a transcript, can be steered and can be idle. */
+export const HAS_SESSION: Record<AgentView["form"], boolean> = { prompt: true, command: false };
+
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** How often a live display should be drawn. */
 export const FRAME_MS = 100;
@@ -132,7 +135,7 @@ function elapsed({ startedAt, endedAt, status }: AgentView, now: number): string
 /** What is amiss with an agent, which is shown before anything else about it. */
 function alarms(agent: AgentView, now: number): Span[] {
   const idle =
-    agent.status === "running" && agent.form === "prompt" ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
+    agent.status === "running" && HAS_SESSION[agent.form] ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
   const spans: Span[] = [];
   if (idle >= IDLE_WORTH_SHOWING_MS) {
     spans.push([`idle ${duration(idle)}`, idle >= IDLE_WORTH_A_WARNING_MS ? "warning" : "muted"]);

@@ -95,5 +95,6 @@ test("the tree fits its width, and passes no control sequence to the terminal", 
 test("edges and text grow in step with the phases", () => {
   const description = describePlan(large(10_000, () => []));
   expect(description.edges).toEqual([]);
-  expect(description.phases[9999].starts).toEqual(["At once.", "May overlap p0, p1, p2, p3, p4, p5 and 9993 more."]);
+  expect(description.phases[9999].starts).toEqual(["At once."]);
+  expect(description.phases[9999].overlaps).toBeUndefined();
 });

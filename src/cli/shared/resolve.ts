@@ -1,6 +1,7 @@
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
 import type { AgentSpec, Phase, Plan } from "../../../ir/plan/plan.ts";
+import { agentOf, calleeOf } from "../../../ir/plan/steps.ts";
 import type { Children } from "../../../runtime/contracts/children.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 
@@ -23,10 +24,11 @@ export async function unresolved(children: Children, plan: Plan, text: string): 
 }
 
 function needsOf({ id, step }: Phase, plan: Plan, seen: Set<number>): { phase: string; agent: AgentSpec }[] {
-  if (step.form === "prompt") return [{ phase: id, agent: step.agent }];
-  if (step.form === "command" || seen.has(step.callee)) return [];
-  seen.add(step.callee);
-  return (plan.callees[step.callee]?.phases ?? [])
+  const [agent, callee = -1] = [agentOf(step), calleeOf(step)];
+  if (agent) return [{ phase: id, agent }];
+  if (seen.has(callee)) return [];
+  seen.add(callee);
+  return (plan.callees[callee]?.phases ?? [])
     .flatMap((phase) => needsOf(phase, plan, seen))
     .map(({ phase, agent }) => ({ phase: `${id}/${phase}`, agent }));
 }

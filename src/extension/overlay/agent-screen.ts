@@ -1,7 +1,7 @@
 import type { Input } from "@earendil-works/pi-tui";
 import type { AgentView } from "../../../runtime/contracts/record.ts";
 import type { LiveRun } from "../../project/live-run.ts";
-import { agentBlock } from "../../render/progress-rows.ts";
+import { agentBlock, HAS_SESSION } from "../../render/progress-rows.ts";
 import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";
 import { clamp, filled, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
 import { Transcript } from "./transcript.ts";
@@ -92,7 +92,7 @@ export class AgentScreen implements Screen {
 }
 
 function isSteerable({ status, form }: AgentView): boolean {
-  return status === "running" && form === "prompt";
+  return status === "running" && HAS_SESSION[form];
 }
 
 /** The keys that act on an agent of a run in this session. */
@@ -102,6 +102,6 @@ export function controlsOf(agent: AgentView | undefined): Hint[] {
 }
 
 function absence({ form, status }: AgentView): string {
-  if (form === "command") return "A command has no transcript.";
+  if (!HAS_SESSION[form]) return `A ${form} has no transcript.`;
   return status === "queued" ? "It has not started." : "There is no transcript.";
 }

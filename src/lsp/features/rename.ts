@@ -3,6 +3,7 @@ import { isName } from "../../../grammar/reference.ts";
 import { RESERVED_ROOTS } from "../../../grammar/vocabulary.ts";
 import type { Analysis } from "../../../ir/analyse.ts";
 import { replace } from "../../../ir/diagnostics/reporter.ts";
+import { valuesOf } from "../../../ir/plan/references.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { callsOf, type Named, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
@@ -69,10 +70,8 @@ function checkMeaning(named: Named, name: string): void {
 
 /** The text around the references. */
 function wording({ workflow }: Analysis): string {
-  const templates = (workflow?.phases ?? []).flatMap(({ lowered: { step } }) => [
-    step.summary,
-    ...(step.form === "prompt" ? [step.prompt] : step.form === "command" ? step.command : []),
-  ]);
+  const values = (workflow?.phases ?? []).flatMap(({ lowered }) => valuesOf(lowered));
+  const templates = values.map(([, value]) => (value.kind === "text" ? value.template : []));
   return JSON.stringify([workflow?.uses.length, templates.flat().filter((part) => typeof part === "string")]);
 }
 

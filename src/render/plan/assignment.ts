@@ -50,10 +50,19 @@ export function assignmentOf(step: Step, knowledge: Knowledge): Assignment {
   const filler = new Filler(knowledge);
   return {
     summary: filler.text(step.summary),
-    ...(step.form === "prompt" && { prompt: filler.text(step.prompt) }),
-    ...(step.form === "command" && { command: filler.entries(step.command) }),
-    ...(step.form === "call" && { args: filler.value(step.args) }),
+    ...workOf(step, filler),
     ...(step.writes.kind === "paths" && { writes: filler.entries(step.writes.entries) }),
     awaits: [...filler.awaits],
   };
+}
+
+function workOf(step: Step, filler: Filler): Partial<Assignment> {
+  switch (step.form) {
+    case "prompt":
+      return { prompt: filler.text(step.prompt) };
+    case "command":
+      return { command: filler.entries(step.command) };
+    case "call":
+      return { args: filler.value(step.args) };
+  }
 }

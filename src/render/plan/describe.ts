@@ -2,13 +2,13 @@ import { TIERS } from "../../../grammar/vocabulary.ts";
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
-import type { Phase, Plan, PromptStep, Step, Workflow } from "../../../ir/plan/plan.ts";
-import { needsSandbox } from "../../../ir/plan/steps.ts";
+import type { Phase, Plan, Step, Workflow } from "../../../ir/plan/plan.ts";
+import { agentOf, calleeOf, needsSandbox, votesOf } from "../../../ir/plan/steps.ts";
 import type { Settings } from "../../project/project.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
 import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
 import { enforcementOf, unconfinedTools } from "./enforcement.ts";
-import { type Slot, schedule } from "./schedule.ts";
+import { schedule, type Timing } from "./schedule.ts";
 import { names } from "./words.ts";
 
 export type { PlanDescription } from "./description.ts";
@@ -51,7 +51,10 @@ class Describer {
   }
 
   workflow(workflow: Workflow, { agents, phases, knowledge }: Forecast): WorkflowDescription {
-    const slots = schedule(workflow.phases, { sandbox: this.#sandbox, sequential: this.#options.sequential ?? false });
+    const timings = schedule(workflow.phases, {
+      sandbox: this.#sandbox,
+      sequential: this.#options.sequential ?? false,
+    });
     return {
       name: workflow.name,
       description: workflow.description,
@@ -62,16 +65,21 @@ class Describer {
       })),
       agents,
       phases: workflow.phases.flatMap((phase, index) => {
-        const [ahead, slot] = [phases[index], slots[index]];
-        return ahead && slot ? [this.#phase(phase, ahead, slot, knowledge)] : [];
+        const [ahead, timing] = [phases[index], timings[index]];
+        return ahead && timing ? [this.#phase(phase, ahead, timing, knowledge)] : [];
       }),
-      edges: slots.flatMap((slot) => slot.edges),
+      edges: timings.flatMap(({ edges }) => edges),
       return: new Filler().value(workflow.return),
       report: workflow.report && new Filler().value(workflow.report),
     };
   }
 
-  #phase(phase: Phase, ahead: PhaseForecast, { stage, starts }: Slot, knowledge: Knowledge): PhaseDescription {
+  #phase(
+    phase: Phase,
+    ahead: PhaseForecast,
+    { stage, starts, overlaps }: Timing,
+    knowledge: Knowledge,
+  ): PhaseDescription {
     const { id, kind, step, concurrency, writeIsolation, isolation } = phase;
     const { runs, items, agents, knownItems } = ahead;
     return {
@@ -87,8 +95,9 @@ class Describer {
       agents,
       stage,
       starts,
-      agent: step.form === "prompt" ? this.#agent(step) : undefined,
-      calls: step.form === "call" ? this.#plan.callees[step.callee]?.name : undefined,
+      overlaps,
+      agent: this.#agent(step),
+      calls: this.#plan.callees[calleeOf(step) ?? -1]?.name,
       writes: { kind: step.writes.kind, enforcement: enforcementOf(phase, this.#sandbox) },
       writeIsolation,
       isolation,
@@ -108,8 +117,10 @@ class Describer {
     return known;
   }
 
-  #agent(step: PromptStep): AgentDescription {
-    const { model, thinkingLevel, role, tools, schema } = step.agent;
+  #agent(step: Step): AgentDescription | undefined {
+    const agent = agentOf(step);
+    if (!agent) return undefined;
+    const { model, thinkingLevel, role, tools, schema } = agent;
     const unconfined = unconfinedTools(step);
     return {
       model: modelOf(model, this.#options),
@@ -117,7 +128,7 @@ class Describer {
       role: role?.name,
       tools,
       unconfined,
-      votes: step.votes,
+      votes: votesOf(step),
       schema,
     };
   }
@@ -148,7 +159,7 @@ function argumentNotes({ params }: WorkflowDescription): string[] {
 
 function stepNotes(plan: Plan, options: PlanOptions): string[] {
   const phases = [plan, ...plan.callees].flatMap((workflow) => workflow.phases);
-  const models = phases.flatMap(({ step }) => (step.form === "prompt" ? [modelOf(step.agent.model, options)] : []));
+  const models = phases.flatMap(({ step }) => agentOf(step) ?? []).map(({ model }) => modelOf(model, options));
   const unmapped = new Set(models.flatMap(({ requested, resolved }) => (requested && !resolved ? [requested] : [])));
   const unconfined = new Set(phases.flatMap(({ step }) => unconfinedTools(step)));
   const sandboxed = names(phases.filter(needsSandbox).map(({ id }) => id));

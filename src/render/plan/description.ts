@@ -53,6 +53,8 @@ export interface PhaseDescription {
   stage: number;
   /** When it starts, and why not sooner. */
   starts: string[];
+  /** The phases that may run at the same time as it. Absent in a workflow of more than 256 phases. */
+  overlaps?: string[];
   agent?: AgentDescription;
   /** The workflow that it calls. */
   calls?: string;

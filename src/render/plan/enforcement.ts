@@ -1,6 +1,6 @@
 import { BUILT_IN_TOOLS, EDIT_TOOLS, SHELL_TOOLS } from "../../../grammar/vocabulary.ts";
 import type { Phase, Step } from "../../../ir/plan/plan.ts";
-import { needsSandbox } from "../../../ir/plan/steps.ts";
+import { agentOf, isCall, needsSandbox, toolsOf } from "../../../ir/plan/steps.ts";
 import { names } from "./words.ts";
 
 export function unconfinedTools(step: Step): string[] {
@@ -13,7 +13,7 @@ export function enforcementOf(phase: Phase, sandbox: boolean): string[] {
   const edits = toolsOf(step).filter((tool) => EDIT_TOOLS.includes(tool));
   const unconfined = unconfinedTools(step);
   const sentences = [
-    step.form === "call" && "Each phase of the called workflow is held to its own write set.",
+    isCall(step) && "Each phase of the called workflow is held to its own write set.",
     edits.length > 0 && step.writes.kind === "paths" && `Any ${edits.join(" or ")} elsewhere is refused, by real path.`,
     needsSandbox(phase) && sandboxSentence(step, sandbox),
     unconfined.length > 0 && `Nothing confines ${names(unconfined)}: an extension's tool can write anywhere.`,
@@ -23,8 +23,9 @@ export function enforcementOf(phase: Phase, sandbox: boolean): string[] {
   return [step.writes.kind === "anything" ? "It is not confined." : "It has no tool that writes."];
 }
 
-function sandboxSentence({ form, writes }: Step, sandbox: boolean): string {
-  const program = form === "command" ? "the command" : "its shell";
+function sandboxSentence(step: Step, sandbox: boolean): string {
+  const { writes } = step;
+  const program = agentOf(step) ? "its shell" : "the command";
   if (!sandbox) return `The sandbox is off, so nothing holds ${program} to this.`;
   const offline = writes.kind === "nothing" && writes.declared;
   return `The operating system's sandbox holds ${program} to this${offline ? ", with no network" : ""}.`;
@@ -34,12 +35,9 @@ function sharingSentence({ kind, concurrency, isolation, step }: Phase): string 
   if (isolation) return "Each item works in its own git worktree, and the patches are applied in item order.";
   if (kind === "single" || concurrency === 1 || step.writes.kind === "nothing") return undefined;
   if (step.writes.kind !== "anything") return "Items whose paths overlap run one after another.";
-  const unwatched = step.form !== "prompt" || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
+  const unwatched = isCall(step) || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
   const rule = "The first item to edit or write a file owns it, and a second is dropped as a conflict.";
-  if (step.form === "command") return "The commands share one tree, and only the author's word keeps them apart.";
+  if (!isCall(step) && !agentOf(step))
+    return "The commands share one tree, and only the author's word keeps them apart.";
   return unwatched ? `${rule} What a shell or command writes is not held to that.` : rule;
-}
-
-function toolsOf(step: Step): string[] {
-  return step.form === "prompt" ? step.agent.tools : [];
 }

@@ -10,6 +10,13 @@ export interface Fact {
   text?: string;
 }
 
+/** `unit` is what its size is counted in, and `name` says what it is where the unit does not. */
+const FORMS: Record<PhaseDescription["form"], { unit: string; name: string }> = {
+  prompt: { unit: "agent", name: "" },
+  command: { unit: "command", name: "" },
+  call: { unit: "agent", name: "call" },
+};
+
 export function headline({ phases, agents }: WorkflowDescription): string {
   return `${plural(phases.length, "phase")}, ${range(agents, "agent")}`;
 }
@@ -17,15 +24,15 @@ export function headline({ phases, agents }: WorkflowDescription): string {
 /** How much work the phase is. */
 export function sizeOf({ runs, kind, form, items, agents }: PhaseDescription): string {
   if (runs === "no") return "will be skipped";
-  if (form !== "command") return range(agents, "agent");
-  return kind === "single" ? "command" : range(items, "command");
+  const { unit } = FORMS[form];
+  if (unit === "agent") return range(agents, unit);
+  return kind === "single" ? unit : range(items, unit);
 }
 
 /** Its size, after what kind of phase it is where the size does not say that. */
 export function shapeOf(phase: PhaseDescription): string {
   const kind = phase.kind === "fanout" ? "fan-out" : "";
-  const form = phase.form === "call" ? "call" : "";
-  return [kind, form, sizeOf(phase)].filter(Boolean).join(", ");
+  return [kind, FORMS[phase.form].name, sizeOf(phase)].filter(Boolean).join(", ");
 }
 
 /** What the tree and the page's panel both say about a phase. */
