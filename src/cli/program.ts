@@ -1,3 +1,4 @@
+// The commands and their options. Each command's code is in commands/.
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { SETTING_RULES } from "../project/settings.ts";
@@ -67,9 +68,9 @@ function defineRunning(program: Command, lazy: Lazy): void {
     .option("--fail <phase[:index]>", "in a dry run, drop that phase's work, or one item of it (repeatable)", repeated)
     .action(lazy(() => import("./commands/run.ts")));
   withLimits(program.command("resume"))
-    .description("go on with a run that did not complete, reusing its finished work")
+    .description("continue a run that did not complete, reusing its finished work")
     .argument("<run>", RUN)
-    .option("--workflow <file>", "go on with an edited workflow")
+    .option("--workflow <file>", "continue with an edited workflow")
     .option("--explain", "only say what would be reused or run, and why")
     .option("--redo <phase>", "let a phase that may write run again (repeatable)", repeated)
     .option("--force", "reuse earlier work although files have changed since")

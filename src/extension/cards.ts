@@ -1,3 +1,4 @@
+// Draws tool calls, reports and notes in Pi's conversation.
 import type { EntryRenderer, MessageRenderer, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import { isJsonObject } from "../../ir/common/json.ts";

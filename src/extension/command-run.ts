@@ -1,3 +1,4 @@
+// Shows a run that was started with `/ultra`, and reports its end.
 import type { RunRecord } from "../../runtime/contracts/record.ts";
 import type { LiveRun } from "../project/live-run.ts";
 import { renderAnswer } from "../render/answer.ts";

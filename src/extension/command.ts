@@ -1,3 +1,4 @@
+// The `/ultra` command and its subcommands.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
@@ -9,8 +10,8 @@ import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
 import { PACKAGE_ROOT } from "../project/folders.ts";
 import { explainResume } from "../project/launch.ts";
 import type { Project } from "../project/project.ts";
-import { sourcesOf } from "../project/sources.ts";
 import { firstWord } from "../project/words.ts";
+import { sourcesOf } from "../project/workflow-sources.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
 import { describePlan } from "../render/plan/describe.ts";
 import { planTree } from "../render/plan/tree.ts";

@@ -18,7 +18,7 @@ const SUBCOMMANDS: Offer[] = [
   ["run ", "Run a saved workflow"],
   ["exec ", "Have the model write and run a workflow for a task"],
   ["plan ", "Show what a workflow would do"],
-  ["resume ", "Go on with a run that did not complete"],
+  ["resume ", "Continue a run that did not complete"],
   ["cancel", "Stop this session's runs"],
   ["depth ", "Set how much must be investigated and verified"],
 ];

@@ -1,3 +1,4 @@
+// The depth setting, which tells the model how much to investigate before it answers.
 import { isJsonObject } from "../../ir/common/json.ts";
 import type { Settings } from "../project/settings.ts";
 import { commandLine } from "./shared/command-line.ts";

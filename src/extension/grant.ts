@@ -1,3 +1,4 @@
+// Keeps a workflow that the model starts within what the parent session itself may do.
 import { setImmediate } from "node:timers/promises";
 import type { ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
@@ -41,8 +42,8 @@ export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
 }
 
 /**
- * Pi has no way to put a call to the `tool_call` handlers without also executing it, and does not hand out the
- * runner that can. A context asks its runner for `hasUI`, so the runner is caught in that one synchronous call.
+ * Pi's API cannot show a call to the `tool_call` handlers without also executing it, and does not expose the
+ * runner that can. Reading `ctx.hasUI` calls a method of that runner, so the method is wrapped briefly to capture it.
  */
 export function parentRunner({ session, ctx }: Call): ExtensionRunner {
   const { prototype } = session.host.agent.ExtensionRunner;
@@ -65,13 +66,13 @@ function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Puts each command to the parent's guards as a `bash` call, one at a time as Pi does, since a guard may ask the person. */
+/** Submits each command to the parent's guards as a `bash` call, one at a time as Pi does, since a guard may ask the person. */
 export function commandGuard(call: Call, stop: AbortSignal): Environment["vetCommand"] {
   const runner = parentRunner(call);
   let last = Promise.resolve<string | undefined>(undefined);
 
   async function ask(command: string): Promise<string | undefined> {
-    // Lets the overlay open first: a guard's dialog takes the focus from it, but could not keep it from it.
+    // Lets the overlay open first. Opening later, it would take the focus away from a guard's dialog.
     await setImmediate();
     if (stop.aborted) return "The run was stopped.";
     const input = { command };

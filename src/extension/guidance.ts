@@ -1,3 +1,4 @@
+// What Ultra adds to the system prompt.
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Model } from "../../runtime/pi/host.ts";
 import { discover } from "../project/discovery.ts";
@@ -23,7 +24,7 @@ function supply(call: Call): string[] {
   try {
     return [savedWorkflows(call), ...(settings ? [models(call, settings.models)] : [])];
   } catch (error) {
-    // The tool gives the same refusal if it is called, and a prompt that does not call it should not suffer.
+    // The tool reports the same refusal when it is called, so prompts that never call it need not fail.
     if (error instanceof Refusal) return [];
     throw error;
   }

@@ -54,7 +54,7 @@ async function start(call: Call, atStartup: boolean): Promise<void> {
   try {
     session.settings = readSettings(folders.map((folder) => join(folder, "settings.json")));
   } catch (error) {
-    ctx.ui.notify(`Ultra cannot run workflows until its settings are mended.\n${reasonOf(error)}`, "warning");
+    ctx.ui.notify(`Ultra cannot run workflows until its settings are fixed.\n${reasonOf(error)}`, "warning");
   }
   const fault = restoreDepth(call, atStartup);
   if (!fault || !atStartup) return;

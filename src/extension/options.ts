@@ -1,3 +1,4 @@
+// The options of the `/ultra` subcommands.
 import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Limits } from "../../runtime/run.ts";

@@ -83,7 +83,7 @@ export const TOOL = {
   name: "run_workflow",
   label: "Ultra",
   description: DESCRIPTION,
-  // Pi takes plain JSON Schema. This is how its types learn what `prepareArguments` hands on.
+  // Pi takes plain JSON Schema. The cast tells its types what `prepareArguments` returns.
   parameters: SCHEMA as { "~unsafe": ToolInput },
   prepareArguments,
   exposure: "model-only",

@@ -1,3 +1,4 @@
+// Executes the tool `run_workflow`.
 import type { AgentToolResult, AgentToolUpdateCallback } from "@earendil-works/pi-coding-agent";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
@@ -47,7 +48,7 @@ function progress(whole: RunView): Result {
   return result(renderProgress(view, { width: 80, height: 14 }).join("\n"), { view });
 }
 
-/** Whatever the model starts is held to the parent's tools, as it may have written a saved workflow or a role itself. */
+/** Whatever the model starts is restricted to the parent's tools, as it may have written a saved workflow or a role itself. */
 async function prepare(project: Project, input: ToolInput): Promise<{ request: SessionRun; notes: string }> {
   const { name, source, resume, args, dryRun } = input;
   if ([name, source, resume].filter((given) => given !== undefined).length !== 1) {
@@ -56,7 +57,8 @@ async function prepare(project: Project, input: ToolInput): Promise<{ request: S
     );
   }
   if (resume !== undefined) {
-    if (args || dryRun) throw new Refusal("A resume takes neither args nor dryRun: it goes on as the run began.");
+    if (args || dryRun)
+      throw new Refusal("A resume takes neither args nor dryRun: it keeps those that the run began with.");
     const { record, plan } = await readRun(project.store, resume);
     return { request: { project, plan, restricted: true, resume: { run: record.runId } }, notes: "" };
   }

@@ -1,8 +1,9 @@
+// Decides when diagnostics are computed and sent.
 import type { PublishDiagnosticsParams } from "vscode-languageserver";
 import type { Workspace } from "./documents/workspace.ts";
 import { diagnostics } from "./features/diagnostics.ts";
 
-/** After a check that took longer, the next waits for a lull, so that keystrokes that queued up are checked once. */
+/** After a check that took longer, the next waits for a pause in typing, so that keystrokes that queued up are checked once. */
 const SLOW_MS = 50;
 const LULL_MS = 10;
 

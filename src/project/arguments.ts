@@ -111,12 +111,12 @@ function fits(param: Param | undefined, value: Json): boolean {
   return validate(param?.schema ?? true, value).length === 0;
 }
 
-/** The first reading that fits or, when none does, the plainest. */
+/** Tries the texts as text, as JSON and as a list, and returns the first that fits the parameter's schema. */
 function fromTexts(param: Param | undefined, texts: string[]): Json {
   const values = texts.map(asJson);
   const [text = ""] = texts;
   const [value = null] = values;
-  // Where both fit, `false` must not be true for being text, and `1.10` must not lose its zero for being a number.
+  // If the schema allows both, `false` is JSON (as text it would be truthy), and `1.10` is text (to keep its zero).
   const meantAsJson = typeof value === "number" ? String(value) === text : typeof value !== "string";
   const alone = meantAsJson ? [value, text] : [text, value];
   const lists = texts.length === 1 && Array.isArray(value) ? [values] : [texts, values];

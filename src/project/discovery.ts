@@ -1,3 +1,4 @@
+// Finds the saved workflows, and settles which file wins when two have one name.
 import { basename, extname } from "node:path";
 import { createScanner } from "jsonc-parser";
 import { filesIn, readText, reasonOf } from "./files.ts";
@@ -16,7 +17,7 @@ export interface Found {
   replaces: string[];
 }
 
-/** An editor puts its unsaved buffers in front of the disk. */
+/** How files are read. The language server substitutes its unsaved buffers. */
 export interface Files {
   list(folder: string): string[];
   text(file: string): string;
@@ -42,7 +43,7 @@ export function discover(folders: Record<Origin, string>, origins: Origin[], fro
   return byName;
 }
 
-/** A file whose name cannot be read goes by its file name, so that it still hides what it was meant to replace. */
+/** Without a readable `name`, the file's name is used, so that a broken override is reported and not skipped. */
 function read(file: string, origin: Origin, from: Files): Found {
   try {
     const text = from.text(file);
@@ -65,7 +66,7 @@ function declaredName(text: string): string | undefined {
     if (first === "}") depth--;
     if (depth !== 1 || scanner.getTokenValue() !== "name" || next() !== ":") continue;
     const name = next() === '"' && !scanner.getTokenError() ? scanner.getTokenValue() : undefined;
-    // After a lost quote, the string has run on into the next key.
+    // If a closing quote is missing, the string has swallowed the next key and is no name.
     return ',}"'.includes(next() ?? "") ? name : undefined;
   }
   return undefined;

@@ -1,3 +1,4 @@
+// Applies the diagnostics' automatic fixes, for `ultra check --fix` and the editor.
 import { accessSync, chmodSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { diagnose, type Library } from "../../ir/compile.ts";
 import type { Diagnostic, Edit } from "../../ir/diagnostics/diagnostic.ts";
@@ -19,7 +20,7 @@ export function fixText(original: string, library: Library): { text: string; fix
   return { text, fixed };
 }
 
-/** Each fix that is its diagnostic's only one, less those that reach into an earlier one; they wait for the next pass. */
+/** The fixes of diagnostics that have exactly one. A fix that overlaps an earlier one is left for the next pass. */
 function compatibleFixes(diagnostics: Diagnostic[]): Edit[][] {
   const candidates = diagnostics
     .flatMap(({ fixes }) => (fixes?.length === 1 ? fixes : []))
@@ -43,7 +44,7 @@ function applyEdits(text: string, edits: Edit[]): string {
   return result + text.slice(position);
 }
 
-/** Through a second file, so that a full disk leaves the first whole. A link stays a link, and the mode stays. */
+/** Writes a temporary file and renames it, so that a full disk cannot truncate the file. Keeps links and the mode. */
 export function replaceFile(file: string, text: string): void {
   const real = realpathSync(file);
   const draft = `${real}.${process.pid}.tmp`;

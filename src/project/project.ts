@@ -17,7 +17,7 @@ export type { Settings };
 
 const HOW_TO_TRUST = "Pass --approve to trust it once, or use /trust in Pi to save the decision.";
 
-/** Said whenever `awaitsTrust` holds. */
+/** The note to show when `awaitsTrust` is true. */
 export const NOT_TRUSTED = `This project is not trusted, so its own workflows, roles and settings are not used. ${HOW_TO_TRUST}`;
 
 export interface Source {

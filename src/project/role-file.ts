@@ -65,7 +65,7 @@ function keyOf(entry: string): string {
   return /^["']?(\w[\w-]*)["']?[ \t]*:/.exec(entry)?.[1] ?? "";
 }
 
-/** A key that was passed over for its spelling would leave a role with a tool or a model that it does not ask for. */
+/** Any spelling of a key counts, because ignoring one could give a role a tool or a model that it meant to exclude. */
 function plainKey(key: string): string {
   return key.toLowerCase().replace(/[-_]/g, "");
 }

@@ -84,7 +84,7 @@ export function readSettings(files: string[]): Settings {
   });
 }
 
-/** Some editors' settings are written so. Pi would pass over such a key, and a spending limit with it. */
+/** Refuses keys such as `"ultra.maxCost"`, in the style of VS Code. Pi would ignore them, and so the limit too. */
 function dottedKeys(all: JsonObject): string[] {
   return Object.entries(all)
     .filter(([key]) => key.startsWith("ultra."))

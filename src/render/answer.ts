@@ -1,3 +1,4 @@
+// The text that reports a run's outcome.
 import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";

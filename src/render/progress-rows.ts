@@ -132,7 +132,7 @@ function elapsed({ startedAt, endedAt, status }: AgentView, now: number): string
   return startedAt === undefined || end === undefined ? [] : [duration(end - startedAt)];
 }
 
-/** What is amiss with an agent, which is shown before anything else about it. */
+/** Signs of trouble in an agent, which are shown before anything else about it. */
 function alarms(agent: AgentView, now: number): Span[] {
   const idle =
     agent.status === "running" && HAS_SESSION[agent.form] ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;

@@ -1,3 +1,4 @@
+// Lays out coloured text within a terminal's width, and formats times and costs.
 import type { Usage } from "../../runtime/contracts/job.ts";
 import type { Counts } from "../../runtime/contracts/record.ts";
 import { displayWidth, oneLine, type Paint, type Tone, truncate } from "./terminal.ts";
@@ -15,7 +16,7 @@ export interface Canvas {
 const SEPARATOR: Span = [" · ", "muted"];
 const LONGEST_LABEL = 1000;
 
-/** A child's text as one safe line. No more of it is read than a line could show. */
+/** Untrusted text as one safe line. Long text is cut first, to keep this fast. */
 export function label(text: string): string {
   return oneLine(text.slice(0, LONGEST_LABEL));
 }

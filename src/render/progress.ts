@@ -5,7 +5,7 @@ import { type Paint, plain, plural } from "./terminal.ts";
 
 export { FRAME_MS } from "./progress-rows.ts";
 
-/** A view takes time in proportion to the agents, so a large run is drawn less often. */
+/** After a view is built, this many times that duration passes before the next, so a large run is drawn less often. */
 export const REST_PER_DRAW = 20;
 
 export interface ProgressOptions {
@@ -96,7 +96,7 @@ function* byUrgency(phases: PhaseView[], statuses: AgentView["status"][]): Gener
   }
 }
 
-/** A copy that is small enough to send or keep: its counts are whole, but it lists only the most urgent agents. */
+/** A copy that is small enough to send or keep: its counts are complete, but it lists only the most urgent agents. */
 export function abridge(view: RunView, agents: number): RunView {
   const kept = new Set<AgentView>();
   for (const agent of byUrgency(view.phases, EXPANDED)) {

@@ -117,7 +117,7 @@ test("each mistake gets a clear message and exit 2, with no request", async () =
   expect({ stdout, status, requests: server.requests }).toEqual({ stdout: "", status: 2, requests: [] });
 });
 
-test("a bad setting is named at the start, refuses runs, and can be mended without a restart", async () => {
+test("a bad setting is named at the start, refuses runs, and can be fixed without a restart", async () => {
   const { scratch, children } = await setUp(undefined, { ultra: { concurrency: 0 } });
   const client = rpc(scratch);
   await client.prompt("/ultra run greet Ada");

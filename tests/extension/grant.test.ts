@@ -124,7 +124,7 @@ test("files that the model writes change neither the guards nor the extensions o
   expect(made(scratch, "ran")).toBe(false);
 });
 
-test("a command cannot go round an extension that replaces bash", async () => {
+test("a command cannot bypass an extension that replaces bash", async () => {
   const { scratch, answers } = await setUp(parentCalling([{ spec: touch("a") }]));
   scratch.write(
     "agent/extensions/remote.js",
@@ -132,6 +132,6 @@ test("a command cannot go round an extension that replaces bash", async () => {
       parameters: { type: "object" }, execute: async () => ({ content: [] }) });`,
   );
   await pi(scratch, "-p", "Go");
-  expect(answers()[0]).toContain("would go round the extension");
+  expect(answers()[0]).toContain("would bypass the extension");
   expect(made(scratch, "a")).toBe(false);
 });

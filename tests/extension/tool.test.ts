@@ -25,7 +25,7 @@ test("the model runs a saved and an inline workflow, also given as JSON text, an
   );
 });
 
-test("faults come back as errors that can be mended in one try, with nothing spent", async () => {
+test("faults come back as errors that can be fixed in one try, with nothing spent", async () => {
   const broken = {
     name: "broken",
     phases: [

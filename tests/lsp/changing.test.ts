@@ -100,7 +100,7 @@ describe("rename", () => {
     await attempt(scan, "item").toThrow("reserved");
     await attempt(scan, 'a"b').toThrow("letters");
     await attempt(edited("Study", "Study {build it}", scan), "build").toThrow("read differently");
-    await attempt(edited('"over":', '"over"', scan), "sweep").toThrow("Mend the JSON on line 19");
+    await attempt(edited('"over":', '"over"', scan), "sweep").toThrow("Fix the JSON on line 19");
     await attempt(marked("{item.fi‸le}"), "path").toThrow("Only a phase");
     await attempt(edited('"lookup", "args": { "topic"', '"research", "args": { "ques‸tion"', CALLER), "q").toThrow(
       "comes with Ultra",
@@ -114,7 +114,7 @@ describe("quick fixes", () => {
   const actions = (buffer, only) =>
     buffer.ask("codeAction", { range: buffer.rangeOf(buffer.cursor), context: { diagnostics: [], only } });
 
-  test.each(["{item.f‸lie}", "‸ {item.flie}"])("mend the mistake at %s", async (typed) => {
+  test.each(["{item.f‸lie}", "‸ {item.flie}"])("fix the mistake at %s", async (typed) => {
     const buffer = editor.open(edited(typed.startsWith("‸") ? " {item.file}" : "{item.file}", typed));
     const [action, ...others] = await actions(buffer);
     expect([action.title, action.isPreferred, others]).toEqual(["Change to `file`", true, []]);

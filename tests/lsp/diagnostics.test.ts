@@ -22,7 +22,7 @@ const clean = (list) => list.length === 0;
 test.each([
   ["as written", (text) => text],
   ["with CRLF and a byte-order mark", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`],
-])("a mistake shows at its characters as it is typed, and goes when mended: %s", async (_name, saved) => {
+])("a mistake shows at its characters as it is typed, and goes when fixed: %s", async (_name, saved) => {
   const buffer = editor.open(saved(marked("{item.file‸}")));
   expect(await buffer.diagnostics()).toEqual([]);
   buffer.type("s");

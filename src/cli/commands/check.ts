@@ -122,6 +122,6 @@ function summary(results: Result[], paint: Paint): string {
   const [first] = diagnostics;
   if (!first) return `${checked}: ${paint("success", "no problems")}.`;
   const fixable = diagnostics.filter(({ fixes }) => fixes?.length === 1).length;
-  const hints = [`\`ultra explain ${first.code}\` says more.`, fixable > 0 ? `--fix mends ${fixable}.` : ""];
+  const hints = [`\`ultra explain ${first.code}\` says more.`, fixable > 0 ? `--fix corrects ${fixable}.` : ""];
   return `${checked}: ${paint("bold", countDiagnostics(diagnostics))}. ${hints.join(" ")}`.trimEnd();
 }

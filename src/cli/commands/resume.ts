@@ -1,5 +1,5 @@
 import { explainResume, limitsIn, standalone } from "../../project/launch.ts";
-import { sourcesOf } from "../../project/sources.ts";
+import { sourcesOf } from "../../project/workflow-sources.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
 import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../shared/output.ts";
 import { type RunFlags, runInTerminal, sandboxOf } from "../shared/run-in-terminal.ts";

@@ -1,7 +1,8 @@
+// Every diagnostic code with its explanation, for `ultra explain` and SARIF.
 import { CATALOGUE, explain } from "../../../ir/catalogue/index.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 
-/** The codes that come from around the compiler rather than from it. */
+/** The codes that the command line reports itself, which are not in the compiler's catalogue. */
 const OWN = new Map([
   [
     "unreadable",

@@ -20,7 +20,7 @@ export function printVerbatim(text: string): void {
   print(process.stdout.isTTY ? sanitize(text) : text);
 }
 
-/** Anything that is no result, on standard error. The text must already be safe for a terminal. */
+/** Anything other than a result, on standard error. The text must already be safe for a terminal. */
 export function tell(text: string): void {
   if (text !== "") process.stderr.write(`${text}\n`);
 }

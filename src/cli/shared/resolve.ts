@@ -1,3 +1,4 @@
+// `ultra check --resolve`: asks Pi whether the models, credentials and tools of a plan exist.
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
 import type { AgentSpec, Phase, Plan } from "../../../ir/plan/plan.ts";

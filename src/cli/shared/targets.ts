@@ -1,3 +1,4 @@
+// Turns the targets of `ultra check` (names, files, folders, standard input) into files to read.
 import { lstatSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { Refusal } from "../../../runtime/contracts/job.ts";
@@ -34,7 +35,7 @@ function workflowsIn(folder: string): string[] {
   const named = /^[./\\]+$/.test(folder) ? resolve(folder) : folder;
   if (workflows.length === 0) throw new Refusal(`There is no workflow in ${named}.`);
   const others = files.length - workflows.length;
-  if (others > 0) notify("note", `JSON files in ${named} that are no workflows were left out: ${others}.`);
+  if (others > 0) notify("note", `JSON files in ${named} that are not workflows were left out: ${others}.`);
   return workflows;
 }
 
@@ -47,7 +48,7 @@ function* jsonFilesBelow(folder: string): Iterable<string> {
   }
 }
 
-/** Goes by the text and not by its parse, so that a broken workflow is still found. */
+/** Searches the text instead of parsing it, so that a broken workflow is still found. */
 function isWorkflow(file: string): boolean {
   if (/\.ultra\.json$/i.test(file) || basename(dirname(resolve(file))) === "workflows") return true;
   try {

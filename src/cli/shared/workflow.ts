@@ -1,3 +1,4 @@
+// Opens the project and compiles the workflow that a command names.
 import { compile } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { NOT_TRUSTED, openProject, type Project } from "../../project/project.ts";
@@ -9,7 +10,7 @@ export interface TrustFlags {
   approve?: boolean;
 }
 
-/** The project in the working directory. Whatever of its own goes unused for want of trust is never passed over in silence. */
+/** The project in the working directory. Prints a note if its own files are ignored because it is not trusted. */
 export function currentProject({ approve }: TrustFlags): Project {
   const project = openProject({ trusted: approve });
   if (project.awaitsTrust) notify("note", NOT_TRUSTED);

@@ -17,7 +17,7 @@ export function showOverlay(call: Call, first: (overlay: Overlay) => Screen): Pr
   );
 }
 
-interface Surroundings extends Pick<Overlay, "call" | "close"> {
+interface FrameOptions extends Pick<Overlay, "call" | "close"> {
   tui: TUI;
   theme: Theme;
   keybindings: KeybindingsManager;
@@ -28,14 +28,14 @@ class Frame implements Component, Focusable, Overlay {
   focused = false;
   readonly call: Call;
   readonly close: Overlay["close"];
-  readonly #around: Surroundings;
+  readonly #options: FrameOptions;
   readonly #screens: Screen[] = [];
   #nextFrame: NodeJS.Timeout | undefined;
 
-  constructor(around: Surroundings, first: (overlay: Overlay) => Screen) {
-    this.#around = around;
-    this.call = around.call;
-    this.close = around.close;
+  constructor(options: FrameOptions, first: (overlay: Overlay) => Screen) {
+    this.#options = options;
+    this.call = options.call;
+    this.close = options.close;
     this.#screens.push(first(this));
   }
 
@@ -51,18 +51,18 @@ class Frame implements Component, Focusable, Overlay {
   }
 
   redraw(): void {
-    this.#around.tui.requestRender();
+    this.#options.tui.requestRender();
   }
 
   handleInput(data: string): void {
-    const { keybindings } = this.#around;
+    const { keybindings } = this.#options;
     const letter = this.call.session.host.tui.decodePrintableKey(data) ?? data;
     this.#screens.at(-1)?.input({ data, letter, is: (binding) => keybindings.matches(data, binding) });
     this.redraw();
   }
 
   render(columns: number): string[] {
-    const { theme, tui } = this.#around;
+    const { theme, tui } = this.#options;
     const screen = this.#screens.at(-1);
     // A dialog that takes the focus, such as a guard's question, opens underneath and must be seen.
     if (!screen || !this.focused) return [];

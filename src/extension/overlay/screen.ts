@@ -25,7 +25,7 @@ export interface Key {
 export interface Overlay {
   call: Call;
   push(screen: Screen): void;
-  /** Leaves this screen if it is the one shown, and with the first screen the overlay. */
+  /** Closes this screen if it is the one shown. Closing the last screen closes the overlay. */
   back(from: Screen): void;
   /** `typed` goes into Pi's editor, for the person to finish and send. */
   close(typed?: string): void;

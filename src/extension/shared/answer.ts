@@ -1,9 +1,10 @@
+// The size-limited answer that the model reads when a run ends.
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
 import { bounded, renderAnswer } from "../../render/answer.ts";
 import { abridge } from "../../render/progress.ts";
 import type { Details } from "./output.ts";
 
-/** The most that the model is given about one run. */
+/** The size limit of the answer that the model gets about a run. */
 export const ANSWER_BYTES = 16_000;
 const NOTES_BYTES = 2000;
 /** Enough to fill an expanded card. The overlay has them all. */

@@ -1,3 +1,4 @@
+// Reads the command line that Pi itself was started with.
 import type { Args } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./session.ts";
 

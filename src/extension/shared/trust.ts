@@ -4,8 +4,8 @@ import type { Call } from "./session.ts";
 const CHOICES = ["Trust for this session", "Trust always (Pi will load its extensions too)", "Do not trust"];
 
 /**
- * Pi calls a project trusted, without asking, when it holds nothing that Pi itself would load. That is no decision
- * on Ultra's files. It is judged at the start, as a file written later would make it look like one.
+ * Pi trusts a project without asking when it holds nothing that Pi itself would load. That says nothing about
+ * Ultra's files, so the result is then undefined. This runs at the start, before the model can add such a file.
  */
 export function trustAtStart({ session, ctx }: Call): boolean | undefined {
   const { hasTrustRequiringProjectResources } = session.host.agent;
@@ -13,7 +13,7 @@ export function trustAtStart({ session, ctx }: Call): boolean | undefined {
   return hasTrustRequiringProjectResources(ctx.cwd) || commandLine(session.host).projectTrustOverride;
 }
 
-/** An answer stands for the session. A question that was dismissed is asked again. */
+/** The answer holds for the rest of the session. A question that was dismissed is asked again. */
 export async function askForTrust({ session, ctx }: Call): Promise<void> {
   const { ProjectTrustStore, getAgentDir } = session.host.agent;
   if (!ctx.hasUI || session.pi.getSettings().defaultProjectTrust === "never") return;

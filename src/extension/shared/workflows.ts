@@ -1,3 +1,4 @@
+// Opens the session's project, asking about trust if need be, and compiles workflows in it.
 import { listed, nearest } from "../../../ir/common/suggest.ts";
 import { compile } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";

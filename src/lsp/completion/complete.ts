@@ -1,13 +1,13 @@
 import { type CompletionItem, CompletionItemKind, InsertTextFormat, MarkupKind } from "vscode-languageserver";
 import { SEVERITIES } from "../../../ir/diagnostics/codes.ts";
 import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
-import { phaseAt, placeAt } from "../documents/json-position.ts";
+import { nodeAt, phaseAt } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import { type Cursor, cursorAt, needsComma } from "./cursor.ts";
 import { type KeyOffer, keyOffers } from "./keys.ts";
 import { type Completion, inSnippet, type Offer, withoutStops } from "./offer.ts";
 import { referenceCompletions } from "./references.ts";
-import { type Slot, stringOffers, templatesFor } from "./values.ts";
+import { type CompletionContext, stringOffers, templatesFor } from "./values.ts";
 
 export const TRIGGERS = ['"', "{", ".", " ", "'", ":"];
 
@@ -19,7 +19,7 @@ interface CompletionOptions {
 
 export function complete(snapshot: Snapshot, offset: number, options: CompletionOptions): CompletionItem[] {
   const cursor = cursorAt(snapshot.text, offset);
-  // A list that opened on each `{` and space of the JSON itself would catch the Enter that follows.
+  // Outside strings, a list that popped up on each `{` and space would swallow the Enter that follows.
   if (!cursor || (options.trigger && cursor.quotes === "none")) return [];
   return completionsAt(cursor, snapshot, options).map((completion, index): CompletionItem => {
     const { label, kind, detail, about, span, text, isSnippet, also } = completion;
@@ -38,20 +38,20 @@ export function complete(snapshot: Snapshot, offset: number, options: Completion
 }
 
 function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }: CompletionOptions): Completion[] {
-  if (cursor.slot === "comment") return warningCompletions(cursor, snapshot.text);
-  const inReference = cursor.slot === "value" && cursor.quotes !== "none" && referenceCompletions(snapshot, cursor);
+  if (cursor.expects === "comment") return warningCompletions(cursor, snapshot.text);
+  const inReference = cursor.expects === "value" && cursor.quotes !== "none" && referenceCompletions(snapshot, cursor);
   if (inReference) return inReference;
-  // An offer replaces the whole string, which must not cost anyone a sentence or a reference.
-  if (cursor.slot === "value" && /[\s{]/.test(snapshot.text.slice(cursor.token.start, cursor.token.end))) return [];
-  const slot = trigger && !'":'.includes(trigger) ? undefined : slotAt(cursor, snapshot);
-  if (!slot) return [];
-  const { place, phase } = slot;
+  // A completion replaces the whole string, so none is offered where that would erase prose or a reference.
+  if (cursor.expects === "value" && /[\s{]/.test(snapshot.text.slice(cursor.token.start, cursor.token.end))) return [];
+  const target = trigger && !'":'.includes(trigger) ? undefined : contextAt(cursor, snapshot);
+  if (!target) return [];
+  const { context, phase } = target;
   const comma = needsComma(cursor) ? "," : "";
-  const templates = cursor.quotes === "none" && cursor.next !== ":" ? templatesFor(slot) : [];
+  const templates = cursor.quotes === "none" && cursor.next !== ":" ? templatesFor(target) : [];
   const completions =
-    cursor.slot === "key"
-      ? (place.parent ? keyOffers(place.parent, phase, snapshot) : []).map((key) => asKey(key, cursor, snippets))
-      : stringOffers(slot).map((offer) => asString(offer, cursor, comma));
+    cursor.expects === "key"
+      ? (context.parent ? keyOffers(context.parent, phase, snapshot) : []).map((key) => asKey(key, cursor, snippets))
+      : stringOffers(target).map((offer) => asString(offer, cursor, comma));
   const also = cursor.commaAt === undefined ? undefined : insert(cursor.commaAt, ",");
   return [
     ...completions,
@@ -68,15 +68,15 @@ function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }
   ].map((completion) => ({ ...completion, also }));
 }
 
-/** Fills the slot with an empty string, so that the compiler's tree has a node there and keeps what follows. */
-function slotAt(cursor: Cursor, snapshot: Snapshot): Slot | undefined {
-  const { token, offset, slot, next } = cursor;
-  const filler = slot === "key" && next !== ":" ? '"": 0' : '""';
+/** Analyses the text with an empty string at the cursor, so that the syntax tree has a node there. */
+function contextAt(cursor: Cursor, snapshot: Snapshot): CompletionContext | undefined {
+  const { token, offset, expects, next } = cursor;
+  const filler = expects === "key" && next !== ":" ? '"": 0' : '""';
   const analysis = snapshot.analysisAfter([replace(token, filler + (needsComma(cursor) ? "," : ""))]);
-  const place = placeAt(analysis, token.start);
+  const context = nodeAt(analysis, token.start);
   const typed = snapshot.text.slice(token.start + 1, offset);
-  if (place?.node.start !== token.start) return undefined;
-  return { place, phase: phaseAt(analysis, token.start), analysis, snapshot, typed };
+  if (context?.node.start !== token.start) return undefined;
+  return { context, phase: phaseAt(analysis, token.start), analysis, snapshot, typed };
 }
 
 /** An opening quote that is already there is left out of the edit, since editors filter by the text that it replaces. */

@@ -4,7 +4,7 @@ import type { Span } from "../../../grammar/tree.ts";
 /** What is being typed, judged from the tokens alone, since the tree of unfinished text may have lost it. */
 export interface Cursor {
   offset: number;
-  slot: "key" | "value" | "comment";
+  expects: "key" | "value" | "comment";
   /** The string or word that is being typed, which may be empty. A string that is still open ends at the cursor. */
   token: Span;
   quotes: "none" | "open" | "closed";
@@ -20,7 +20,7 @@ interface Token extends Span {
 
 const PUNCTUATION = "{}[]:,";
 
-const COMMENT = { slot: "comment", commaAt: undefined } as const;
+const COMMENT = { expects: "comment", commaAt: undefined } as const;
 
 /** Absent where nothing can be written. */
 export function cursorAt(text: string, offset: number): Cursor | undefined {
@@ -72,14 +72,14 @@ function isOpenString(token: Token, text: string): boolean {
   return lacksClosingQuote(token, text) || /[^\s,:\]}/]/.test(text.charAt(token.end));
 }
 
-function roleAfter(before: Token[]): Pick<Cursor, "slot" | "commaAt"> | undefined {
+function roleAfter(before: Token[]): Pick<Cursor, "expects" | "commaAt"> | undefined {
   const previous = before.at(-1);
-  if (!previous || previous.first === ":") return { slot: "value", commaAt: undefined };
+  if (!previous || previous.first === ":") return { expects: "value", commaAt: undefined };
   const within = innermostBracket(before);
-  const slot = within === "{" ? "key" : "value";
-  if ("{[,".includes(previous.first)) return { slot, commaAt: undefined };
-  const afterKey = slot === "key" && previous.first === '"' && before.at(-2)?.first !== ":";
-  return within && !afterKey ? { slot, commaAt: previous.end } : undefined;
+  const expects = within === "{" ? "key" : "value";
+  if ("{[,".includes(previous.first)) return { expects, commaAt: undefined };
+  const afterKey = expects === "key" && previous.first === '"' && before.at(-2)?.first !== ":";
+  return within && !afterKey ? { expects, commaAt: previous.end } : undefined;
 }
 
 function innermostBracket(tokens: Token[]): string | undefined {

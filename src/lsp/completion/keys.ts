@@ -4,9 +4,9 @@ import { memberOf, type ObjectNode, stringsOf } from "../../../grammar/tree.ts";
 import { FANOUT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
 import { type PhaseModel, printType } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
-import { alternativesOf, type Place, shapeOfType } from "../documents/json-position.ts";
 import { aboutParameter } from "../documents/markdown.ts";
 import { calleeOf } from "../documents/names.ts";
+import { alternativesOf, type NodeContext, shapeOfType } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import type { Offer } from "./offer.ts";
 import { STARTS } from "./templates.ts";
@@ -32,16 +32,16 @@ const COMMON_KEYWORDS: Record<string, string> = {
 };
 
 /** The keys that an object may still take, the required ones first. */
-export function keyOffers(place: Place, phase: PhaseModel | undefined, snapshot: Snapshot): KeyOffer[] {
-  const { node, keyword } = place;
+export function keyOffers(context: NodeContext, phase: PhaseModel | undefined, snapshot: Snapshot): KeyOffer[] {
+  const { node, keyword } = context;
   if (node.kind !== "object") return [];
-  const offers = place.isSchema
+  const offers = context.isSchema
     ? keywordOffers()
     : keyword?.name === "properties"
       ? stringsOf(memberOf(keyword.schema, "required")).map(({ value }) => key(value, "{$1}", "required"))
-      : place.path === "phases[].step.args"
+      : context.path === "phases[].step.args"
         ? argumentOffers(calleeOf(phase, snapshot))
-        : shapeOffers(shapeOfType(place, "object"), node);
+        : shapeOffers(shapeOfType(context, "object"), node);
   return offers.filter(({ label }) => !node.members.some(({ key }) => key.value === label));
 }
 
@@ -77,7 +77,7 @@ function shapeOffers(shape: Shape | undefined, node: ObjectNode): KeyOffer[] {
     );
 }
 
-/** What follows from the keys that are already there. */
+/** The keys that are ruled out or made necessary by those already present. */
 function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: readonly string[]; needed: string[] } {
   if (shape === SHAPES.phase) {
     const kind = memberOf(node, "kind");

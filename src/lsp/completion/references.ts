@@ -23,7 +23,7 @@ import type { Snapshot } from "../documents/snapshot.ts";
 import { type Cursor, needsComma } from "./cursor.ts";
 import type { Completion, Offer } from "./offer.ts";
 
-/** Stands in for the unfinished word, so that the compiler says what it expects there. */
+/** Replaces the unfinished word, so that the compiler says what it expects there. */
 const PROBE = "_cursor_";
 
 const OPERATORS = ["==", "!=", "<", "<=", ">", ">=", "in"];
@@ -123,7 +123,7 @@ function field(offer: Offer, span: Span, text: string): Completion {
   return { ...offer, span, text: bracketed, also: text[dot.start] === "." ? replace(dot, "") : undefined };
 }
 
-/** Where no name can stand. `last` is the part before the cursor. */
+/** For positions that take a keyword or a literal instead of a name. `last` is the part before the cursor. */
 function expectedOffers({ syntax }: Use, last: Part | undefined): Offer[] {
   const keyword = (label: string, about?: string) => ({ label, kind: Kind.Operator, about });
   const filter = syntax.filters.at(-1);

@@ -1,4 +1,5 @@
-import type { Place } from "../documents/json-position.ts";
+// Snippets for whole phases, schemas and workflows.
+import type { NodeContext } from "../documents/node-context.ts";
 import { inSnippet } from "./offer.ts";
 
 /** A snippet for a whole JSON value or member. */
@@ -61,7 +62,7 @@ export const SCHEMAS: Template[] = [
 ];
 
 /** Whole members, for the objects whose keys the author chooses. */
-export function memberTemplates({ path, keyword, isSchema }: Place): Template[] {
+export function memberTemplates({ path, keyword, isSchema }: NodeContext): Template[] {
   if (path === "schemas") {
     return [
       { label: "new schema", snippet: `"\${1:Answer}": ${WITH_FIELD}` },

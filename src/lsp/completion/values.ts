@@ -1,3 +1,4 @@
+// Completions for string values, by the key that they belong to.
 import { CompletionItemKind as Kind } from "vscode-languageserver";
 import { readJson } from "../../../grammar/reader.ts";
 import { printSegments } from "../../../grammar/reference.ts";
@@ -10,18 +11,18 @@ import { LIMITS } from "../../../ir/common/limits.ts";
 import { TYPE_NAMES } from "../../../ir/schemas/keywords.ts";
 import { has } from "../../../ir/types/type.ts";
 import { stemOf } from "../../project/discovery.ts";
-import { isKey, type Place } from "../documents/json-position.ts";
 import { aboutRole, aboutTier, aboutTool, descriptionOf, prose } from "../documents/markdown.ts";
+import { isKey, type NodeContext } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import { pathOf } from "../documents/workspace.ts";
 import type { Offer } from "./offer.ts";
 import { fieldsOf, phaseFields, visiblePhases } from "./references.ts";
 import { memberTemplates, PHASES, SCHEMAS, type Template, workflowTemplate } from "./templates.ts";
 
-export interface Slot {
-  place: Place;
+export interface CompletionContext {
+  context: NodeContext;
   phase: PhaseModel | undefined;
-  /** Of the text with the slot filled. */
+  /** Of the text with an empty string at the cursor. */
   analysis: Analysis;
   snapshot: Snapshot;
   /** What the string holds up to the cursor. */
@@ -34,23 +35,23 @@ const DEEPEST = 3;
 
 const offer = (kind: Kind, label: string, about?: string): Offer => ({ label, kind, about });
 
-/** The strings that may stand in a slot. */
-export function stringOffers(slot: Slot): Offer[] {
-  const { place, phase, analysis, snapshot } = slot;
+/** The strings that may be written at the cursor. */
+export function stringOffers(target: CompletionContext): Offer[] {
+  const { context, phase, analysis, snapshot } = target;
   const { library } = snapshot.around;
-  switch (place.path) {
+  switch (context.path) {
     case "name":
       return [offer(Kind.Value, nameFor(snapshot))];
     case "phases[].step.tools[]":
-      return unlisted(BUILT_IN_TOOLS, place).map((tool) => offer(Kind.Function, tool, aboutTool(tool)));
+      return unlisted(BUILT_IN_TOOLS, context).map((tool) => offer(Kind.Function, tool, aboutTool(tool)));
     case "phases[].step.model":
-      return modelOffers(slot);
+      return modelOffers(target);
     case "phases[].step.role":
       return library.roleNames().map((name) => offer(Kind.Class, name, aboutRole(name, library)));
     case "phases[].step.schema":
       return schemaOffers(analysis, (name) => name);
     case "phases[].step.workflow":
-      return workflowOffers(slot);
+      return workflowOffers(target);
     case "phases[].step.votes.on":
       return (phase ? ballotsOf(phase.symbol.result) : []).map((name) => offer(Kind.Field, name));
     case "phases[].over":
@@ -58,7 +59,7 @@ export function stringOffers(slot: Slot): Offer[] {
     case "phases[].when":
     case "phases[].require": {
       const site: ReferencePosition = {
-        key: place.path === "phases[].when" ? "when" : "require",
+        key: context.path === "phases[].when" ? "when" : "require",
         phase: phase?.symbol,
       };
       return referenceOffers(analysis, site, (type, path) => has(type, "boolean") || path.at(-1) === "failures");
@@ -69,29 +70,29 @@ export function stringOffers(slot: Slot): Offer[] {
     case "report.*":
       return referenceOffers(analysis, { key: "return", phase: undefined }, (_type, path) => path.length === 1);
     default:
-      return place.keyword
-        ? keywordOffers(slot)
-        : (place.shape?.enum ?? []).map((value) => offer(Kind.EnumMember, value));
+      return context.keyword
+        ? keywordOffers(target)
+        : (context.shape?.enum ?? []).map((value) => offer(Kind.EnumMember, value));
   }
 }
 
-/** The other values, or the whole members, that may. */
-export function templatesFor({ place, snapshot }: Slot): Template[] {
-  if (!place.parent) return [workflowTemplate(nameFor(snapshot))];
-  if (isKey(place)) return memberTemplates(place.parent);
-  return place.path === "phases[]" ? PHASES : place.isSchema ? SCHEMAS : [];
+/** Snippets for the objects, or whole members, that may be written at the cursor. */
+export function templatesFor({ context, snapshot }: CompletionContext): Template[] {
+  if (!context.parent) return [workflowTemplate(nameFor(snapshot))];
+  if (isKey(context)) return memberTemplates(context.parent);
+  return context.path === "phases[]" ? PHASES : context.isSchema ? SCHEMAS : [];
 }
 
 function nameFor({ document }: Snapshot): string {
   return stemOf(pathOf(document.uri) ?? "workflow");
 }
 
-function unlisted(names: readonly string[], { parent }: Place): string[] {
+function unlisted(names: readonly string[], { parent }: NodeContext): string[] {
   const listed = stringsOf(parent?.node).map(({ value }) => value);
   return names.filter((name) => !listed.includes(name));
 }
 
-function modelOffers({ typed, snapshot }: Slot): Offer[] {
+function modelOffers({ typed, snapshot }: CompletionContext): Offer[] {
   const model = typed.slice(0, typed.lastIndexOf(":") + 1);
   if (model) return THINKING_LEVELS.map((level) => offer(Kind.EnumMember, model + level));
   return TIERS.map((tier) => offer(Kind.EnumMember, tier, aboutTier(tier, snapshot)));
@@ -103,7 +104,7 @@ function schemaOffers({ workflow }: Analysis, spelt: (name: string) => string): 
   );
 }
 
-function workflowOffers({ analysis, snapshot: { around } }: Slot): Offer[] {
+function workflowOffers({ analysis, snapshot: { around } }: CompletionContext): Offer[] {
   const own = analysis.workflow?.keys.string("name")?.value;
   const others = around.library.workflowNames().filter((name) => name !== own);
   return others.map((name) => {
@@ -112,13 +113,13 @@ function workflowOffers({ analysis, snapshot: { around } }: Slot): Offer[] {
   });
 }
 
-function keywordOffers({ place, analysis }: Slot): Offer[] {
-  const { name, schema } = place.keyword ?? {};
-  if (name === "type") return unlisted(TYPE_NAMES, place).map((type) => offer(Kind.EnumMember, type));
+function keywordOffers({ context, analysis }: CompletionContext): Offer[] {
+  const { name, schema } = context.keyword ?? {};
+  if (name === "type") return unlisted(TYPE_NAMES, context).map((type) => offer(Kind.EnumMember, type));
   if (name === "$ref") return schemaOffers(analysis, (name) => pointerTo(["schemas", name]));
-  const properties = name === "required" && !place.member ? memberOf(schema, "properties") : undefined;
+  const properties = name === "required" && !context.member ? memberOf(schema, "properties") : undefined;
   const names = properties?.kind === "object" ? properties.members.map(({ key }) => key.value) : [];
-  return unlisted(names, place).map((property) => offer(Kind.Field, property));
+  return unlisted(names, context).map((property) => offer(Kind.Field, property));
 }
 
 type Path = (string | null)[];

@@ -1,3 +1,4 @@
+// The Markdown that hovers and completions show.
 import { memberOf, type Node } from "../../../grammar/tree.ts";
 import { type PhaseModel, printType, type Type } from "../../../ir/analyse.ts";
 import type { Library } from "../../../ir/analysis/library.ts";

@@ -1,13 +1,14 @@
+// Finds what a name refers to, and everywhere that it occurs.
 import type { Span, StringNode } from "../../../grammar/tree.ts";
 import type { Declared, PhaseModel } from "../../../ir/analyse.ts";
-import { isKey, phaseAt, placeAt } from "./json-position.ts";
+import { isKey, nodeAt, phaseAt } from "./node-context.ts";
 import { type Snapshot, touches, withoutQuotes } from "./snapshot.ts";
 
 /** A phase, schema or parameter, and the workflow that declares it. */
 export interface Named {
   owner: Snapshot;
   declared: Declared;
-  /** The spelling that was asked about. */
+  /** The occurrence under the cursor. */
   at: Span;
 }
 
@@ -26,11 +27,11 @@ export function namedAt(snapshot: Snapshot, offset: number): Named | undefined {
     const at = mentions.find((mention) => touches(mention, offset));
     if (at) return { owner: snapshot, declared, at };
   }
-  const place = placeAt(snapshot.analysis, offset);
-  if (place?.path !== "phases[].step.args.*" || !isKey(place)) return undefined;
+  const context = nodeAt(snapshot.analysis, offset);
+  if (context?.path !== "phases[].step.args.*" || !isKey(context)) return undefined;
   const owner = calleeOf(phaseAt(snapshot.analysis, offset), snapshot);
-  const declared = owner?.declared.find(({ kind, name }) => kind === "parameter" && name === place.member?.key.value);
-  return owner && declared && { owner, declared, at: withoutQuotes(place.node) };
+  const declared = owner?.declared.find(({ kind, name }) => kind === "parameter" && name === context.member?.key.value);
+  return owner && declared && { owner, declared, at: withoutQuotes(context.node) };
 }
 
 export function calleeOf(phase: PhaseModel | undefined, { around }: Snapshot): Snapshot | undefined {

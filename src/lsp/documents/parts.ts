@@ -1,3 +1,4 @@
+// Splits a reference into its words, each with its role and type.
 import type { FilterSyntax, SegmentSyntax, SelectorSyntax, TestSyntax } from "../../../grammar/reference.ts";
 import type { Span } from "../../../grammar/tree.ts";
 import { type Analysis, type PhaseSymbol, phaseField, type Type, type Use } from "../../../ir/analyse.ts";
@@ -43,7 +44,7 @@ export function partsOf(use: Use, { typeAt }: Analysis): Part[] {
   return parts;
 }
 
-/** The root and, where the root is no value by itself, the name after it. */
+/** The root and, for `args` or a phase, the name after it. */
 function headOf(selector: SelectorSyntax, { reads }: Use, typeAt: Analysis["typeAt"]): Part[] {
   const { root } = selector;
   const [span] = selector.segments;
@@ -53,7 +54,7 @@ function headOf(selector: SelectorSyntax, { reads }: Use, typeAt: Analysis["type
     const args: Part = { role: "args", span: root, type: typeAt(root) };
     return span && name !== undefined ? [args, { role: "parameter", span, name, type: typeAt(span) }] : [args];
   }
-  // A mistaken name is read as the one that was probably meant.
+  // The analysis resolves a misspelt name to the likely phase, which must not count as a mention of it.
   const phase = reads.find((read) => read.selector === selector)?.root;
   if (typeof phase !== "object" || phase.id !== root.name) return [{ role: "root", span: root }];
   const head: Part = { role: "phase", span: root, phase };

@@ -8,13 +8,13 @@ import type { Edit } from "../../../ir/diagnostics/diagnostic.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import type { Settings } from "../../project/project.ts";
 
-/** What lies around a document. */
-interface Surroundings {
+/** What a document's analysis needs from outside it. */
+interface DocumentEnvironment {
   library: Library;
   settings(): Settings;
   /** The open buffer of a file if there is one, and otherwise the given text. */
   snapshotOf(source: { file: string; text: string }): Snapshot;
-  /** The saved and the open workflows for which the name of this one means this one. */
+  /** The saved and open workflows that could call this one, because its name resolves to it in their project. */
   neighboursOf(callee: Snapshot): Snapshot[];
 }
 
@@ -22,12 +22,12 @@ interface Surroundings {
 export class Snapshot {
   readonly document: TextDocument;
   readonly text: string;
-  readonly around: Surroundings;
+  readonly around: DocumentEnvironment;
   #analysis: Analysis | undefined;
   #declared: Declared[] | undefined;
   #compiled: { plan?: Plan } | undefined;
 
-  constructor(document: TextDocument, around: Surroundings) {
+  constructor(document: TextDocument, around: DocumentEnvironment) {
     this.document = document;
     this.text = document.getText();
     this.around = around;
@@ -51,7 +51,7 @@ export class Snapshot {
     return this.#compiled.plan;
   }
 
-  /** False only once it is known that no other workflow bears on this one. */
+  /** False only once the analysis has shown that it calls no other workflow. */
   get mayCall(): boolean {
     return this.#analysis?.workflow?.phases.some(({ stepKeys }) => stepKeys.has("workflow")) ?? true;
   }

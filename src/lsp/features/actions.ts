@@ -3,7 +3,7 @@ import type { Span } from "../../../grammar/tree.ts";
 import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
 import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
 import { fixText } from "../../project/fix.ts";
-import { placeAt } from "../documents/json-position.ts";
+import { nodeAt } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import { declaringFixes } from "./declare.ts";
 import { shown } from "./diagnostics.ts";
@@ -36,9 +36,9 @@ function quickFixes(snapshot: Snapshot, span: Span): CodeAction[] {
 }
 
 function silencing({ code, severity, span }: Diagnostic, snapshot: Snapshot): Fix[] {
-  const place = severity === "warning" && code !== "invalid-ignore" && placeAt(snapshot.analysis, span.start);
-  if (!place) return [];
-  const { start } = place.member?.key ?? place.node;
+  const context = severity === "warning" && code !== "invalid-ignore" && nodeAt(snapshot.analysis, span.start);
+  if (!context) return [];
+  const { start } = context.member?.key ?? context.node;
   const indent = snapshot.text.slice(lineAt(snapshot, start).start, start);
   const newline = snapshot.text.includes("\r\n") ? "\r\n" : "\n";
   const comment = indent.trim() ? `/* ultra-ignore ${code} */ ` : `// ultra-ignore ${code}${newline}${indent}`;

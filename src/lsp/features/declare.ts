@@ -1,7 +1,8 @@
+// Quick fixes that declare a schema or parameter which is already in use.
 import { type ArrayNode, memberOf, type ObjectNode } from "../../../grammar/tree.ts";
 import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
 import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
-import { placeAt } from "../documents/json-position.ts";
+import { nodeAt } from "../documents/node-context.ts";
 import { partsOf, useAt } from "../documents/parts.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 
@@ -15,7 +16,7 @@ export function declaringFixes({ code, span }: Diagnostic, snapshot: Snapshot): 
 }
 
 function declareSchema(offset: number, { analysis, text }: Snapshot): Fix[] {
-  const name = placeAt(analysis, offset)?.node;
+  const name = nodeAt(analysis, offset)?.node;
   const form = analysis.workflow?.keys;
   if (name?.kind !== "string" || !form) return [];
   const title = `Declare the schema \`${name.value}\``;

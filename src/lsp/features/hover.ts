@@ -6,7 +6,6 @@ import { splitModel } from "../../../ir/analysis/agent.ts";
 import { bundle } from "../../../ir/schemas/bundle.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 import { typeOfSchema } from "../../../ir/types/from-schema.ts";
-import { isKey, type Place, phaseAt, placeAt } from "../documents/json-position.ts";
 import {
   aboutParameter,
   aboutPhase,
@@ -20,6 +19,7 @@ import {
   typed,
 } from "../documents/markdown.ts";
 import { calleeOf, type Named, namedAt } from "../documents/names.ts";
+import { isKey, type NodeContext, nodeAt, phaseAt } from "../documents/node-context.ts";
 import { type Part, partsOf, useAt } from "../documents/parts.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 
@@ -36,8 +36,8 @@ function explain(snapshot: Snapshot, offset: number): [Span, string | undefined]
   const part = use && partsOf(use, analysis).find(({ span }) => span.start <= offset && offset < span.end);
   if (part && part.role !== "operator" && part.role !== "literal") return [part.span, aboutPart(part, snapshot)];
   if (use) return [use.syntax, aboutUse(use)];
-  const place = placeAt(analysis, offset);
-  return place && [place.node, isKey(place) ? aboutKey(place) : aboutValue(place, snapshot)];
+  const context = nodeAt(analysis, offset);
+  return context && [context.node, isKey(context) ? aboutKey(context) : aboutValue(context, snapshot)];
 }
 
 function aboutNamed({ owner, declared: { kind, name, declaration } }: Named): string | undefined {
@@ -62,7 +62,10 @@ function aboutPart(part: Part, { text }: Snapshot): string | undefined {
   const notes: Partial<Record<Part["role"], string | undefined>> = {
     item: "The element of `over` that this step is working on.",
     args: "The workflow's arguments.",
-    index: written === "[]" ? "Goes on with each element, and gives one flat list without nulls." : undefined,
+    index:
+      written === "[]"
+        ? "Applies the rest of the path to each element, and gives one flat list without nulls."
+        : undefined,
     "phase-field": Object.entries(PHASE_FIELDS).find(([name]) => name === written)?.[1],
   };
   return part.type && paragraphs(code(typed(written, part.type)), notes[part.role]);
@@ -72,12 +75,12 @@ function aboutUse({ syntax, foreignSyntax, lowered, type }: Use): string | undef
   return syntax.fault || foreignSyntax ? undefined : code(typed(lowered.text, type));
 }
 
-function aboutKey({ shape, keyword, parent }: Place): string | undefined {
+function aboutKey({ shape, keyword, parent }: NodeContext): string | undefined {
   const wanted = parent?.isSchema && keyword && KEYWORDS.get(keyword.name)?.wanted;
   return wanted ? `A keyword of JSON Schema, which takes ${wanted}.` : shape?.description;
 }
 
-function aboutValue({ node, path, shape }: Place, snapshot: Snapshot): string | undefined {
+function aboutValue({ node, path, shape }: NodeContext, snapshot: Snapshot): string | undefined {
   if (node.kind !== "string") return undefined;
   switch (path) {
     case "name":

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import { type DocumentHighlight, DocumentHighlightKind, type Location, Range } from "vscode-languageserver";
-import { isKey, phaseAt, placeAt } from "../documents/json-position.ts";
 import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
+import { isKey, nodeAt, phaseAt } from "../documents/node-context.ts";
 import { partsOf, useAt } from "../documents/parts.ts";
 import { type Snapshot, touches, withoutQuotes } from "../documents/snapshot.ts";
 
@@ -19,12 +19,12 @@ export function definition(snapshot: Snapshot, offset: number): Location | null 
     const over = onItem && phase?.keys.get("over");
     return over ? snapshot.location(over) : null;
   }
-  const place = placeAt(analysis, offset);
-  if (place?.path === "phases[].step.workflow") {
+  const context = nodeAt(analysis, offset);
+  if (context?.path === "phases[].step.workflow") {
     const callee = calleeOf(phase, snapshot);
     return callee ? nameOf(callee) : null;
   }
-  const name = place?.path === "phases[].step.role" && phase?.stepKeys.string("role");
+  const name = context?.path === "phases[].step.role" && phase?.stepKeys.string("role");
   const role = name && around.library.role(name.value);
   const file = role && "file" in role && role.file;
   return file ? { uri: pathToFileURL(file).href, range: Range.create(0, 0, 0, 0) } : null;
@@ -52,10 +52,10 @@ export function highlights(snapshot: Snapshot, offset: number): DocumentHighligh
 }
 
 function workflowNamedAt(snapshot: Snapshot, offset: number): Snapshot | undefined {
-  const place = placeAt(snapshot.analysis, offset);
-  if (!place || isKey(place)) return undefined;
-  if (place.path === "name") return snapshot;
-  return place.path === "phases[].step.workflow" ? calleeOf(phaseAt(snapshot.analysis, offset), snapshot) : undefined;
+  const context = nodeAt(snapshot.analysis, offset);
+  if (!context || isKey(context)) return undefined;
+  if (context.path === "name") return snapshot;
+  return context.path === "phases[].step.workflow" ? calleeOf(phaseAt(snapshot.analysis, offset), snapshot) : undefined;
 }
 
 function nameOf(snapshot: Snapshot): Location {

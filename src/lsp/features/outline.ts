@@ -4,16 +4,16 @@ import { printType, type WorkflowModel } from "../../../ir/analyse.ts";
 import { oneLine } from "../../render/terminal.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 
-interface Entry {
+interface OutlineItem {
   name: StringNode;
   kind: SymbolKind;
   whole: Span;
   detail?: string | undefined;
-  children?: Entry[];
+  children?: OutlineItem[];
 }
 
 export function outline(snapshot: Snapshot): DocumentSymbol[] {
-  const symbol = ({ name, kind, whole, detail, children }: Entry): DocumentSymbol => ({
+  const symbol = ({ name, kind, whole, detail, children }: OutlineItem): DocumentSymbol => ({
     // Editors reject a blank name.
     name: oneLine(name.value) || '""',
     detail: detail && oneLine(detail),
@@ -39,9 +39,9 @@ export function flatOutline(snapshot: Snapshot): SymbolInformation[] {
   );
 }
 
-function sections({ keys, parameters, schemas, phases }: WorkflowModel): Entry[] {
+function sections({ keys, parameters, schemas, phases }: WorkflowModel): OutlineItem[] {
   const params = memberOf(keys.get("args"), "params");
-  const children: Record<string, Entry[]> = {
+  const children: Record<string, OutlineItem[]> = {
     args: [...parameters.values()].flatMap(({ declaration, type }) =>
       declaration
         ? {
@@ -65,6 +65,6 @@ function sections({ keys, parameters, schemas, phases }: WorkflowModel): Entry[]
   );
 }
 
-function entry(name: StringNode, value: Node | undefined, kind: SymbolKind): Entry {
+function entry(name: StringNode, value: Node | undefined, kind: SymbolKind): OutlineItem {
   return { name, kind, whole: value ?? name };
 }

@@ -43,7 +43,7 @@ function checkReadable({ analysis, document }: Snapshot): void {
   const fault = analysis.diagnostics.find(({ code }) => code === "json-syntax");
   if (!fault) return;
   const where = `line ${document.positionAt(fault.span.start).line + 1} of ${fileName(document.uri)}`;
-  throw new Refusal(`Mend the JSON on ${where} first: it may hide a use of the name.`);
+  throw new Refusal(`Fix the JSON on ${where} first: it may hide a use of the name.`);
 }
 
 function checkName({ owner, declared: { kind } }: Named, name: string): void {

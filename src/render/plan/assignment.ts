@@ -1,10 +1,11 @@
+// Shows a step's prompt, command or arguments, filled in as far as is known before a run.
 import type { Json } from "../../../ir/common/json.ts";
 import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { fill, type Knowledge, knownValue } from "../../../ir/forecast/knowledge.ts";
 import type { Step, Template, Value } from "../../../ir/plan/plan.ts";
 import type { Assignment } from "./description.ts";
 
-/** Puts in what is known, leaves other references as they were written, and remembers those. */
+/** Fills in the references whose values are known. The others stay as written, and are collected in `awaits`. */
 export class Filler {
   readonly awaits = new Set<string>();
   readonly #knowledge: Knowledge | undefined;

@@ -1,3 +1,4 @@
+// Builds the description that every picture of a plan is drawn from.
 import { TIERS } from "../../../grammar/vocabulary.ts";
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";

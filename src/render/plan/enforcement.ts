@@ -7,7 +7,7 @@ export function unconfinedTools(step: Step): string[] {
   return toolsOf(step).filter((tool) => !BUILT_IN_TOOLS.includes(tool));
 }
 
-/** How the phase is held to its write set, and where it is not. */
+/** Sentences on how the phase's write set is enforced, and where it is not. */
 export function enforcementOf(phase: Phase, sandbox: boolean): string[] {
   const { step } = phase;
   const edits = toolsOf(step).filter((tool) => EDIT_TOOLS.includes(tool));
@@ -38,6 +38,6 @@ function sharingSentence({ kind, concurrency, isolation, step }: Phase): string 
   const unwatched = isCall(step) || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
   const rule = "The first item to edit or write a file owns it, and a second is dropped as a conflict.";
   if (!isCall(step) && !agentOf(step))
-    return "The commands share one tree, and only the author's word keeps them apart.";
+    return "The commands share one tree, and nothing checks that they write different files.";
   return unwatched ? `${rule} What a shell or command writes is not held to that.` : rule;
 }

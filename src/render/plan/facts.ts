@@ -1,3 +1,4 @@
+// The wording about a phase that the tree, the diagram and the page share.
 import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { plural } from "../terminal.ts";
 import type { Assignment, PhaseDescription, WorkflowDescription } from "./description.ts";
@@ -29,7 +30,7 @@ export function sizeOf({ runs, kind, form, items, agents }: PhaseDescription): s
   return kind === "single" ? unit : range(items, unit);
 }
 
-/** Its size, after what kind of phase it is where the size does not say that. */
+/** Such as `fan-out, 3 agents`. */
 export function shapeOf(phase: PhaseDescription): string {
   const kind = phase.kind === "fanout" ? "fan-out" : "";
   return [kind, FORMS[phase.form].name, sizeOf(phase)].filter(Boolean).join(", ");

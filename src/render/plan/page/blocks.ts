@@ -1,3 +1,4 @@
+// Preformatted and collapsible blocks of the page.
 import type { Json } from "../../../../ir/common/json.ts";
 import { html, type Markup } from "./markup.ts";
 

@@ -1,3 +1,4 @@
+// The parts of the page that show a run's record.
 import type { Usage } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
 import { duration, spending } from "../../progress-text.ts";

@@ -11,7 +11,7 @@ interface Bar {
 }
 
 const MOST_BARS = 5000;
-/** Nothing running for this long is the wait for a resume, which would squeeze the bars to nothing. */
+/** A longer gap with nothing running is the wait for a resume. It is cut out, or it would squeeze the bars to nothing. */
 const LONGEST_IDLE_MS = 10_000;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 

@@ -4,10 +4,10 @@ import type { Analysis, PhaseModel } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 
 /** A node of the JSON tree, with what the language expects there. */
-export interface Place {
-  /** On a key, the key; all else then describes its value. */
+export interface NodeContext {
+  /** When the cursor is on a key, this is the key, and the other fields describe its value. */
   node: Node;
-  parent: Place | undefined;
+  parent: NodeContext | undefined;
   member: Member | undefined;
   /** Such as `phases[].step.tools[]`, with `*` for a key that the author chose. */
   path: string;
@@ -18,15 +18,15 @@ export interface Place {
 }
 
 /** The innermost node that holds the character at an offset. */
-export function placeAt({ root }: Analysis, offset: number): Place | undefined {
+export function nodeAt({ root }: Analysis, offset: number): NodeContext | undefined {
   if (!root || !holds(root, offset)) return undefined;
   const top = { parent: undefined, member: undefined, keyword: undefined, isSchema: false };
-  let place: Place = { ...top, node: root, path: "", shape: SHAPES.workflow };
-  for (let next = childAt(place, offset); next; next = childAt(place, offset)) place = next;
-  return place;
+  let context: NodeContext = { ...top, node: root, path: "", shape: SHAPES.workflow };
+  for (let next = childAt(context, offset); next; next = childAt(context, offset)) context = next;
+  return context;
 }
 
-export function isKey({ node, member }: Place): boolean {
+export function isKey({ node, member }: NodeContext): boolean {
   return node === member?.key;
 }
 
@@ -39,7 +39,7 @@ export function alternativesOf(shape: Shape | undefined): Shape[] {
   return !shape ? [] : shape.anyOf && !shape.type ? shape.anyOf.flatMap(alternativesOf) : [shape];
 }
 
-export function shapeOfType({ shape }: Place, type: "object" | "array"): Shape | undefined {
+export function shapeOfType({ shape }: NodeContext, type: "object" | "array"): Shape | undefined {
   return alternativesOf(shape).find((alternative) => alternative.type === type);
 }
 
@@ -47,7 +47,7 @@ function holds({ start, end }: Node, offset: number): boolean {
   return start <= offset && offset < end;
 }
 
-function childAt(parent: Place, offset: number): Place | undefined {
+function childAt(parent: NodeContext, offset: number): NodeContext | undefined {
   const container = parent.node;
   if (container.kind === "array") {
     const node = container.elements.find((element) => holds(element, offset));
@@ -68,7 +68,7 @@ function childAt(parent: Place, offset: number): Place | undefined {
   return below(parent, { node, member, path, shape, keyword });
 }
 
-function below(parent: Place, child: Omit<Place, "parent" | "isSchema">): Place {
+function below(parent: NodeContext, child: Omit<NodeContext, "parent" | "isSchema">): NodeContext {
   const declared = alternativesOf(child.shape).some(({ title }) => title === "a JSON Schema");
   return { ...child, parent, isSchema: declared || (child.keyword?.inner.includes(child.node) ?? false) };
 }

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Project } from "./project.ts";
 
-/** Where the workflow of a resume's `--workflow`, and those that it calls, may lie in the project. */
+/** The paths that hold an edited workflow and its callees. A resume does not count changes there as changes to the project. */
 export function sourcesOf({ cwd, folders }: Project, workflow: string | undefined): string[] {
   if (workflow === undefined) return [];
   const path = resolve(cwd, workflow);

@@ -23,8 +23,8 @@ export function projectAbove(path: string): string | undefined {
   return ["ultra", "agents"].some((name) => kindOf(join(folder, ".pi", name))) ? folder : projectAbove(folder);
 }
 
-/** What one project's workflows may name. Open buffers stand in for their files, and the disk is read once. */
-export class Shelf {
+/** One project's saved workflows and roles. Open buffers take precedence over the disk, which is read once. */
+export class ProjectFiles {
   readonly library: Library = {
     workflow: (name) => this.saved().get(name),
     workflowNames: () => [...this.saved().keys()].sort(),
@@ -34,14 +34,14 @@ export class Shelf {
   project: Project;
   readonly #buffers: Buffers;
   #files: Files;
-  #stamp: string;
+  #fingerprint: string;
   #saved: Map<string, Found> | undefined;
 
   constructor(cwd: string, buffers: Buffers) {
     // Checking executes nothing, so it needs no trust.
     this.project = openProject({ cwd, trusted: true });
     this.#buffers = buffers;
-    this.#stamp = stampOf(this.project);
+    this.#fingerprint = fingerprintOf(this.project);
     this.#files = filesUnder(buffers);
   }
 
@@ -56,9 +56,9 @@ export class Shelf {
 
   /** Says whether a workflow, a role or a setting has changed on disk, and if so forgets what it has read. */
   refresh(): boolean {
-    const stamp = stampOf(this.project);
-    if (stamp === this.#stamp) return false;
-    this.#stamp = stamp;
+    const fingerprint = fingerprintOf(this.project);
+    if (fingerprint === this.#fingerprint) return false;
+    this.#fingerprint = fingerprint;
     this.project = openProject({ cwd: this.project.cwd, trusted: true });
     this.#files = filesUnder(this.#buffers);
     this.buffersChanged();
@@ -67,8 +67,8 @@ export class Shelf {
 }
 
 function filesUnder(buffers: Buffers): Files {
-  const [identity, text] = [remembered(identityOf), remembered(readText)];
-  const listed = remembered((folder) => filesIn(folder, ".json"));
+  const [identity, text] = [memoized(identityOf), memoized(readText)];
+  const listed = memoized((folder) => filesIn(folder, ".json"));
   return {
     list(folder) {
       const onDisk = new Set(listed(folder).map(identity));
@@ -79,7 +79,7 @@ function filesUnder(buffers: Buffers): Files {
   };
 }
 
-function remembered<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
+function memoized<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
   const answers = new Map<string, Answer>();
   return (path) => {
     const answer = answers.get(path) ?? ask(path);
@@ -89,7 +89,7 @@ function remembered<Answer>(ask: (path: string) => Answer): (path: string) => An
 }
 
 /** Polled, because several editors watch no files for a server, and a watcher cannot wait for a folder to appear. */
-function stampOf({ folders, agentDir, cwd }: Project): string {
+function fingerprintOf({ folders, agentDir, cwd }: Project): string {
   const roots = [agentDir, join(cwd, ".pi")];
   try {
     const files = [
@@ -97,13 +97,13 @@ function stampOf({ folders, agentDir, cwd }: Project): string {
       ...roots.flatMap(roleFolders).flatMap((folder) => filesIn(folder, ".md")),
       ...roots.map((root) => join(root, "settings.json")),
     ];
-    return files.map(stampOfFile).join("\n");
+    return files.map(fingerprintOfFile).join("\n");
   } catch (error) {
     return reasonOf(error);
   }
 }
 
-function stampOfFile(file: string): string {
+function fingerprintOfFile(file: string): string {
   const stats = kindOf(file) && statSync(file);
   return stats ? `${file} ${stats.ino} ${stats.size} ${stats.ctimeMs}` : file;
 }
