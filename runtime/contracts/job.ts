@@ -1,10 +1,14 @@
+// What is handed to a worker, and what comes back.
+
 import type { Json } from "../../ir/common/json.ts";
+import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
 
 /** One child or one command, as plain JSON. */
 export type Job = AgentJob | CommandJob;
 
+/** Where a job works and what it may write there. */
 export interface Placement {
   /** The agent id, such as `verify/5.0#2`, or `each/3/review/0` inside a call. */
   id: string;
@@ -15,6 +19,7 @@ export interface Placement {
   shares: Share[];
 }
 
+/** A worktree. */
 export interface Tree {
   /** Safe in a file name, and the same after a resume. */
   id: string;
@@ -22,6 +27,7 @@ export interface Tree {
   group: string;
 }
 
+/** A job's part in a concurrent fan-out whose items write to one tree. */
 export interface Share {
   /** One execution of one phase. */
   group: string;
@@ -33,8 +39,10 @@ export interface Share {
 
 interface JobBase extends Placement {
   summary: string;
-  /** Stands for the writers that it comes after. */
-  after: string;
+  /** Counted from 1. */
+  voter?: number;
+  /** A hash of the writes of the phases before it. */
+  priorWritesHash: string;
 }
 
 export interface AgentJob extends JobBase {
@@ -48,17 +56,6 @@ export interface CommandJob extends JobBase {
   form: "command";
   argv: string[];
 }
-
-export type FailureCode =
-  | "auth"
-  | "transport"
-  | "schema"
-  | "missing-output"
-  | "aborted"
-  | "session"
-  | "dynamic_extension_builder_failure"
-  | "conflict"
-  | "no-quorum";
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
 
@@ -94,6 +91,21 @@ export type Verdict =
 
 export type Outcome = Verdict & Evidence;
 
+/** The outcome of work that will not go on. */
+export type Settled = Exclude<Verdict, { status: "interrupted" }> & Evidence;
+
+/** The outcome of work that cannot start or go on. */
+export function sessionDrop(message: string): Settled {
+  return { status: "dropped", problem: { code: "session", message, retryable: false } };
+}
+
+/** What became of a worktree's changes. `kept`: its item was dropped, so they were only saved. */
+export type Delivered =
+  | { status: "applied"; changed: string[] }
+  | { status: "conflict"; message: string; patch: string }
+  | { status: "kept"; patch?: string };
+
+/** What is known of how a job went, whatever its verdict. */
 export interface Evidence {
   /** Prompts and reminders sent. */
   attempts?: number;

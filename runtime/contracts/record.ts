@@ -1,5 +1,7 @@
+// What a run looks like from outside, while it goes on and once it has ended.
+
 import type { Json } from "../../ir/common/json.ts";
-import type { Evidence, Failure, Problem, Usage } from "./job.ts";
+import type { Evidence, Failure, Job, Problem, Usage } from "./job.ts";
 
 export type RunStatus = "completed" | "partial" | "failed" | "paused" | "cancelled";
 
@@ -45,7 +47,9 @@ export interface PhaseView {
 
 export interface AgentView extends Evidence {
   id: string;
-  form: "prompt" | "command";
+  /** Counted from 1. */
+  voter?: number;
+  form: Job["form"];
   summary: string;
   status: "queued" | "running" | "completed" | "dropped";
   reused?: true;
@@ -59,7 +63,7 @@ export interface AgentView extends Evidence {
   retries?: number;
 }
 
-/** The one complete aggregate of a run. */
+/** Everything about a run, as `run.json` holds it. */
 export interface RunRecord extends RunView {
   args: Json;
   /** Null for a run that has not come to its end. */

@@ -1,3 +1,5 @@
+// What a caller gives to start or resume a run, and the handle that it gets.
+
 import type { JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { Children, TranscriptEntry } from "./children.ts";

@@ -1,7 +1,17 @@
+import type { Json } from "../../ir/common/json.ts";
+import type { Plan } from "../../ir/plan/plan.ts";
 import type { CommandJob, Evidence, Outcome, Placement, Share, Tree } from "./job.ts";
 
 /** Everything that a run does to the project's files. It keeps what must survive a crash in the run's folder. */
 export interface Workspace {
+  /** Throws a `Refusal` if the plan needs a sandbox or a repository that is not there. */
+  check(plan: Plan): Promise<void>;
+  /** The state of the project's files, for `changedSince`. Undefined outside git. */
+  fingerprint(): Promise<Json | undefined>;
+  /** The files whose content differs now, relative to the working directory, but for those in `except`. */
+  changedSince(fingerprint: Json, except: Exceptions): Promise<string[]>;
+  /** Names the files that this process's output is redirected to. They are often in the project, and nobody's edit. */
+  outputFiles(): string[];
   /**
    * Makes the job's worktrees if need be, waits for running siblings whose declared sets overlap its own by
    * real path, and gives its fence. `onWrite` is called before each file's first change through the fence.
@@ -25,6 +35,13 @@ export interface Workspace {
   reset(tree: string): Promise<void>;
   /** Saves and removes every worktree, stale ones too, so that a resume can enter them again at the same path. */
   close(): Promise<void>;
+}
+
+export interface Exceptions {
+  /** Files and folders. */
+  paths: string[];
+  /** As `outputFiles` gave them. */
+  outputs: string[];
 }
 
 export type Delivery =

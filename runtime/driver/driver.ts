@@ -1,48 +1,45 @@
-import type { Plan } from "../../ir/plan/plan.ts";
-import type { Outcome } from "../contracts/job.ts";
+import type { AgentJob, Delivered } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
-import { placementOf } from "../interpreter/assignment.ts";
+import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
 import { initialState, interpret } from "../interpreter/interpret.ts";
-import type { Delivered, Effect, Event, State, Stop } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
-import type { Attempt } from "../journal/history.ts";
-import { noteAttempt } from "../report/aggregate.ts";
-import { Memory } from "../resume/memory.ts";
-import { forgetting } from "../resume/retries.ts";
-import { Executor, type Parts } from "./executor.ts";
-import { type Launch, Registrar } from "./registrar.ts";
+import { hasBegun, placementOf, taskAt } from "../interpreter/queries.ts";
+import type { State, Stop } from "../interpreter/state.ts";
+import { type Attempt, writeOf } from "../journal/history.ts";
+import { noteAttempt } from "../report/record.ts";
+import { AttemptMatcher } from "../resume/attempt-matcher.ts";
+import { forget } from "../resume/retries.ts";
+import { RunningJobs } from "./running-jobs.ts";
+import type { RunServices } from "./services.ts";
+import { type JobStart, StartRecorder } from "./start-recorder.ts";
 
 /** Feeds the interpreter and carries out its effects. Nothing is acted on before the journal holds it. */
 export class Driver {
   state: State;
-  readonly executor: Executor;
-  readonly #plan: Plan;
-  readonly #parts: Parts;
-  readonly #registrar: Registrar;
-  readonly #memory: Memory;
+  readonly jobs: RunningJobs;
+  readonly #services: RunServices;
+  readonly #recorder: StartRecorder;
+  readonly #matcher: AttemptMatcher;
   readonly #onChange: () => void;
+  /** By task. */
   readonly #attempts: (Attempt | undefined)[] = [];
   readonly #idle = Promise.withResolvers<void>();
-  #ended: { task: number; outcome: Outcome; stamp: string }[] = [];
+  #ended: EndedJob[] = [];
   #busy = 0;
   #tickIsDue = false;
 
-  constructor(parts: Parts, redo: string[], onChange: () => void) {
-    const { history } = parts.journal;
-    const { session } = history;
-    const routes = new Map(session.routes);
-    this.#plan = session.plan;
-    this.#parts = parts;
+  constructor(services: RunServices, redo: string[], onChange: () => void) {
+    const { history } = services.journal;
+    this.#services = services;
     this.#onChange = onChange;
-    this.#registrar = new Registrar(parts.journal, routes);
-    this.#memory = new Memory(history, routes, redo);
-    this.executor = new Executor(parts, () => this.#scheduleTick());
-    this.state = initialState({ ...session.options, recall: history.attempts.length > 0 }, history);
+    this.#recorder = new StartRecorder(services);
+    this.#matcher = new AttemptMatcher(history, redo);
+    this.jobs = new RunningJobs(services, () => this.#scheduleTick());
+    this.state = initialState({ ...history.current.options, resuming: history.attempts.length > 0 }, history);
   }
 
   /** Resolves once nothing is in progress and nothing more can start. */
   run(): Promise<void> {
-    const { args } = this.#parts.journal.history.session;
+    const { args } = this.#services.journal.history.current;
     this.#guard(() => this.#send({ type: "begin", args }));
     this.#scheduleTick();
     return this.#idle.promise;
@@ -51,28 +48,24 @@ export class Driver {
   /** Interrupts all that runs. */
   stop(stop: Stop): void {
     this.#send({ type: "stop", stop });
-    this.executor.stopAll();
+    this.jobs.stopAll();
     this.#scheduleTick();
   }
 
   readonly annotate = (task: number, agent: AgentView): void => {
-    noteAttempt(agent, this.#attempts[task], this.#parts.journal.history);
-    if (agent.status === "running") Object.assign(agent, this.executor.pulseOf(agent.id));
+    noteAttempt(agent, this.#attempts[task], this.#services.journal.history);
+    if (agent.status === "running") Object.assign(agent, this.jobs.progressOf(agent.id));
   };
 
   #send(event: Event): void {
-    const [state, effects] = interpret(this.#plan, this.state, event);
+    const [state, effects] = interpret(this.#services.journal.history.current.plan, this.state, event);
     this.state = state;
     for (const effect of effects) {
       if (effect.type === "start") this.#start(effect.jobs);
-      else this.#track(this.#perform(effect));
+      else if (effect.type === "decide-reuse") this.#track(this.#decideReuse(effect.tasks));
+      else if (effect.type === "seal") this.#track(this.#services.workspace.seal(effect.trees));
+      else this.#track(this.#deliver(effect));
     }
-  }
-
-  async #perform(effect: Exclude<Effect, { type: "start" }>): Promise<void> {
-    if (effect.type === "recall") await this.#recall(effect.tasks);
-    else if (effect.type === "seal") await this.#parts.workspace.seal(effect.trees);
-    else await this.#deliver(effect);
   }
 
   /** Jobs that end together are recorded with one write and interpreted in one step. */
@@ -80,14 +73,12 @@ export class Driver {
     if (this.#tickIsDue) return;
     this.#tickIsDue = true;
     setImmediate(() => {
+      const { journal } = this.#services;
       this.#tickIsDue = false;
-      const recorded = this.#guard(() => this.#parts.journal.flush());
-      const jobs = recorded
-        ? this.#ended
-        : this.#ended.map((job) => ({ ...job, outcome: { status: "interrupted" } as const }));
-      this.#ended = [];
-      if (jobs.length > 0)
-        this.#guard(() => this.#send({ type: "ended", jobs, cost: this.#parts.journal.history.cost }));
+      const recorded = this.#guard(() => journal.flush());
+      const jobs = this.#ended.splice(0);
+      if (!recorded) for (const job of jobs) job.outcome = { status: "interrupted" };
+      if (jobs.length > 0) this.#guard(() => this.#send({ type: "ended", jobs, cost: journal.history.cost }));
       if (this.#busy === 0) this.#idle.resolve();
       this.#onChange();
     });
@@ -105,12 +96,12 @@ export class Driver {
   }
 
   #halt(error: unknown): void {
-    if (this.state.frames.length === 0) this.#idle.reject(error);
+    if (!hasBegun(this.state)) this.#idle.reject(error);
     else this.#send({ type: "stop", stop: { status: "paused", reason: (error as Error).message } });
-    this.executor.stopAll();
+    this.jobs.stopAll();
   }
 
-  #track(work: Promise<void>): void {
+  #track(work: Promise<unknown>): void {
     this.#busy++;
     const done = (): void => {
       this.#busy--;
@@ -122,51 +113,50 @@ export class Driver {
     });
   }
 
-  #start(jobs: Launch[]): void {
-    const launches = jobs.map(({ task, job }) => ({ task, job, earlier: this.#attempts[task] }));
-    const { true: undecided, false: decided } = Object.groupBy(
-      launches,
-      (launch) => `${this.#registrar.needsEffort(launch)}` as const,
-    );
-    if (decided) this.#launch(decided);
-    if (undecided)
-      this.#track(this.#registrar.chooseEffort(undecided, this.executor).then(() => this.#launch(undecided)));
+  #start(jobs: JobStart[]): void {
+    const [decided, undecided]: [JobStart[], JobStart[]] = [[], []];
+    for (const { task, job } of jobs)
+      (this.#recorder.needsEffort(job) ? undecided : decided).push({ task, job, earlier: this.#attempts[task] });
+    if (decided.length > 0) this.#launch(decided);
+    if (undecided.length === 0) return;
+    const batch = undecided.map(({ job }) => job as AgentJob);
+    this.#track(this.#recorder.chooseEffort(batch, this.jobs.stopped).then(() => this.#launch(undecided)));
   }
 
-  #launch(launches: Launch[]): void {
-    for (const launch of launches) this.#attempts[launch.task] = this.#registrar.record(this.state, launch);
-    this.#guard(() => this.#parts.journal.flush());
-    for (const launch of launches) this.#track(this.#execute(launch));
+  #launch(starts: JobStart[]): void {
+    for (const start of starts) this.#attempts[start.task] = this.#recorder.record(this.state, start);
+    this.#guard(() => this.#services.journal.flush());
+    for (const start of starts) this.#track(this.#execute(start));
   }
 
-  async #execute({ task, job, earlier }: Launch): Promise<void> {
+  async #execute({ task, job, earlier }: JobStart): Promise<void> {
     const attempt = this.#attempts[task] as Attempt;
-    const outcome = await this.executor.run(job, attempt, earlier !== undefined);
-    const { stamp, writer } = attempt.started;
-    this.#parts.journal.add({ type: "ended", stamp, at: Date.now(), outcome }, writer !== undefined);
-    this.#ended.push({ task, outcome, stamp: String(stamp) });
+    const outcome = await this.jobs.run(job, attempt, earlier !== undefined);
+    const { attemptId, writer } = attempt.started;
+    this.#services.journal.add({ type: "ended", attemptId, at: Date.now(), outcome }, writer !== undefined);
+    this.#ended.push({ task, outcome, ...writeOf(attempt) });
   }
 
-  async #recall(tasks: number[]): Promise<void> {
-    const { journal, workspace } = this.#parts;
-    const matches = this.#memory.match(this.state, tasks);
-    for (const { answer, attempt, id, phase } of matches) {
+  async #decideReuse(tasks: number[]): Promise<void> {
+    const { journal, workspace } = this.#services;
+    const matches = this.#matcher.match(this.state, tasks);
+    for (const { decision, attempt, id, phase } of matches) {
+      this.#attempts[decision.task] = attempt;
       if (!attempt) continue;
-      this.#attempts[answer.task] = attempt;
-      if (attempt.id !== id) journal.add({ type: "moved", stamp: attempt.started.stamp, id, phase });
+      if (attempt.id !== id) journal.add({ type: "moved", attemptId: attempt.started.attemptId, id, phase });
       if (attempt.changed)
-        workspace.restore(placementOf(this.state, at(this.state.tasks, answer.task)), attempt.changed);
+        workspace.restore(placementOf(this.state, taskAt(this.state, decision.task)), attempt.changed);
     }
-    const superseded = matches.flatMap(({ replaces }) => replaces ?? []);
-    const entries = forgetting(journal.history, superseded, "other work took its place");
+    const replaced = matches.flatMap(({ replaces }) => replaces ?? []);
+    const entries = forget(journal.history, replaced, "other work took its place");
     // Also lets the effects that came with this one go first, and keeps a long replay off the stack.
     await Promise.all(entries.flatMap(({ trees }) => trees).map((tree) => workspace.reset(tree)));
     for (const entry of entries) journal.add(entry);
-    this.#send({ type: "recalled", answers: matches.map(({ answer }) => answer) });
+    this.#send({ type: "decided", decisions: matches.map(({ decision }) => decision) });
   }
 
   async #deliver({ task, trees, shares, apply }: Extract<Effect, { type: "deliver" }>): Promise<void> {
-    const { journal, workspace } = this.#parts;
+    const { journal, workspace } = this.#services;
     const tree = trees.at(-1)?.id ?? "";
     const onIntent = (paths: string[]): void => {
       journal.add({ type: "delivering", tree, paths: trees.length === 1 ? paths : [] }, true);

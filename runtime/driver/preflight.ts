@@ -1,10 +1,15 @@
+// The checks that a run passes before anything is spent. Each throws a `Refusal`.
+
 import type { JsonObject } from "../../ir/common/json.ts";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import { forecast } from "../../ir/forecast/index.ts";
 import type { AgentSpec, Plan } from "../../ir/plan/plan.ts";
-import type { Children, Route } from "../contracts/children.ts";
+import { agentOf } from "../../ir/plan/steps.ts";
+import type { Route } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
-import { routeRequest } from "../resume/identity.ts";
+import { routeRequest } from "../identity/routes.ts";
+import type { Begin } from "../journal/entries.ts";
+import type { RunServices } from "./services.ts";
 
 export function boundArguments(plan: Plan, given: JsonObject): JsonObject {
   const { args, errors } = bindArguments(plan.params, given);
@@ -20,24 +25,43 @@ export function checkKnownAgents(plan: Plan, args: JsonObject, maxAgents: number
   );
 }
 
+/** Checks the arguments, the workspace and every model and tool. Gives the entry with which the process begins. */
+export async function preflight(
+  plan: Plan,
+  given: JsonObject,
+  options: Begin["options"],
+  { workspace, worker }: Pick<RunServices, "workspace" | "worker">,
+): Promise<Begin> {
+  const args = boundArguments(plan, given);
+  await workspace.check(plan);
+  const fingerprint = workspace.fingerprint();
+  // Git works while Pi loads. Its failure is met below, unless a refusal comes first.
+  fingerprint.catch(() => undefined);
+  const needs = needsOf(plan);
+  const resolved = await worker.resolve(needs);
+  const routes = [...new Map(needs.map(({ agent }, index) => [routeRequest(agent), resolved[index] as Route]))];
+  return {
+    type: "begin",
+    plan,
+    given,
+    args,
+    options,
+    routes,
+    outputs: workspace.outputFiles(),
+    files: await fingerprint,
+  };
+}
+
 /** One for each way in which the plan's steps ask for a model and tools. */
-export function needsOf(plan: Plan): { phase: string; agent: AgentSpec }[] {
+function needsOf(plan: Plan): { phase: string; agent: AgentSpec }[] {
   const needs = new Map<string, { phase: string; agent: AgentSpec }>();
   for (const workflow of [plan, ...plan.callees]) {
     for (const { id, step } of workflow.phases) {
-      if (step.form !== "prompt") continue;
-      const request = `${routeRequest(step.agent)} ${step.agent.tools}`;
-      if (!needs.has(request))
-        needs.set(request, { phase: workflow === plan ? id : `${workflow.name}/${id}`, agent: step.agent });
+      const agent = agentOf(step);
+      if (!agent) continue;
+      const request = `${routeRequest(agent)} ${agent.tools}`;
+      if (!needs.has(request)) needs.set(request, { phase: workflow === plan ? id : `${workflow.name}/${id}`, agent });
     }
   }
   return [...needs.values()];
-}
-
-export async function resolveRoutes(plan: Plan, children: Children | undefined): Promise<[string, Route][]> {
-  const needs = needsOf(plan);
-  const routes = (await children?.resolve(needs)) ?? [];
-  return [
-    ...new Map(routes.flatMap((route, index) => (needs[index] ? [[routeRequest(needs[index].agent), route]] : []))),
-  ];
 }

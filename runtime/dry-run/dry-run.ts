@@ -2,11 +2,13 @@ import type { Json } from "../../ir/common/json.ts";
 import { type Job, type Outcome, sumUsage } from "../contracts/job.ts";
 import type { RunHandle, RunRequest } from "../contracts/requests.ts";
 import { boundArguments, checkKnownAgents } from "../driver/preflight.ts";
+import { printAgentId } from "../identity/agent-id.ts";
+import type { Effect, Event } from "../interpreter/events.ts";
 import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
-import type { Effect, Event, State } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
-import { recordOf } from "../report/aggregate.ts";
+import { taskAt } from "../interpreter/queries.ts";
+import type { State } from "../interpreter/state.ts";
+import { recordOf } from "../report/record.ts";
 import { type Fault, Faults } from "./faults.ts";
 import { invent } from "./invent.ts";
 
@@ -23,7 +25,7 @@ export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fau
   const faults = new Faults(plan, fail);
   const startedAt = Date.now();
   // One phase at a time means the same, and gives each item its index before it starts.
-  const start = initialState({ ...limits, sequential: true, sandbox: true, recall: false });
+  const start = initialState({ ...limits, sequential: true, sandbox: true, resuming: false });
   const state = play(plan, start, args, (effect, current) => answer(effect, current, faults));
   faults.checkAllMet();
   const heading = { runId: "dry-run", workflow: plan.name, dryRun: true, startedAt, endedAt: Date.now() };
@@ -51,18 +53,22 @@ function answer(effect: Effect, state: State, faults: Faults): Event | undefined
   }
   if (effect.type !== "start") return undefined;
   const jobs = effect.jobs.map(({ task, job }) => {
-    const { parent: item = task } = at(state.tasks, task).facts;
-    const label = at(state.tasks, item).facts.id.replaceAll("/", "-");
-    const outcome: Outcome = faults.strike(state, item) ? DROPPED : { status: "completed", result: madeUp(job, label) };
-    return { task, outcome, stamp: "" };
+    const { parent: item = task } = taskAt(state, task).facts;
+    const label = printAgentId(taskAt(state, item).facts.id).replaceAll("/", "-");
+    const outcome: Outcome = faults.drops(state, item) ? DROPPED : { status: "completed", result: madeUp(job, label) };
+    return { task, outcome };
   });
   return { type: "ended", jobs, cost: 0 };
 }
 
 /** The label names the item and not the voter, so voters agree. */
 function madeUp(job: Job, label: string): Json {
-  if (job.form === "prompt")
-    return job.agent.schema === undefined ? `made-up answer of ${label}` : invent(job.agent.schema, label);
-  const lines = [1, 2].map((line) => `made-up line ${line} of ${label}`);
-  return { ok: true, exitCode: 0, stdout: `${lines.join("\n")}\n`, stderr: "", lines };
+  switch (job.form) {
+    case "prompt":
+      return job.agent.schema === undefined ? `made-up answer of ${label}` : invent(job.agent.schema, label);
+    case "command": {
+      const lines = [1, 2].map((line) => `made-up line ${line} of ${label}`);
+      return { ok: true, exitCode: 0, stdout: `${lines.join("\n")}\n`, stderr: "", lines };
+    }
+  }
 }

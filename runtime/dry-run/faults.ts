@@ -1,9 +1,9 @@
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../contracts/job.ts";
-import { itemsInOrder } from "../interpreter/scope.ts";
+import { phasePathOf } from "../identity/agent-id.ts";
+import { checkPhasePath } from "../identity/phase-path.ts";
+import { itemsInOrder, phaseOf, taskAt } from "../interpreter/queries.ts";
 import type { State } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
-import { checkPhasePath, phasePathOf } from "../resume/phase-path.ts";
 
 /** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items. */
 export type Fault = { phase: string; index?: number };
@@ -12,6 +12,7 @@ export type Fault = { phase: string; index?: number };
 export class Faults {
   readonly #faults: Fault[];
   readonly #met = new Set<Fault>();
+  /** Each item's index in its phase, by task. */
   readonly #indices = new Map<number, number>();
 
   constructor(plan: Plan, faults: Fault[]) {
@@ -20,21 +21,20 @@ export class Faults {
   }
 
   /** Whether this item, or a call that it is inside, is to be dropped. */
-  strike(state: State, item: number): boolean {
+  drops(state: State, item: number): boolean {
     if (this.#faults.length === 0) return false;
-    const task = at(state.tasks, item);
-    const { phase, frame } = task.facts.site;
+    const task = taskAt(state, item);
     if (!this.#indices.has(item)) {
-      for (const [place, { index }] of itemsInOrder(state, at(state.phases, phase)).entries())
+      for (const [place, { index }] of itemsInOrder(state, phaseOf(state, task)).entries())
         this.#indices.set(index, place);
     }
-    const path = phasePathOf(task);
+    const path = phasePathOf(task.facts.id);
     const hits = this.#faults.filter(
       ({ phase, index }) => phase === path && (index === undefined || index === this.#indices.get(item)),
     );
     for (const hit of hits) this.#met.add(hit);
-    const { caller } = frame;
-    return (caller !== undefined && this.strike(state, caller)) || hits.length > 0;
+    const { caller } = task.facts.context.frame;
+    return (caller !== undefined && this.drops(state, caller)) || hits.length > 0;
   }
 
   checkAllMet(): void {

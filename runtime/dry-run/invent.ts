@@ -6,59 +6,59 @@ import type { JsonSchema } from "../../ir/plan/plan.ts";
 const FULL_DEPTH = 4;
 const MAX_DEPTH = 16;
 
-interface Place {
+interface Position {
   root: JsonSchema;
   /** The field's name, and what tells this value from its like elsewhere. */
   name: string;
   label: string;
   /** The index in the nearest list, which picks among an enum's values so that filters on it find something. */
-  turn: number;
+  index: number;
   depth: number;
 }
 
 /** A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. */
 export function invent(schema: JsonSchema, label: string): Json {
-  return instanceOf(schema, { root: schema, name: "text", label, turn: 0, depth: 0 });
+  return instanceOf(schema, { root: schema, name: "text", label, index: 0, depth: 0 });
 }
 
-function instanceOf(source: Json | undefined, place: Place): Json {
-  if (place.depth > MAX_DEPTH) return null;
-  const schema = flatten(source, place, new Set());
+function instanceOf(source: Json | undefined, position: Position): Json {
+  if (position.depth > MAX_DEPTH) return null;
+  const schema = flatten(source, position, new Set());
   if (schema.const !== undefined) return schema.const;
-  if (Array.isArray(schema.enum)) return schema.enum[place.turn % schema.enum.length] ?? null;
+  if (Array.isArray(schema.enum)) return schema.enum[position.index % schema.enum.length] ?? null;
   switch (typeOf(schema)) {
     case "object":
-      return objectOf(schema, place);
+      return objectOf(schema, position);
     case "array":
-      return listOf(schema, place);
+      return listOf(schema, position);
     case "boolean":
       return true;
     case "integer":
     case "number":
-      return numberOf(schema, place.turn + 1);
+      return numberOf(schema, position.index + 1);
     case "null":
       return null;
     default:
-      return `made-up ${place.name} of ${place.label}`
+      return `made-up ${position.name} of ${position.label}`
         .padEnd(bound(schema.minLength) ?? 0, ".")
         .slice(0, bound(schema.maxLength));
   }
 }
 
 /** Merges in what `$ref` and `allOf` name, and one branch of a union: once deep, one that does not go deeper. */
-function flatten(schema: Json | undefined, place: Place, seen: Set<JsonObject>): JsonObject {
+function flatten(schema: Json | undefined, position: Position, seen: Set<JsonObject>): JsonObject {
   if (!isJsonObject(schema) || seen.has(schema)) return {};
   seen.add(schema);
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
   const branches = listIn(anyOf ?? oneOf);
   const suits = (one: Json): boolean =>
-    place.depth < FULL_DEPTH ? objectIn(one).type !== "null" : !JSON.stringify(one).includes('"$ref"');
+    position.depth < FULL_DEPTH ? objectIn(one).type !== "null" : !JSON.stringify(one).includes('"$ref"');
   const parts = [
-    typeof $ref === "string" ? resolve($ref, place.root) : undefined,
+    typeof $ref === "string" ? resolve($ref, position.root) : undefined,
     ...listIn(allOf),
     branches.find(suits) ?? branches[0],
   ];
-  return parts.map((part) => flatten(part, place, seen)).reduce(merge, own);
+  return parts.map((part) => flatten(part, position, seen)).reduce(merge, own);
 }
 
 function merge(schema: JsonObject, part: JsonObject): JsonObject {
@@ -79,30 +79,33 @@ function typeOf({ type, properties, items, prefixItems }: JsonObject): Json | un
   return type ?? (properties ? "object" : (items ?? prefixItems) && "array");
 }
 
-function objectOf(schema: JsonObject, place: Place): JsonObject {
+function objectOf(schema: JsonObject, position: Position): JsonObject {
   const properties = new Map(Object.entries(objectIn(schema.properties)));
   const names = new Set([
-    ...(place.depth < FULL_DEPTH ? properties.keys() : []),
+    ...(position.depth < FULL_DEPTH ? properties.keys() : []),
     ...listIn(schema.required).map(String),
   ]);
   return Object.fromEntries(
-    [...names].map((name) => [name, instanceOf(properties.get(name), { ...place, name, depth: place.depth + 1 })]),
+    [...names].map((name) => [
+      name,
+      instanceOf(properties.get(name), { ...position, name, depth: position.depth + 1 }),
+    ]),
   );
 }
 
-function listOf(schema: JsonObject, place: Place): Json[] {
+function listOf(schema: JsonObject, position: Position): Json[] {
   const fixed = listIn(schema.prefixItems ?? schema.items);
-  const usual = fixed.length || (place.depth < FULL_DEPTH ? 2 : 0);
+  const usual = fixed.length || (position.depth < FULL_DEPTH ? 2 : 0);
   const length = Math.min(
     Math.max(usual, bound(schema.minItems) ?? 0),
     bound(schema.maxItems) ?? Number.POSITIVE_INFINITY,
   );
-  return Array.from({ length }, (_, turn) =>
-    instanceOf(fixed[turn] ?? schema.items, {
-      ...place,
-      turn,
-      label: `${place.label}.${turn}`,
-      depth: place.depth + 1,
+  return Array.from({ length }, (_, index) =>
+    instanceOf(fixed[index] ?? schema.items, {
+      ...position,
+      index,
+      label: `${position.label}.${index}`,
+      depth: position.depth + 1,
     }),
   );
 }

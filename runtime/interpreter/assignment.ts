@@ -1,4 +1,6 @@
-import { digest, isJsonObject, type JsonObject } from "../../ir/common/json.ts";
+// Works out what a task is to do: its job or call, where it works, and what it may write.
+
+import { isJsonObject, type JsonObject } from "../../ir/common/json.ts";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import {
   asText,
@@ -9,61 +11,67 @@ import {
   render,
   type Scope,
 } from "../../ir/evaluation/evaluate.ts";
-import type { CallStep, Plan, Reference, Step, Template, Workflow } from "../../ir/plan/plan.ts";
+import type { CallStep, Plan, Step, Template, Workflow } from "../../ir/plan/plan.ts";
+import { readsItem } from "../../ir/plan/references.ts";
+import { isCall, isJob } from "../../ir/plan/steps.ts";
 import { toPattern } from "../../ir/writes/entries.ts";
 import type { WritePattern, WriteSet } from "../../ir/writes/write-set.ts";
 import type { Job, Placement } from "../contracts/job.ts";
-import { attempt, scopeOf } from "./scope.ts";
-import type { State, Task } from "./state.ts";
+import { printAgentId } from "../identity/agent-id.ts";
+import { treeGroupOf } from "../identity/hashes.ts";
+import { scopeOf, tryEvaluate } from "./scope.ts";
+import type { FrameFacts, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
 /** Jobs are built when needed and not kept: a hundred thousand prompts may not fit in memory. */
 export function jobOf(state: State, task: Task): Job | EvaluationError {
-  const { site, item } = task.facts;
-  const { step, after, frame } = site;
-  const { writeIsolation } = site.spec;
+  const { step, spec, frame, priorWritesHash } = task.facts.context;
   const { id, writes, trees, shares } = placementOf(state, task);
-  if (step.form === "call") throw new Error(`${id} is not a job.`);
-  const scope = scopeOf(state, frame, item.value);
-  return attempt((): Job => {
+  if (!isJob(step)) throw new Error(`${id} is not a job.`);
+  const scope = scopeOf(state, frame, task.facts.item.value);
+  return tryEvaluate((): Job => {
     const summary = render(step.summary, scope);
-    if (step.form === "command")
-      return { form: "command", id, writes, trees, shares, summary, after, argv: argvOf(step.command, scope) };
-    const prompt = render(step.prompt, scope);
-    return { form: "prompt", id, writes, trees, shares, summary, after, prompt, agent: step.agent, writeIsolation };
+    const job = { id, voter: task.facts.id.voter, writes, trees, shares, summary, priorWritesHash };
+    switch (step.form) {
+      case "command":
+        return Object.assign(job, { form: step.form, argv: argvOf(step.command, scope) });
+      case "prompt": {
+        const prompt = render(step.prompt, scope);
+        return Object.assign(job, { form: step.form, prompt, agent: step.agent, writeIsolation: spec.writeIsolation });
+      }
+    }
   });
 }
 
-export function placementOf(state: State, { facts: task }: Task): Placement {
-  const { spec, frame, after } = task.site;
+export function placementOf(state: State, { facts }: Task): Placement {
+  const { spec, frame, priorWritesHash } = facts.context;
+  const id = printAgentId(facts.id);
   const declared = spec.step.writes;
-  const writes = task.writes ?? (declared.kind === "nothing" ? declared : { kind: "anything" });
+  const writes = facts.writes ?? (declared.kind === "nothing" ? declared : { kind: "anything" });
   if (spec.isolation) {
-    const item = task.parent === undefined ? task : at(state.tasks, task.parent).facts;
-    const tree = { id: item.identity ?? "", group: digest(`${frame.identity}${after}`) };
-    return { id: task.id, writes, trees: [...frame.trees, tree], shares: [] };
+    const { treeId = "" } = facts.parent === undefined ? facts : at(state.tasks, facts.parent).facts;
+    const tree = { id: treeId, group: treeGroupOf(callerTreeId(state, frame), priorWritesHash) };
+    return { id, writes, trees: [...frame.trees, tree], shares: [] };
   }
   const alone = writes.kind === "nothing" || spec.kind === "single" || spec.concurrency === 1;
+  if (alone) return { id, writes, trees: frame.trees, shares: frame.shares };
+  const group = printAgentId({ caller: facts.id.caller, phase: spec.id });
   const rule = writes.kind === "anything" ? "first-writer" : "declared";
-  const shares = alone
-    ? frame.shares
-    : [...frame.shares, { group: frame.prefix + spec.id, owner: task.id, rule } as const];
-  return { id: task.id, writes, trees: frame.trees, shares };
+  return { id, writes, trees: frame.trees, shares: [...frame.shares, { group, owner: id, rule }] };
+}
+
+export function callerTreeId(state: State, { caller }: FrameFacts): string {
+  return (caller !== undefined && at(state.tasks, caller).facts.treeId) || "";
 }
 
 /** Renders once what does not depend on the item. A part that cannot be evaluated is left to drop each item. */
 export function specialise(step: Step, scope: Scope): Step {
   const fill = (template: Template): Template =>
     template.map((part) => {
-      const text = typeof part === "string" || readsItem(part) ? part : attempt(() => render([part], scope));
+      const text = typeof part === "string" || readsItem(part) ? part : tryEvaluate(() => render([part], scope));
       return text instanceof EvaluationError ? part : text;
     });
-  const summary = fill(step.summary);
-  return step.form === "prompt" ? { ...step, summary, prompt: fill(step.prompt) } : { ...step, summary };
-}
-
-export function readsItem({ root, filters }: Reference): boolean {
-  return root === "item" || filters.some((filter) => filter.name === "concat" && filter.selector.root === "item");
+  return { ...step, summary: fill(step.summary), ...("prompt" in step && { prompt: fill(step.prompt) }) };
 }
 
 export function callOf(plan: Plan, step: CallStep, scope: Scope): { workflow: Workflow; args: JsonObject } {
@@ -89,11 +97,11 @@ function patternsOf(plan: Plan, step: Step, scope: Scope, cwd?: string): WritePa
       return pattern;
     });
   }
-  if (step.form !== "call" || step.writes.kind !== "callee") return [];
+  if (!isCall(step) || step.writes.kind !== "callee") return [];
   const { workflow, args } = callOf(plan, step, scope);
   return workflow.phases.flatMap((phase) => {
     // A refused entry drops the callee's own item, if its phase runs at all.
-    const patterns = attempt(() => patternsOf(plan, phase.step, () => args, cwd));
+    const patterns = tryEvaluate(() => patternsOf(plan, phase.step, () => args, cwd));
     return patterns instanceof EvaluationError ? [] : patterns;
   });
 }

@@ -1,76 +1,85 @@
+// What follows when a task ends: its vote is counted, its worktree delivered, and the work that waited for it released.
+
+import { votesOf } from "../../ir/plan/steps.ts";
+import { type Delivered, type Settled, sessionDrop } from "../contracts/job.ts";
 import { placementOf } from "./assignment.ts";
-import { offer } from "./slots.ts";
-import type { Delivered, Ending, PhaseRun, Settled, Task, Turn } from "./state.ts";
-import { at, enqueue, fixed, sizeOf } from "./table.ts";
+import type { Transition } from "./events.ts";
+import { queueTasks } from "./slots.ts";
+import type { Ending, PhaseRun, Task } from "./state.ts";
+import { at, fixed, sizeOf } from "./table.ts";
 import { tally } from "./votes.ts";
 
-/** Lifts one hold. An item that ended without running passes its turn on only once that turn has come. */
-export function releaseTask(turn: Turn, index: number): void {
-  const task = at(turn.state.tasks, index);
-  if (--task.holds > 0) return;
-  if (task.status === "waiting") queueTasks(turn, task.facts.site.phase, [index]);
-  else releaseFollowers(turn, task);
-}
-
-export function queueTasks(turn: Turn, phase: number, tasks: number[]): void {
-  const run = at(turn.state.phases, phase);
-  enqueue(run.queue, tasks);
-  offer(turn, phase, run);
-}
-
-function releaseFollowers(turn: Turn, task: Task): void {
-  for (const follower of task.facts.followers ?? []) turn.agenda.push(["releaseTask", follower]);
-}
-
-/** A job, a vote or a call has its outcome. */
-export function endWork(turn: Turn, index: number, ending: Ending): void {
-  const task = at(turn.state.tasks, index);
-  const { parent, site } = task.facts;
-  const run = at(turn.state.phases, site.phase);
-  task.ending = fixed(ending);
-  if (parent !== undefined) {
-    task.status = "ended";
-    countVote(turn, parent, run);
-  } else if (site.spec.isolation) {
-    task.status = "worked";
-    if (at(run.items, run.delivered) === index) deliver(turn, index);
-    else turn.effects.push({ type: "seal", trees: placementOf(turn.state, task).trees });
-  } else {
-    if (task.holds === 0) releaseFollowers(turn, task);
-    endItem(turn, index, task, run);
+/** One thing that the task waited for is over. An item that ended early releases its followers only now, in order. */
+export function releaseTask(transition: Transition, index: number): void {
+  const task = at(transition.state.tasks, index);
+  if (--task.waits > 0) return;
+  if (task.status !== "waiting") releaseFollowers(transition, task);
+  else if (task.reuse !== "ask-again") queueTasks(transition, task.facts.context.phase, [index]);
+  else {
+    task.waits++;
+    transition.undecided.push(index);
   }
 }
 
-function countVote(turn: Turn, item: number, run: PhaseRun): void {
-  const { step } = run.facts.spec;
-  if (--at(turn.state.tasks, item).voting > 0 || step.form !== "prompt" || !step.votes) return;
-  const voters = Array.from(
-    { length: step.votes.count },
-    (_, voter) => at(turn.state.tasks, item + 1 + voter).ending?.outcome ?? [],
-  );
-  endWork(turn, item, { outcome: tally(voters.flat(), step.votes.on), stamp: "" });
+function releaseFollowers({ state, agenda }: Transition, { facts, writeBefore, ending }: Task): void {
+  for (const index of facts.followers ?? []) {
+    const follower = at(state.tasks, index);
+    follower.writeBefore = Math.max(follower.writeBefore, writeBefore, ending?.lastWrite ?? -1);
+    agenda.push(["releaseTask", index]);
+  }
 }
 
-function deliver(turn: Turn, index: number): void {
-  const task = at(turn.state.tasks, index);
+/** Drops work that cannot start. */
+export function dropWork(transition: Transition, index: number, message: string): void {
+  endWork(transition, index, { outcome: sessionDrop(message) });
+}
+
+/** A job, a vote or a call has its outcome. */
+export function endWork(transition: Transition, index: number, ending: Ending): void {
+  const task = at(transition.state.tasks, index);
+  const { parent, context } = task.facts;
+  const run = at(transition.state.phases, context.phase);
+  task.ending = fixed(ending);
+  if (parent !== undefined) {
+    task.status = "ended";
+    countVote(transition, parent, run);
+  } else if (context.spec.isolation) {
+    task.status = "undelivered";
+    if (at(run.items, run.delivered) === index) deliver(transition, index);
+    else transition.effects.push({ type: "seal", trees: placementOf(transition.state, task).trees });
+  } else {
+    if (task.waits === 0) releaseFollowers(transition, task);
+    endItem(transition, index, task, run);
+  }
+}
+
+function countVote(transition: Transition, item: number, run: PhaseRun): void {
+  const { tasks } = transition.state;
+  const votes = votesOf(run.facts.spec.step);
+  if (--at(tasks, item).voting > 0 || !votes) return;
+  const voters = Array.from({ length: votes.count }, (_, voter) => at(tasks, item + 1 + voter).ending?.outcome ?? []);
+  endWork(transition, item, { outcome: tally(voters.flat(), votes.on) });
+}
+
+function deliver({ state, effects }: Transition, index: number): void {
+  const task = at(state.tasks, index);
   const apply = task.ending?.outcome.status === "completed";
-  const { trees } = placementOf(turn.state, task);
-  turn.effects.push({ type: "deliver", task: index, trees, shares: task.facts.site.frame.shares, apply });
+  const { trees } = placementOf(state, task);
+  effects.push({ type: "deliver", task: index, trees, shares: task.facts.context.frame.shares, apply });
 }
 
 /** Patches go in one at a time, in item order. */
-export function endDelivery(turn: Turn, index: number, delivery: Delivered): void {
-  const task = at(turn.state.tasks, index);
-  const run = at(turn.state.phases, task.facts.site.phase);
-  if (!task.ending) throw new Error(`${task.facts.id} was delivered before it ended.`);
-  task.ending = fixed({
-    outcome: afterDelivery(task.ending.outcome, delivery),
-    stamp: task.ending.stamp + delivery.status,
-  });
-  endItem(turn, index, task, run);
+export function endDelivery(transition: Transition, index: number, delivery: Delivered): void {
+  const { tasks, phases } = transition.state;
+  const task = at(tasks, index);
+  const run = at(phases, task.facts.context.phase);
+  const { outcome, writeId = "", lastWrite } = task.ending as Ending;
+  // The same attempt leaves other files behind when its patch is applied than when it is not.
+  task.ending = fixed({ outcome: afterDelivery(outcome, delivery), writeId: writeId + delivery.status, lastWrite });
+  endItem(transition, index, task, run);
   if (++run.delivered === sizeOf(run.items)) return;
   const next = at(run.items, run.delivered);
-  if (at(turn.state.tasks, next).status === "worked") deliver(turn, next);
+  if (at(tasks, next).status === "undelivered") deliver(transition, next);
 }
 
 function afterDelivery(outcome: Settled, delivery: Delivered): Settled {
@@ -83,8 +92,8 @@ function afterDelivery(outcome: Settled, delivery: Delivered): Settled {
   return { ...outcome, problem: { ...outcome.problem, message } };
 }
 
-function endItem(turn: Turn, index: number, task: Task, run: PhaseRun): void {
+function endItem({ agenda }: Transition, index: number, task: Task, run: PhaseRun): void {
   task.status = "ended";
-  for (const stream of run.streams) turn.agenda.push(["streamItem", index, stream]);
-  if (--run.unended === 0 && run.complete) turn.agenda.push(["settlePhase", task.facts.site.phase]);
+  for (const stream of run.streams) agenda.push(["streamItem", index, stream]);
+  if (--run.unended === 0 && run.complete) agenda.push(["settlePhase", task.facts.context.phase]);
 }

@@ -1,18 +1,23 @@
+// The life of a frame: a workflow begins, opens its phases in order, and returns its value to its caller.
+
 import { EvaluationError, evaluateValue } from "../../ir/evaluation/evaluate.ts";
-import type { Workflow } from "../../ir/plan/plan.ts";
+import { isGate, runsAlone } from "../../ir/plan/order.ts";
+import type { CallStep } from "../../ir/plan/plan.ts";
 import { callOf, placementOf } from "./assignment.ts";
-import { endWork } from "./endings.ts";
-import { isPure, openPhase } from "./phases.ts";
-import { attempt, phasesOf, scopeOf, sessionDrop } from "./scope.ts";
+import { dropWork, endWork } from "./endings.ts";
+import type { Transition } from "./events.ts";
+import { openPhase } from "./phases.ts";
+import { phasesOf } from "./queries.ts";
+import { scopeOf, tryEvaluate } from "./scope.ts";
 import { freeSlot } from "./slots.ts";
-import type { Frame, FrameFacts, PhaseRun, State, Turn } from "./state.ts";
+import type { Frame, FrameFacts, PhaseRun, State } from "./state.ts";
 import { append, at, fixed, peek, sizeOf } from "./table.ts";
 
-export function addFrame(turn: Turn, facts: Omit<FrameFacts, "firstPhase">, epoch: string): number {
-  const { state } = turn;
-  const fixedFacts = fixed({ ...facts, firstPhase: sizeOf(state.phases) });
+export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstPhase">, priorWritesHash = ""): number {
+  const { state } = transition;
+  const facts = fixed({ ...given, firstPhase: sizeOf(state.phases) });
   const frame = append(state.frames, [
-    { facts: fixedFacts, opened: 0, live: 0, gated: false, epoch, lost: false, halted: false },
+    { facts, opened: 0, live: 0, gated: false, priorWritesHash, lastWrite: -1, lost: false, halted: false },
   ]);
   const runs = facts.workflow.phases.map(
     (spec): PhaseRun => ({
@@ -26,30 +31,29 @@ export function addFrame(turn: Turn, facts: Omit<FrameFacts, "firstPhase">, epoc
       unended: 0,
       queue: { entries: [], head: 0, tail: 0 },
       active: 0,
-      listed: false,
+      isReady: false,
       delivered: 0,
     }),
   );
   append(state.phases, runs);
-  turn.agenda.push(["openPhases", frame]);
+  transition.agenda.push(["openPhases", frame]);
   return frame;
 }
 
-/** Lets phases in, in order. A phase that is not pure runs alone, and a `require` holds back all that follow. */
-export function openPhases(turn: Turn, index: number): void {
-  const { state } = turn;
+/** Opens phases in order as far as gates allow, and concludes the frame once all have settled. */
+export function openPhases(transition: Transition, index: number): void {
+  const { state } = transition;
   const frame = at(state.frames, index);
-  const { workflow, firstPhase, caller } = frame.facts;
+  const { workflow, firstPhase } = frame.facts;
   for (let spec = workflow.phases[frame.opened]; spec; spec = workflow.phases[frame.opened]) {
-    const alone = state.options.sequential || !isPure(state, spec);
-    if (frame.gated || (alone && frame.live > 0)) return;
-    frame.gated = alone || spec.require !== undefined;
+    if (frame.gated || (frame.live > 0 && runsAlone(spec, state.options))) return;
+    frame.gated = isGate(spec, state.options);
     frame.live++;
-    openPhase(turn, firstPhase + frame.opened++, frame);
+    openPhase(transition, firstPhase + frame.opened++, frame);
   }
   if (frame.live > 0 || frame.conclusion) return;
   frame.conclusion = fixed(conclude(state, frame));
-  if (caller !== undefined) turn.agenda.push(["returnCall", index]);
+  transition.agenda.push(["returnCall", index]);
 }
 
 function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> {
@@ -59,7 +63,7 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
       ? phasesOf(state, frame).find(({ verdict }) => verdict && verdict.kind !== "skipped")
       : undefined;
   const failure = failed && `Phase "${failed.facts.spec.id}" failed. ${failed.verdict?.reason}`;
-  const values = attempt(() => {
+  const values = tryEvaluate(() => {
     const value = evaluateValue(workflow.return, scopeOf(state, frame.facts));
     return { value, report: workflow.report ? evaluateValue(workflow.report, scopeOf(state, frame.facts)) : value };
   });
@@ -67,53 +71,40 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
   return { ...values, failure };
 }
 
-/** A call holds no slot. Only worktrees are rationed by the run's limit, as each open call keeps one on disk. */
-export function startCalls(turn: Turn, index: number): void {
-  const { plan, state } = turn;
+/** A call holds no slot. The run's limit applies only to calls in worktrees, as each open one takes room on disk. */
+export function startCalls(transition: Transition, index: number): void {
+  const { plan, state } = transition;
   const run = at(state.phases, index);
-  const { spec, rank } = run.facts;
-  const { step } = spec;
-  const caller = at(state.frames, run.facts.frame);
-  const limit = Math.min(
-    spec.concurrency ?? Number.POSITIVE_INFINITY,
-    spec.isolation ? state.options.concurrency : Number.POSITIVE_INFINITY,
-  );
-  for (
-    let next = peek(run.queue);
-    next !== undefined && run.active < limit && step.form === "call";
-    next = peek(run.queue)
-  ) {
+  const { spec } = run.facts;
+  const limit = Math.min(spec.concurrency ?? Infinity, spec.isolation ? state.options.concurrency : Infinity);
+  for (let next = peek(run.queue); next !== undefined && run.active < limit; next = peek(run.queue)) {
     run.queue.head++;
     const task = at(state.tasks, next);
-    const { id, item, identity = "" } = task.facts;
-    const call = attempt(() => callOf(plan, step, scopeOf(state, caller.facts, item.value)));
+    const { item, context } = task.facts;
+    const call = tryEvaluate(() => callOf(plan, spec.step as CallStep, scopeOf(state, context.frame, item.value)));
     if (call instanceof EvaluationError) {
-      endWork(turn, next, { outcome: sessionDrop(call.message), stamp: "" });
+      dropWork(transition, next, call.message);
       continue;
     }
     run.active++;
     task.status = "running";
     const { trees, shares } = placementOf(state, task);
-    const names = { prefix: `${id}/`, path: `${caller.facts.path}${spec.id}/` };
-    const facts = { ...call, ...names, caller: next, rank: rank - lengthOf(call.workflow), identity, trees, shares };
-    task.callee = addFrame(turn, facts, caller.epoch);
+    const rank = run.facts.rank - call.workflow.phases.reduce((longest, phase) => Math.max(longest, phase.rank), 0);
+    task.callee = addFrame(transition, { ...call, caller: next, rank, trees, shares }, context.priorWritesHash);
   }
 }
 
-function lengthOf({ phases }: Workflow): number {
-  return phases.reduce((longest, { rank }) => Math.max(longest, rank), 0);
-}
-
-export function returnCall(turn: Turn, index: number): void {
-  const { facts, conclusion, epoch } = at(turn.state.frames, index);
+export function returnCall(transition: Transition, index: number): void {
+  const { facts, conclusion, priorWritesHash, lastWrite } = at(transition.state.frames, index);
   if (facts.caller === undefined || !conclusion) return;
-  const { site } = at(turn.state.tasks, facts.caller).facts;
-  freeSlot(turn, site);
+  const { context } = at(transition.state.tasks, facts.caller).facts;
+  freeSlot(transition, context);
   const message = `The called workflow "${facts.workflow.name}" failed. ${conclusion.failure}`;
-  endWork(turn, facts.caller, {
+  endWork(transition, facts.caller, {
     outcome: conclusion.failure
       ? { status: "dropped", problem: { code: "session", message, retryable: true } }
       : { status: "completed", result: conclusion.value },
-    stamp: epoch === site.after ? "" : epoch,
+    writeId: priorWritesHash === context.priorWritesHash ? undefined : priorWritesHash,
+    lastWrite,
   });
 }

@@ -2,19 +2,21 @@ import { Immer } from "immer";
 import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { Job } from "../contracts/job.ts";
+import { printAgentId } from "../identity/agent-id.ts";
 import { jobOf } from "./assignment.ts";
-import { endDelivery, endWork, releaseTask } from "./endings.ts";
+import { chargeBudget } from "./budget.ts";
+import { dropWork, endDelivery, endWork, releaseTask } from "./endings.ts";
+import type { Effect, EndedJob, Event, InternalEvent, ReuseDecision, Transition } from "./events.ts";
 import { streamItem } from "./expansion.ts";
 import { addFrame, openPhases, returnCall, startCalls } from "./frames.ts";
 import { beginPhase, settlePhase } from "./phases.ts";
-import { sessionDrop } from "./scope.ts";
-import { admit, claimSlots, freeSlot, pause } from "./slots.ts";
-import type { Chore, Effect, Event, Options, Recollection, State, Turn } from "./state.ts";
+import { claimSlots, freeSlot } from "./slots.ts";
+import type { Options, State } from "./state.ts";
 import { at, fixed } from "./table.ts";
 
 const immer = new Immer({ autoFreeze: false });
 
-const CHORES: Record<Chore, (turn: Turn, index: number, target: number) => void> = {
+const HANDLERS: Record<InternalEvent, (transition: Transition, index: number, target: number) => void> = {
   openPhases,
   beginPhase,
   settlePhase,
@@ -29,90 +31,92 @@ export function initialState(options: Options, { agents, cost } = { agents: 0, c
   return { options: fixed(options), frames: [], phases: [], tasks: [], ready: [], running: 0, agents, cost };
 }
 
-/** The run is over when no effect is left unanswered. */
+/** Gives the state after an event, and what the caller must now do. The run is over when no effect is unanswered. */
 export function interpret(plan: Plan, state: State, event: Event): [State, Effect[]] {
   const effects: Effect[] = [];
   const next = immer.produce(state, (draft: State) => {
-    const turn: Turn = { plan, state: draft, effects, agenda: [], recalls: [] };
-    accept(turn, event);
-    const jobs = fillSlots(turn);
-    if (turn.recalls.length > 0) effects.push({ type: "recall", tasks: turn.recalls });
+    const transition: Transition = { plan, state: draft, effects, agenda: [], undecided: [] };
+    accept(transition, event);
+    drainAgenda(transition);
+    const jobs = fillSlots(transition);
+    if (transition.undecided.length > 0) effects.push({ type: "decide-reuse", tasks: transition.undecided });
     if (jobs.length > 0) effects.push({ type: "start", jobs });
   });
   return [next, effects];
 }
 
-function accept(turn: Turn, event: Event): void {
-  const { plan, state } = turn;
+function accept(transition: Transition, event: Event): void {
+  const { plan, state } = transition;
   switch (event.type) {
     case "begin":
-      addFrame(
-        turn,
-        { workflow: plan, args: event.args, prefix: "", path: "", rank: 0, identity: "", trees: [], shares: [] },
-        "",
-      );
+      addFrame(transition, { workflow: plan, args: event.args, rank: 0, trees: [], shares: [] });
       break;
     case "ended":
       state.cost = event.cost;
-      for (const { task: index, outcome, stamp } of event.jobs) {
-        const task = at(state.tasks, index);
-        freeSlot(turn, task.facts.site);
-        if (outcome.status !== "interrupted") endWork(turn, index, { outcome, stamp });
-        else {
-          task.status = "waiting";
-          pause(state, outcome.pause ?? `${task.facts.id} was interrupted.`);
-        }
-      }
+      for (const job of event.jobs) endJob(transition, job);
       break;
-    case "recalled":
-      for (const answer of event.answers) recollect(turn, answer);
+    case "decided":
+      for (const decision of event.decisions) applyDecision(transition, decision);
       break;
     case "delivered":
-      endDelivery(turn, event.task, event.delivery);
+      endDelivery(transition, event.task, event.delivery);
       break;
     case "stop":
       if (!state.stop || event.stop.status === "cancelled") state.stop = event.stop;
   }
-  doChores(turn);
 }
 
-function recollect(turn: Turn, answer: Recollection): void {
-  if (answer.action === "block") {
-    pause(turn.state, answer.reason);
+function endJob(transition: Transition, { task: index, outcome, writeId, lastWrite }: EndedJob): void {
+  const { state } = transition;
+  const task = at(state.tasks, index);
+  freeSlot(transition, task.facts.context);
+  if (outcome.status !== "interrupted") endWork(transition, index, { outcome, writeId, lastWrite });
+  else {
+    task.status = "waiting";
+    state.stop ??= { status: "paused", reason: outcome.pause ?? `${printAgentId(task.facts.id)} was interrupted.` };
+  }
+}
+
+/** An item that still waits for earlier items is asked about again after them: one of them may redo a write. */
+function applyDecision(transition: Transition, decision: ReuseDecision): void {
+  const task = at(transition.state.tasks, decision.task);
+  if (decision.action === "block") {
+    transition.state.stop ??= { status: "paused", reason: decision.reason };
     return;
   }
-  if (answer.action === "reuse") endWork(turn, answer.task, answer.ending);
-  else at(turn.state.tasks, answer.task).continues = answer.action === "continue";
-  releaseTask(turn, answer.task);
+  if (decision.action !== "reuse") task.reuse = decision.action === "continue" ? "continue" : undefined;
+  else if (task.waits > 1) task.reuse = "ask-again";
+  else endWork(transition, decision.task, decision.ending);
+  releaseTask(transition, decision.task);
 }
 
-function doChores(turn: Turn): void {
-  for (const [chore, index, target = 0] of turn.agenda) CHORES[chore](turn, index, target);
-  turn.agenda.length = 0;
+function drainAgenda(transition: Transition): void {
+  for (const [event, index, target = 0] of transition.agenda) HANDLERS[event](transition, index, target);
+  transition.agenda.length = 0;
 }
 
-function fillSlots(turn: Turn): { task: number; job: Job }[] {
+function fillSlots(transition: Transition): { task: number; job: Job }[] {
   const jobs: { task: number; job: Job }[] = [];
-  for (let claimed = claimSlots(turn.state); claimed.length > 0; claimed = claimSlots(turn.state)) {
+  for (let claimed = claimSlots(transition.state); claimed.length > 0; claimed = claimSlots(transition.state)) {
     for (const task of claimed) {
-      const job = startJob(turn, task);
+      const job = startJob(transition, task);
       if (job) jobs.push({ task, job });
     }
-    doChores(turn);
+    drainAgenda(transition);
   }
   return jobs;
 }
 
 /** Gives the slot back if the job cannot be built or the budget is spent. */
-function startJob(turn: Turn, index: number): Job | undefined {
-  const { state } = turn;
+function startJob(transition: Transition, index: number): Job | undefined {
+  const { state } = transition;
   const task = at(state.tasks, index);
   const job = jobOf(state, task);
-  if (job instanceof EvaluationError) endWork(turn, index, { outcome: sessionDrop(job.message), stamp: "" });
-  else if (admit(state, job, task.continues)) {
+  if (job instanceof EvaluationError) dropWork(transition, index, job.message);
+  else if (!("agent" in job) || chargeBudget(state, task.reuse === "continue")) {
     task.status = "running";
     return job;
   }
-  freeSlot(turn, task.facts.site);
+  freeSlot(transition, task.facts.context);
   return undefined;
 }

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
+import type { Effect, Event } from "./events.ts";
 import { interpret } from "./interpret.ts";
-import type { Effect, Event, State } from "./state.ts";
+import type { State } from "./state.ts";
 
 /** Runs a plan as far as it goes when each effect is answered at once, or never. */
 export function play(

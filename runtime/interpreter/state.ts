@@ -1,23 +1,26 @@
 import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { Item } from "../../ir/evaluation/items.ts";
-import type { Phase, Plan, Step, Workflow } from "../../ir/plan/plan.ts";
+import type { Conditions } from "../../ir/plan/order.ts";
+import type { Phase, Step, Workflow } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
-import type { Evidence, Failure, Job, Outcome, Problem, Share, Tree } from "../contracts/job.ts";
+import type { Failure, Settled, Share, Tree } from "../contracts/job.ts";
+import type { AgentId } from "../identity/agent-id.ts";
 import type { Queue, Table } from "./table.ts";
 
-export interface Options {
+export interface Options extends Conditions {
   concurrency: number;
   maxAgents: number;
   maxCost?: number;
-  sequential: boolean;
-  sandbox: boolean;
   /** Lets an inserted absolute path below it stand in a write set. */
   cwd?: string;
-  /** Ask about each job before queueing it, as earlier work may stand for it. */
-  recall: boolean;
+  /** Before a job is queued, ask whether an earlier attempt can be reused for it. */
+  resuming: boolean;
 }
 
-/** Frames, phases and tasks refer to each other by their index in these tables. Frame 0 is the top workflow. */
+/**
+ * Frames, phases and tasks refer to each other by their index in these tables. Frame 0 is the top workflow. Each entry
+ * keeps what never changes under `facts`.
+ */
 export interface State {
   options: Readonly<Options>;
   frames: Table<Frame>;
@@ -33,21 +36,23 @@ export interface State {
   stop?: Stop;
 }
 
-export interface Stop {
-  status: "paused" | "cancelled";
-  reason: string;
-}
+export type Stop =
+  | { status: "paused" | "cancelled"; reason: string }
+  | { status: "paused"; limit: "maxAgents" | "maxCost"; used: number };
 
 /** One execution of one workflow. */
 export interface Frame {
   facts: Readonly<FrameFacts>;
-  /** Phases before `opened` have been let in, and `live` of them have not settled. */
+  /** The first `opened` phases have passed the gates before them, and `live` of those have not settled. */
   opened: number;
   live: number;
-  /** The last phase let in holds back all later ones until it settles. */
+  /** The last opened phase is a gate, so the next must wait until it settles. */
   gated: boolean;
-  /** Stands for every writer so far. */
-  epoch: string;
+  /** A hash of every write made so far, by its callers too. */
+  priorWritesHash: string;
+  /** The latest attempt in it that may have written, or -1. */
+  lastWrite: number;
+  /** A phase was lost, or a `require` was false. */
   lost: boolean;
   halted: boolean;
   conclusion?: Readonly<{ value: Json; report: Json; failure?: string }>;
@@ -57,13 +62,10 @@ export interface FrameFacts {
   workflow: Workflow;
   args: JsonObject;
   firstPhase: number;
+  /** The task that called it. */
   caller?: number;
-  /** What its agent ids begin with, and the same without positions. */
-  prefix: string;
-  path: string;
   /** The steps that remain in its callers once it ends. */
   rank: number;
-  identity: string;
   trees: Tree[];
   shares: Share[];
 }
@@ -75,38 +77,42 @@ export interface PhaseRun {
   waits: number;
   waiters: number[];
   streams: number[];
-  site?: Readonly<Site>;
+  /** Set when it begins, unless it is skipped. */
+  context?: Readonly<PhaseContext>;
   /** Item tasks, in the order in which they were found. `complete` once no more can come. */
   items: Table<number>;
   complete: boolean;
   unended: number;
+  /** Tasks that wait only for a slot, how many have one, and whether it stands in the state's `ready` list. */
   queue: Queue;
   active: number;
-  listed: boolean;
+  isReady: boolean;
+  /** How many of its items' worktrees have been delivered. */
   delivered: number;
   verdict?: PhaseVerdict;
   outputs?: Readonly<Outputs>;
 }
 
-/** What all the tasks of a phase that has begun share. */
-export interface Site {
+/** What all the tasks of one phase share. */
+export interface PhaseContext {
   /** The phase's index in the table. */
   phase: number;
   spec: Phase;
   frame: FrameFacts;
   /** The step, with what is the same for every item filled in. */
   step: Step;
-  /** The epoch in which the phase began. */
-  after: string;
+  /** The frame's, when the phase began. */
+  priorWritesHash: string;
 }
 
-/** Why a phase did not simply run. `taints` skips the phases that read it. */
+/** Why a phase did not simply run. `broken`: a reference could not be evaluated. `unmet`: its `require` was false. */
 export interface PhaseVerdict {
   kind: "skipped" | "lost" | "broken" | "unmet";
   reason: string;
-  taints: boolean;
+  skipsReaders: boolean;
 }
 
+/** What later phases read. */
 export type Outputs = {
   results: Json[];
   result: Json;
@@ -117,74 +123,39 @@ export type Outputs = {
 /** An item, or one voter on an item. It is a job unless it is a call or has voters. */
 export interface Task {
   facts: Readonly<TaskFacts>;
-  /** `worked`: its worktree awaits delivery. */
-  status: "waiting" | "running" | "worked" | "ended";
-  /** What it waits for before it is queued: the recall, and earlier items with overlapping writes. */
-  holds: number;
+  status: "waiting" | "running" | "undelivered" | "ended";
+  /** How many things it waits for before it is queued: a decision on reuse, and earlier items that write. */
+  waits: number;
+  /** The latest attempt that may have written in the items that it waited for, or -1. */
+  writeBefore: number;
   /** Voters follow their item in the table; this many have not ended. */
   voting: number;
-  /** It goes on from an earlier process, so it is no new agent. */
-  continues: boolean;
+  /** `continue`: it goes on from an earlier process, so it is no new agent. `ask-again`: see `applyDecision`. */
+  reuse?: "continue" | "ask-again";
+  /** The frame of its call. */
   callee?: number;
   ending?: Readonly<Ending>;
 }
 
 export interface TaskFacts {
-  id: string;
-  site: Site;
+  id: AgentId;
+  context: PhaseContext;
   item: Item;
   /** For a voter, its item. */
   parent?: number;
   /** The item of another phase that it came from. */
-  origin?: string;
+  origin?: AgentId;
   writes?: WriteSet;
-  /** Later items whose writes overlap its own. */
+  /** Later items that must wait for it to end. */
   followers?: number[];
-  /** For an item that may write: who it is, whatever its position. */
-  identity?: string;
+  /** In a phase that is not pure: the id of its worktree, and part of the ids of those in its call. */
+  treeId?: string;
 }
 
 export interface Ending {
   outcome: Settled;
-  /** Tells this execution from any other of the same job. Empty if nothing was executed, or a call wrote nothing. */
-  stamp: string;
+  /** Tells what it wrote from what any other execution of the same work wrote. */
+  writeId?: string;
+  /** The latest attempt in it that may have written. */
+  lastWrite?: number;
 }
-
-export type Settled = Evidence & ({ status: "completed"; result: Json } | { status: "dropped"; problem: Problem });
-
-export type Delivered =
-  | { status: "applied"; changed: string[] }
-  | { status: "conflict"; message: string; patch: string }
-  | { status: "kept"; patch?: string };
-
-export type Recollection = { task: number } & (
-  | { action: "run" | "continue" }
-  | { action: "reuse"; ending: Ending }
-  | { action: "block"; reason: string }
-);
-
-export type Event =
-  | { type: "begin"; args: JsonObject }
-  /** `cost` is all that the run has spent, by running agents too. */
-  | { type: "ended"; jobs: { task: number; outcome: Outcome; stamp: string }[]; cost: number }
-  | { type: "recalled"; answers: Recollection[] }
-  | { type: "delivered"; task: number; delivery: Delivered }
-  | { type: "stop"; stop: Stop };
-
-export type Effect =
-  | { type: "start"; jobs: { task: number; job: Job }[] }
-  | { type: "recall"; tasks: number[] }
-  | { type: "seal"; trees: Tree[] }
-  | { type: "deliver"; task: number; trees: Tree[]; shares: Share[]; apply: boolean };
-
-/** The handling of one event. Consequences go on the agenda, so no chain of phases deepens the stack. */
-export interface Turn {
-  plan: Plan;
-  state: State;
-  effects: Effect[];
-  agenda: [chore: Chore, index: number, target?: number][];
-  recalls: number[];
-}
-
-export type Chore =
-  "openPhases" | "beginPhase" | "settlePhase" | "startCalls" | "returnCall" | "streamItem" | "releaseTask";

@@ -1,9 +1,11 @@
+// Lists and queues that are cheap to change under Immer.
+
 /** Immer copies each array that it touches, so long lists are kept in chunks and a change copies one chunk. */
 export type Table<T> = T[][];
 
 const CHUNK = 128;
 
-/** Gives the index of the first new entry. Each access to a draft is slow, so entries are added many at a time. */
+/** Gives the index of the first new entry. Each access to an Immer draft is slow, so entries are added many at a time. */
 export function append<T>(table: Table<T>, values: T[]): number {
   const first = sizeOf(table);
   const room = (CHUNK - (first % CHUNK)) % CHUNK;

@@ -1,21 +1,20 @@
 import { canonical, isJsonObject } from "../../ir/common/json.ts";
-import { sumUsage } from "../contracts/job.ts";
-import type { Settled } from "./state.ts";
+import { type Settled, sumUsage } from "../contracts/job.ts";
 
 /** The lowest-numbered voter's outcome among a majority of all voters, dropped ones included. */
 export function tally(voters: Settled[], on: string): Settled {
-  const camps = new Map<string, Settled[]>();
+  const sides = new Map<string, Settled[]>();
   const absences: string[] = [];
   for (const voter of voters) {
     const result = voter.status === "completed" ? voter.result : null;
     const vote = isJsonObject(result) && Object.hasOwn(result, on) ? (result[on] ?? null) : null;
     if (vote === null) absences.push(voter.status === "dropped" ? voter.problem.code : `no ${on}`);
-    else camps.set(canonical(vote), [...(camps.get(canonical(vote)) ?? []), voter]);
+    else sides.set(canonical(vote), [...(sides.get(canonical(vote)) ?? []), voter]);
   }
-  const winner = [...camps.values()].find((camp) => camp.length * 2 > voters.length)?.[0];
+  const winner = [...sides.values()].find((side) => side.length * 2 > voters.length)?.[0];
   if (winner) return winner;
 
-  const counts = [...camps].map(([vote, camp]) => `${camp.length} for ${vote}`);
+  const counts = [...sides].map(([vote, side]) => `${side.length} for ${vote}`);
   if (absences.length > 0) counts.push(`${absences.length} did not vote (${[...new Set(absences)].join(", ")})`);
   const message = `No majority of ${voters.length} voters on "${on}": ${counts.join(", ")}.`;
   return {

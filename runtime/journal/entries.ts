@@ -1,58 +1,61 @@
+// The lines of a journal.
+
 import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { WritePattern } from "../../ir/writes/write-set.ts";
 import type { Route } from "../contracts/children.ts";
-import type { Job, Outcome, Usage } from "../contracts/job.ts";
+import type { Delivered, Job, Outcome, Usage } from "../contracts/job.ts";
 import type { RunStatus } from "../contracts/record.ts";
-import type { Delivered, Options } from "../interpreter/state.ts";
+import type { Options } from "../interpreter/state.ts";
 
-/** Covers the entries, the plan inside them and how a job's key is made. Old journals must always open. */
-export const JOURNAL_FORMAT = 1;
+/** Covers the entries, the plan inside them and all that `runtime/identity/` makes. Old journals must always open. */
+export const JOURNAL_FORMAT = 2;
 
 export type Entry =
-  | Header
-  | Session
+  | Begin
   | Started
   /** An interrupted attempt goes on. */
-  | { type: "continued"; stamp: number }
-  | { type: "turn"; stamp: number; usage: Usage }
+  | { type: "continued"; attemptId: number }
+  | { type: "turn"; attemptId: number; usage: Usage }
   /** Written before the file is changed. */
-  | { type: "wrote"; stamp: number; path: string }
-  | { type: "ended"; stamp: number; at: number; outcome: Outcome }
-  /** The same work now stands at another position. */
-  | { type: "moved"; stamp: number; id: string; phase: string }
-  /** These attempts no longer stand for their jobs, and these worktrees start anew. */
-  | { type: "forgot"; stamps: number[]; trees: string[]; why: string }
+  | { type: "wrote"; attemptId: number; path: string }
+  | { type: "ended"; attemptId: number; at: number; outcome: Outcome }
+  /** The same work now has another position. */
+  | { type: "moved"; attemptId: number; id: string; phase: string }
+  | Forgot
   | { type: "delivering"; tree: string; paths: string[] }
   | { type: "delivered"; tree: string; delivery: Delivered }
   | { type: "end"; at: number; status: RunStatus; reason?: string; files?: Json };
 
+/** The first line. It comes again where a later release takes the run up, and gives the format of what follows. */
 export interface Header {
   type: "run";
-  format: typeof JOURNAL_FORMAT;
+  format: number;
   runId: string;
   cwd: string;
   at: number;
 }
 
 /** One process takes up the run. */
-export interface Session {
+export interface Begin {
   type: "begin";
-  /** Absent when it is the previous session's. */
+  /** Absent when it is the previous process's. */
   plan?: Plan;
   /** As given, so that an edited default takes effect, and as bound. */
   given: JsonObject;
   args: JsonObject;
-  options: Omit<Options, "recall">;
+  options: Omit<Options, "resuming">;
   routes: [request: string, route: Route][];
   /** The files that its output is redirected to. */
   outputs?: string[];
+  /** The project's fingerprint. */
   files?: Json;
 }
 
 export interface Started {
   type: "started";
-  stamp: number;
+  /** Attempts are numbered from 0, in the order in which they start. */
+  attemptId: number;
   at: number;
   id: string;
   /** The phase's id, after those of the calls around it. */
@@ -61,6 +64,14 @@ export interface Started {
   form: Job["form"];
   route?: Route;
   trees?: string[];
-  /** For a job that may write: which step and item it is, whatever its position and prompt, the same of the calls around it, and its declared set. */
-  writer?: { slot: string; calls?: string[]; patterns?: WritePattern[] };
+  /** For a job that may write: its item identity, those of the calls around it, and its declared set. */
+  writer?: { itemIdentity: string; calls?: string[]; patterns?: WritePattern[] };
+}
+
+/** These attempts may no longer be reused, and these worktrees start anew. */
+export interface Forgot {
+  type: "forgot";
+  attemptIds: number[];
+  trees: string[];
+  why: string;
 }

@@ -1,58 +1,73 @@
 import type { Json } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
-import { type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
-import type { Delivered } from "../interpreter/state.ts";
-import type { Entry, Header, Session, Started } from "./entries.ts";
+import { type Delivered, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
+import type { Ending } from "../interpreter/state.ts";
+import type { Begin, Entry, Forgot, Header, Started } from "./entries.ts";
 
 /** One execution of one job, over however many processes it took. */
 export interface Attempt {
   started: Started;
   id: string;
   phase: string;
-  /** The last session that worked on it. */
-  session: number;
+  /** The last process that worked on it, counted from 1. */
+  process: number;
   usage?: Usage;
   changed?: string[];
   outcome?: Outcome;
   endedAt?: number;
-  /** Why it no longer stands for its job. */
+  /** Why it may no longer be reused. */
   forgotten?: string;
 }
 
 /** What a journal's entries add up to. A live run and a reader fold them in the same way. */
 export class History {
   readonly header: Header;
-  readonly attempts: Attempt[] = [];
-  readonly deliveries = new Map<string, Delivered>();
-  sessions = 0;
+  attempts: Attempt[] = [];
+  deliveries = new Map<string, Delivered>();
+  /** How many processes have taken the run up. */
+  processes = 0;
   end: Extract<Entry, { type: "end" }> | undefined;
   agents = 0;
   cost = 0;
   keepsPatch = false;
-  /** The plan or some result has changed, so work may stand at another position than it did. */
-  shifted = false;
+  /** Attempts that may have written and were then forgotten, each with how many attempts had started by then. */
+  redoneWrites: { attemptId: number; started: number }[] = [];
+  /** The plan or some result has changed, so work may have another position than it had. */
+  mayHaveMoved = false;
   /** The project's files when last seen, and the paths that the run has changed since. */
   files: { seen?: Json; changed: Set<string> } = { changed: new Set() };
 
-  #session: (Session & { plan: Plan }) | undefined;
+  #current: (Begin & { plan: Plan }) | undefined;
 
   constructor(header: Header) {
     this.header = header;
   }
 
-  get session(): Session & { plan: Plan } {
-    if (!this.#session) throw new Error("The run has not begun.");
-    return this.#session;
+  /** What the latest process began with. */
+  get current(): Begin & { plan: Plan } {
+    if (!this.#current) throw new Error("The run has not begun.");
+    return this.#current;
   }
 
   get usage(): Usage {
     return sumUsage(this.attempts.map(({ usage }) => usage));
   }
 
-  attempt(stamp: number): Attempt {
-    const attempt = this.attempts[stamp];
-    if (!attempt) throw new Error(`it names attempt ${stamp}, which never started`);
+  attempt(attemptId: number): Attempt {
+    const attempt = this.attempts[attemptId];
+    if (!attempt) throw new Error(`it names attempt ${attemptId}, which never started`);
     return attempt;
+  }
+
+  /** A copy with more entries, for looking ahead. This history stays as it is. */
+  after(entries: (Begin | Forgot)[]): History {
+    const copy = Object.assign(new History(this.header), this);
+    copy.#current = this.#current;
+    copy.attempts = this.attempts.map((attempt) => ({ ...attempt }));
+    copy.deliveries = new Map(this.deliveries);
+    copy.redoneWrites = [...this.redoneWrites];
+    for (const entry of entries) copy.apply(entry);
+    return copy;
   }
 
   apply(entry: Entry): void {
@@ -61,29 +76,31 @@ export class History {
         this.#begin(entry);
         break;
       case "started":
-        this.attempts.push({ started: entry, id: entry.id, phase: entry.phase, session: this.sessions });
+        this.attempts.push({ started: entry, id: entry.id, phase: entry.phase, process: this.processes });
         if (entry.form === "prompt") this.agents++;
         for (const tree of entry.trees ?? []) this.deliveries.delete(tree);
         break;
       case "continued":
-        Object.assign(this.attempt(entry.stamp), { session: this.sessions, outcome: undefined, endedAt: undefined });
+        Object.assign(this.attempt(entry.attemptId), {
+          process: this.processes,
+          outcome: undefined,
+          endedAt: undefined,
+        });
         break;
       case "turn":
-        this.#spend(entry.stamp, sumUsage([this.attempt(entry.stamp).usage, entry.usage]));
+        this.#spend(entry.attemptId, sumUsage([this.attempt(entry.attemptId).usage, entry.usage]));
         break;
       case "wrote":
-        this.#changed(this.attempt(entry.stamp), [entry.path]);
+        this.#changed(this.attempt(entry.attemptId), [entry.path]);
         break;
       case "ended":
         this.#ended(entry);
         break;
       case "moved":
-        Object.assign(this.attempt(entry.stamp), { id: entry.id, phase: entry.phase });
+        Object.assign(this.attempt(entry.attemptId), { id: entry.id, phase: entry.phase });
         break;
       case "forgot":
-        for (const stamp of entry.stamps) this.attempt(stamp).forgotten = entry.why;
-        for (const tree of entry.trees) this.deliveries.delete(tree);
-        this.shifted = true;
+        this.#forget(entry);
         break;
       case "delivering":
         for (const path of entry.paths) this.files.changed.add(path);
@@ -97,32 +114,42 @@ export class History {
         if (entry.files !== undefined) this.files = { seen: entry.files, changed: new Set() };
         break;
       default:
-        throw new Error(`an entry of type "${entry.type}" does not belong there`);
+        throw new Error(`an entry of type "${(entry as Entry).type}" does not belong there`);
     }
   }
 
-  #begin(entry: Session): void {
-    const plan = entry.plan ?? this.#session?.plan;
+  #begin(entry: Begin): void {
+    const plan = entry.plan ?? this.#current?.plan;
     if (!plan) throw new Error("it has no plan");
-    const before = this.#session;
-    this.shifted ||=
+    const before = this.#current;
+    this.mayHaveMoved ||=
       before !== undefined && (plan !== before.plan || JSON.stringify(entry.routes) !== JSON.stringify(before.routes));
-    this.#session = { ...entry, plan };
-    this.sessions++;
+    this.#current = { ...entry, plan };
+    this.processes++;
     this.end = undefined;
     this.files = { seen: entry.files, changed: new Set() };
   }
 
-  #ended({ stamp, at, outcome }: Extract<Entry, { type: "ended" }>): void {
-    const attempt = this.attempt(stamp);
+  #forget({ attemptIds, trees, why }: Forgot): void {
+    for (const attemptId of attemptIds) {
+      const attempt = this.attempt(attemptId);
+      attempt.forgotten = why;
+      if (attempt.started.writer) this.redoneWrites.push({ attemptId, started: this.attempts.length });
+    }
+    for (const tree of trees) this.deliveries.delete(tree);
+    this.mayHaveMoved = true;
+  }
+
+  #ended({ attemptId, at, outcome }: Extract<Entry, { type: "ended" }>): void {
+    const attempt = this.attempt(attemptId);
     attempt.outcome = outcome;
     attempt.endedAt = at;
-    if (outcome.usage) this.#spend(stamp, outcome.usage);
+    if (outcome.usage) this.#spend(attemptId, outcome.usage);
     if (outcome.changed) this.#changed(attempt, outcome.changed);
   }
 
-  #spend(stamp: number, total: Usage): void {
-    const attempt = this.attempt(stamp);
+  #spend(attemptId: number, total: Usage): void {
+    const attempt = this.attempt(attemptId);
     this.cost += total.cost - (attempt.usage?.cost ?? 0);
     attempt.usage = total;
   }
@@ -134,4 +161,9 @@ export class History {
       if (!attempt.started.trees) this.files.changed.add(path);
     }
   }
+}
+
+/** How the interpreter knows what an attempt may have written. */
+export function writeOf({ started: { attemptId, writer } }: Attempt): Pick<Ending, "writeId" | "lastWrite"> {
+  return { writeId: String(attemptId), lastWrite: writer && attemptId };
 }

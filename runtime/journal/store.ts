@@ -1,6 +1,8 @@
+// The folder of a project's runs, and the files in each run's folder beside its journal.
+
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Refusal } from "../contracts/job.ts";
 import type { RunRecord, RunSummary } from "../contracts/record.ts";
 import { journalPath } from "./journal.ts";
@@ -15,11 +17,9 @@ export function newRunId(now: number): string {
   return `${date}-${time}-${(now % 1000).toString(16).padStart(3, "0")}${randomBytes(2).toString("hex").slice(1)}`;
 }
 
-export function makeRunDir(store: string, runId: string): string {
-  const dir = join(store, runId);
-  mkdirSync(store, { recursive: true, mode: 0o700 });
+export function makeRunDir(dir: string): void {
+  mkdirSync(dirname(dir), { recursive: true, mode: 0o700 });
   mkdirSync(dir, { mode: 0o700 });
-  return dir;
 }
 
 /** Newest first. */

@@ -1,6 +1,7 @@
 // Classifies errors from providers and from Pi: which drop the agent, and which pause the run.
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { FailureCode, Verdict } from "../contracts/job.ts";
+import type { FailureCode } from "../../ir/common/vocabulary.ts";
+import type { Verdict } from "../contracts/job.ts";
 import { ExtensionFailure } from "./extensions.ts";
 import type { PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";

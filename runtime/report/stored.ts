@@ -1,21 +1,23 @@
+// Reads runs back from their folders.
+
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal, sumUsage } from "../contracts/job.ts";
 import type { RunRecord, RunSummary } from "../contracts/record.ts";
-import type { Session } from "../journal/entries.ts";
+import type { Begin } from "../journal/entries.ts";
 import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
 import { replay } from "../resume/replay.ts";
-import { headingOf, noteAttempt, recordOf } from "./aggregate.ts";
+import { headingOf, noteAttempt, recordOf } from "./record.ts";
 import { countsOf } from "./view.ts";
 
 interface StoredRun {
   record: RunRecord;
   plan: Plan;
   /** Those of the last process that ran it. */
-  options: Session["options"];
+  options: Begin["options"];
 }
 
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
@@ -31,11 +33,11 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
     { ...headingOf(history), status, reason: history.end?.reason, path },
     (task, agent) => {
       const attempt = matches.get(task)?.attempt;
-      if (status === "running" && attempt?.session === history.sessions && !attempt.outcome) agent.status = "running";
+      if (status === "running" && attempt?.process === history.processes && !attempt.outcome) agent.status = "running";
       noteAttempt(agent, attempt, history);
     },
   );
-  return { record, plan: history.session.plan, options: history.session.options };
+  return { record, plan: history.current.plan, options: history.current.options };
 }
 
 /** Newest first. A run whose journal cannot be read is listed with the reason. */

@@ -1,9 +1,20 @@
-import { render } from "../../ir/evaluation/evaluate.ts";
+// Turns the interpreter's state into what progress displays draw.
+
+import { isCall, type JobStep } from "../../ir/plan/steps.ts";
 import type { AgentView, Counts, PhaseView, RunView } from "../contracts/record.ts";
-import { attempt, itemsInOrder, phasesOf, scopeOf } from "../interpreter/scope.ts";
+import { printAgentId } from "../identity/agent-id.ts";
+import {
+  calleeFrame,
+  isCompleted,
+  itemsInOrder,
+  jobsOf,
+  phasesOf,
+  summaryOf,
+  taskAt,
+  withCallers,
+} from "../interpreter/queries.ts";
+import { dropsOf } from "../interpreter/recoveries.ts";
 import type { PhaseRun, State, Task } from "../interpreter/state.ts";
-import { at, sizeOf } from "../interpreter/table.ts";
-import { dropsOf, isCompleted } from "./drops.ts";
 
 /** What is known of a job beyond the interpreter's state, such as its times. */
 export type Annotate = (task: number, agent: AgentView) => void;
@@ -11,23 +22,8 @@ export type Annotate = (task: number, agent: AgentView) => void;
 export type Heading = Omit<RunView, "phases" | "counts">;
 
 export function viewOf(state: State, heading: Heading, annotate: Annotate): RunView {
-  const phases = phasesOf(state, at(state.frames, 0)).map((run) => phaseView(state, run, annotate));
+  const phases = phasesOf(state).map((run) => phaseView(state, run, annotate));
   return { ...heading, counts: countsOf(phases.flatMap(({ agents }) => agents)), phases };
-}
-
-/** The jobs of an item: itself, its voters, or all those of the workflow that it calls. */
-export function jobsOf(state: State, index: number): number[] {
-  const { callee, facts } = at(state.tasks, index);
-  if (callee !== undefined) return phasesOf(state, at(state.frames, callee)).flatMap((run) => jobsOfPhase(state, run));
-  const { step } = facts.site;
-  if (step.form === "call") return [];
-  const hasVoters = index + 1 < sizeOf(state.tasks) && at(state.tasks, index + 1).facts.parent === index;
-  if (!hasVoters || step.form !== "prompt") return [index];
-  return Array.from({ length: step.votes?.count ?? 0 }, (_, voter) => index + 1 + voter);
-}
-
-export function jobsOfPhase(state: State, run: PhaseRun): number[] {
-  return itemsInOrder(state, run).flatMap(({ index }) => jobsOf(state, index));
 }
 
 function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {
@@ -56,24 +52,19 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
   if (run.verdict?.kind === "skipped") return "skipped";
   if (run.verdict && run.verdict.kind !== "lost") return "failed";
   if (dropped > 0) return dropped === total ? "dropped" : "partial";
-  const calleeDropped = ({ task: { callee } }: { task: Task }): boolean =>
-    callee !== undefined && dropsOf(state, at(state.frames, callee)).some(({ redone }) => !redone);
-  return run.facts.spec.step.form === "call" && itemsInOrder(state, run).some(calleeDropped) ? "partial" : "completed";
-}
-
-export function summaryOfTask(state: State, { facts }: Task): string {
-  const { step, frame } = facts.site;
-  const summary = attempt(() => render(step.summary, scopeOf(state, frame, facts.item.value)));
-  return typeof summary === "string" ? summary : facts.id;
+  const calls = isCall(run.facts.spec.step) ? itemsInOrder(state, run) : [];
+  const callees = calls.flatMap(({ task }) => calleeFrame(state, task) ?? []);
+  return callees.some((callee) => dropsOf(state, callee).some(({ redone }) => !redone)) ? "partial" : "completed";
 }
 
 function agentView(state: State, index: number, annotate: Annotate): AgentView {
-  const task = at(state.tasks, index);
+  const task = taskAt(state, index);
   const outcome = task.ending?.outcome;
   const agent: AgentView = {
-    id: task.facts.id,
-    form: task.facts.site.step.form === "command" ? "command" : "prompt",
-    summary: summaryOfTask(state, task),
+    id: printAgentId(task.facts.id),
+    voter: task.facts.id.voter,
+    form: (task.facts.context.step as JobStep).form,
+    summary: summaryOf(state, task),
     status: outcome?.status ?? (task.status === "running" ? "running" : "queued"),
     problem: outcome?.status === "dropped" ? outcome.problem : undefined,
     attempts: outcome?.attempts,
@@ -91,9 +82,7 @@ function agentView(state: State, index: number, annotate: Annotate): AgentView {
 
 /** What is changed in a worktree reaches the project only if every worktree on the way is delivered. */
 function reachedProject(state: State, task: Task): boolean {
-  const { spec, frame } = task.facts.site;
-  if (spec.isolation && !isCompleted(task)) return false;
-  return frame.caller === undefined || reachedProject(state, at(state.tasks, frame.caller));
+  return withCallers(state, task).every((each) => !each.facts.context.spec.isolation || isCompleted(each));
 }
 
 export function countsOf(agents: AgentView[]): Counts {

@@ -2,20 +2,22 @@ import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
 import type { State } from "../interpreter/state.ts";
 import type { History } from "../journal/history.ts";
-import { type Match, Memory } from "./memory.ts";
+import { AttemptMatcher, type Match } from "./attempt-matcher.ts";
 
 export interface Replay {
+  history: History;
   state: State;
+  /** By task. */
   matches: Map<number, Match>;
 }
 
-/** Where the history's latest session stands on recorded work alone. Nothing starts. */
+/** How far the latest plan gets on recorded work alone. Nothing starts. */
 export function replay(history: History, redo: string[] = []): Replay {
-  const { plan, args, options, routes } = history.session;
-  const memory = new Memory(history, new Map(routes), redo);
+  const { plan, args, options } = history.current;
+  const matcher = new AttemptMatcher(history, redo);
   const matches = new Map<number, Match>();
   const start: State = {
-    ...initialState({ ...options, concurrency: Number.POSITIVE_INFINITY, recall: true }),
+    ...initialState({ ...options, concurrency: Infinity, resuming: true }),
     stop: { status: "paused", reason: "Only recorded work is replayed." },
   };
   const state = play(plan, start, args, (effect, current) => {
@@ -23,10 +25,10 @@ export function replay(history: History, redo: string[] = []): Replay {
       const delivery = history.deliveries.get(effect.trees.at(-1)?.id ?? "");
       return delivery && { type: "delivered", task: effect.task, delivery };
     }
-    if (effect.type !== "recall") return undefined;
-    const found = memory.match(current, effect.tasks);
-    for (const match of found) matches.set(match.answer.task, match);
-    return { type: "recalled", answers: found.map(({ answer }) => answer) };
+    if (effect.type !== "decide-reuse") return undefined;
+    const found = matcher.match(current, effect.tasks);
+    for (const match of found) matches.set(match.decision.task, match);
+    return { type: "decided", decisions: found.map(({ decision }) => decision) };
   });
-  return { state, matches };
+  return { history, state, matches };
 }

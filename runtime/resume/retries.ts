@@ -1,78 +1,69 @@
-import { placementOf } from "../interpreter/assignment.ts";
-import { itemsInOrder, phasesOf } from "../interpreter/scope.ts";
-import type { Frame, PhaseRun } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
-import type { Entry } from "../journal/entries.ts";
+// Which of a stopped run's attempts a resume tries again without being asked.
+
+import { printAgentId } from "../identity/agent-id.ts";
+import {
+  calleeFrame,
+  isCompleted,
+  itemsInOrder,
+  jobsOf,
+  jobsOfPhase,
+  phasesOf,
+  topFrame,
+} from "../interpreter/queries.ts";
+import { redoneIn } from "../interpreter/recoveries.ts";
+import type { Frame, PhaseRun, Task } from "../interpreter/state.ts";
+import type { Forgot } from "../journal/entries.ts";
 import type { Attempt, History } from "../journal/history.ts";
-import { isCompleted, redoneIn } from "../report/drops.ts";
-import { jobsOf, jobsOfPhase } from "../report/view.ts";
 import type { Replay } from "./replay.ts";
 
-export type Forgetting = Extract<Entry, { type: "forgot" }>;
-
-/** A worktree starts anew once work in it is forgotten and none of its other attempts stands. */
-export function forgetting(history: History, attempts: Attempt[], why: string): Forgetting[] {
+/** The entry that forgets these attempts. A worktree starts anew once all of its attempts are forgotten. */
+export function forget(history: History, attempts: Attempt[], why: string): Forgot[] {
   if (attempts.length === 0) return [];
-  const going = new Set(attempts);
+  const ids = new Set(attempts.map(({ started }) => started.attemptId));
   const trees = new Set(attempts.flatMap(({ started }) => started.trees ?? []));
-  for (const other of trees.size > 0 ? history.attempts : []) {
-    if (!other.forgotten && !going.has(other)) for (const tree of other.started.trees ?? []) trees.delete(tree);
+  for (const { forgotten, started } of trees.size > 0 ? history.attempts : []) {
+    if (!forgotten && !ids.has(started.attemptId)) for (const tree of started.trees ?? []) trees.delete(tree);
   }
-  return [{ type: "forgot", stamps: attempts.map(({ started }) => started.stamp), trees: [...trees], why }];
+  return [{ type: "forgot", attemptIds: [...ids], trees: [...trees], why }];
 }
 
-/** The work that a resume tries again unasked, given where the run stopped. */
-export function retriesOf(history: History, replay: Replay): Forgetting[] {
-  const retries = new Retries(history, replay);
-  retries.inFrame(at(replay.state.frames, 0));
-  return [
-    ...forgetting(history, retries.dropped, "it was dropped"),
-    ...forgetting(history, retries.unmet, "its phase's `require` was false"),
-    ...forgetting(history, retries.conflicted, "its patch did not apply"),
-  ];
-}
+export function retriesOf({ history, state, matches }: Replay): Forgot[] {
+  const found = { dropped: [] as Attempt[][], unmet: [] as Attempt[][], conflicted: [] as Attempt[][] };
+  const attemptsOf = (jobs: number[]) => jobs.flatMap((job) => matches.get(job)?.attempt ?? []);
+  const hasWriter = (attempts: Attempt[]) => attempts.some(({ started }) => started.writer);
 
-class Retries {
-  readonly dropped: Attempt[] = [];
-  readonly unmet: Attempt[] = [];
-  readonly conflicted: Attempt[] = [];
-  readonly #history: History;
-  readonly #replay: Replay;
-
-  constructor(history: History, replay: Replay) {
-    this.#history = history;
-    this.#replay = replay;
-  }
-
-  /** Goes backwards, and stops at the last writer that started: what came before it stands as it is. */
-  inFrame(frame: Frame): void {
-    const { state } = this.#replay;
+  /** Goes backwards, and stops at the last writer that started: what came before it stays as it is. */
+  function searchFrame(frame: Frame): void {
     const redone = redoneIn(state, frame);
     for (const run of phasesOf(state, frame).toReversed()) {
-      const attempts = this.#attempts(jobsOfPhase(state, run));
-      if (run.verdict?.kind === "unmet") for (const attempt of attempts) this.unmet.push(attempt);
-      else this.#inPhase(run, redone);
-      if (attempts.some(({ started }) => started.writer)) return;
+      const attempts = attemptsOf(jobsOfPhase(state, run));
+      if (run.verdict?.kind === "unmet") found.unmet.push(attempts);
+      else searchPhase(run, redone);
+      if (hasWriter(attempts)) return;
     }
   }
 
-  #inPhase(run: PhaseRun, redone: Set<string>): void {
-    const { state } = this.#replay;
+  function searchPhase(run: PhaseRun, redone: Set<string>): void {
     const { concurrency, isolation } = run.facts.spec;
     for (const { index, task } of itemsInOrder(state, run).toReversed()) {
-      const attempts = this.#attempts(jobsOf(state, index));
-      const tree = isolation && placementOf(state, task).trees.at(-1)?.id;
-      if (!redone.has(task.facts.id)) {
-        if (tree && this.#history.deliveries.get(tree)?.status === "conflict") this.conflicted.push(...attempts);
-        else if (task.callee !== undefined) this.inFrame(at(state.frames, task.callee));
-        else if (!isCompleted(task))
-          this.dropped.push(...attempts.filter(({ outcome }) => outcome?.status === "dropped"));
-      }
-      if (concurrency === 1 && !isolation && attempts.some(({ started }) => started.writer)) return;
+      const attempts = attemptsOf(jobsOf(state, index));
+      if (!redone.has(printAgentId(task.facts.id))) searchItem(task, attempts);
+      if (concurrency === 1 && !isolation && hasWriter(attempts)) return;
     }
   }
 
-  #attempts(jobs: number[]): Attempt[] {
-    return jobs.flatMap((job) => this.#replay.matches.get(job)?.attempt ?? []);
+  function searchItem(task: Task, attempts: Attempt[]): void {
+    const tree = task.facts.context.spec.isolation && task.facts.treeId;
+    const callee = calleeFrame(state, task);
+    if (tree && history.deliveries.get(tree)?.status === "conflict") found.conflicted.push(attempts);
+    else if (callee) searchFrame(callee);
+    else if (!isCompleted(task)) found.dropped.push(attempts.filter(({ outcome }) => outcome?.status === "dropped"));
   }
+
+  searchFrame(topFrame(state));
+  return [
+    ...forget(history, found.dropped.flat(), "it was dropped"),
+    ...forget(history, found.unmet.flat(), "its phase's `require` was false"),
+    ...forget(history, found.conflicted.flat(), "its patch did not apply"),
+  ];
 }

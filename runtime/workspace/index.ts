@@ -3,15 +3,15 @@ import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { Share, Tree } from "../contracts/job.ts";
 import type { Workspace } from "../contracts/workspace.ts";
+import { checkWorkspace } from "./check.ts";
 import { runCommand } from "./command.ts";
 import { claimKeys, JobFence } from "./fence.ts";
 import { findSandbox } from "./sandbox/index.ts";
 import { realPath } from "./system/paths.ts";
+import { outputFiles, without } from "./tree/exceptions.ts";
+import { changedSince, fingerprint } from "./tree/fingerprint.ts";
 import { WorkDir } from "./tree/work-dir.ts";
 import { Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
-
-export { checkWorkspace } from "./check.ts";
-export { changedSince, fingerprint } from "./tree/fingerprint.ts";
 
 /** `dir` is the run's private folder. Nothing is looked at or made until a job needs it. */
 export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string; sandbox: boolean }): Workspace {
@@ -35,6 +35,10 @@ export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string;
   };
 
   return {
+    check: (plan) => checkWorkspace(plan, { cwd, sandbox }),
+    fingerprint: () => fingerprint(cwd),
+    changedSince: async (before, except) => without(except, project.real, await changedSince(cwd, before)),
+    outputFiles,
     async enter(job, { signal, onWrite }) {
       const id = job.trees.at(-1)?.id;
       const trees = id === undefined ? undefined : await worktrees();

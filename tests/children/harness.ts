@@ -38,7 +38,7 @@ export function jobFor({ job, resume, signal, ...spec }: Assignment = {}): Agent
     id: "work/0",
     summary: "Count the things",
     prompt: "How many are there?",
-    after: "",
+    priorWritesHash: "",
     writes: { kind: "nothing", declared: false },
     trees: [],
     shares: [],

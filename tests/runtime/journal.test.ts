@@ -54,7 +54,11 @@ it("lists a run that is going on as running", async () => {
 
 it.each([
   ["a damaged line", (text) => text.replace('"type":"started"', "garbage"), "journal.jsonl, line 3"],
-  ["a later format", (text) => text.replace('"format":1', '"format":99'), "format 99 and this Ultra reads format 1"],
+  [
+    "a later format",
+    (text) => text.replace('"format":2', '"format":99'),
+    "format 99 and this Ultra reads up to format 2",
+  ],
 ])("refuses a journal with %s, and leaves it as it is", async (_name, damage, message) => {
   bench.answer = () => dropped();
   const path = journalOf(await bench.run(plan()));
@@ -97,14 +101,26 @@ it("pauses when the disk fills, and a resume pays only for what was not recorded
   expect([(await bench.resume()).status, bench.requests.length]).toEqual(["completed", 100 - recorded]);
 });
 
-it("opens and resumes a stored journal of format 1", async () => {
-  cpSync(join(import.meta.dirname, "fixtures/format-1"), bench.environment.store, { recursive: true });
+function restore(fixture) {
+  cpSync(join(import.meta.dirname, "fixtures", fixture), bench.environment.store, { recursive: true });
   const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
   writeFileSync(path, readFileSync(path, "utf8").replaceAll("/project", bench.environment.cwd));
+}
+
+it("opens and resumes a stored journal of format 1", async () => {
+  restore("format-1");
   const { record } = await readRun(bench.environment.store, "last");
   expect(record).toMatchObject({ status: "interrupted", counts: { completed: 11, queued: 1 } });
 
   bench.answer = () => done("finished");
   expect(await bench.resume()).toMatchObject({ status: "completed", value: ["finished"], counts: { reused: 11 } });
   expect(bench.requests.map(({ job, session }) => [job.id, session.resume])).toEqual([["sum", true]]);
+});
+
+it("repeats nothing of the commands and ordered fan-outs in a journal of format 1, and reads it again", async () => {
+  restore("format-1-ordered");
+  const record = await bench.resume();
+  expect([record.status, record.counts.reused, bench.started()]).toEqual(["completed", 8, ["each/2/fix"]]);
+  expect(readdirSync(bench.environment.cwd)).toEqual([]);
+  expect((await readRun(bench.environment.store, "last")).record).toEqual(record);
 });

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { explainResume } from "../../runtime/run.ts";
 import { done, dropped, fanout, openBench, planOf, single, USAGE, untilAborted, WRITER } from "./support/harness.ts";
 
 const LIST = { schema: { type: "array", items: { type: "string" } } };
@@ -14,7 +13,7 @@ beforeEach(() => {
 });
 afterEach(() => bench.remove());
 
-const explain = (request = {}) => explainResume({ run: "last", ...request }, bench.environment);
+const explain = (request = {}) => bench.explain(request);
 const actions = ({ work }) => work.map(({ id, action, why }) => `${id} ${action}: ${why}`);
 
 describe("limits", () => {
@@ -217,4 +216,38 @@ it("drops a step whose prompt is longer than any text, and can still resume", as
   );
   expect(record.dropped).toMatchObject([{ agentId: "sum", message: expect.stringContaining("more than one text") }]);
   expect((await bench.resume()).status).toBe("failed");
+});
+
+describe("an ordered fan-out", () => {
+  const callees = {
+    change: { phases: [single("look", "Look"), single("fix", "Fix {args.how}", {}, WRITER)] },
+  };
+  const calls = (first) => {
+    const step = { summary: "Each", workflow: "change", args: { how: "{item}" } };
+    return planOf({ phases: [{ id: "each", kind: "fanout", over: [first, "b"], concurrency: 1, step }] }, callees);
+  };
+
+  it("runs again the later items that came after a redone write", async () => {
+    await bench.run(calls("a"));
+    await bench.resume({ plan: calls("a, better"), redo: ["each/fix"] });
+    expect(bench.started().slice(-3)).toEqual(["each/0/fix", "each/1/look", "each/1/fix"]);
+  });
+
+  it("does not reuse that work in a later process either", async () => {
+    const writers = (first) =>
+      planOf({ phases: [fanout("fix", [first, "b"], "Fix {item}", { concurrency: 1 }, WRITER)] });
+    await bench.run(writers("a"));
+    const paused = await bench.resume({ plan: writers("a, better"), redo: ["fix"], limits: { maxAgents: 3 } });
+    expect([paused.status, bench.started()]).toEqual(["paused", ["fix/0"]]);
+    await expect(bench.resume({ limits: { maxAgents: 9 } })).resolves.toMatchObject({ status: "completed" });
+    expect(bench.started()).toEqual(["fix/1"]);
+  });
+
+  it("keeps the earlier items when a later one is redone", async () => {
+    const writers = (last) =>
+      planOf({ phases: [fanout("fix", ["a", last], "Fix {item}", { concurrency: 1 }, WRITER)] });
+    await bench.run(writers("b"));
+    await bench.resume({ plan: writers("b, better"), redo: ["fix"] });
+    expect(bench.started()).toEqual(["fix/1"]);
+  });
 });

@@ -72,7 +72,7 @@ async function agreesWithReference(drawn, sabotage = () => {}) {
       value: expected.value,
       phases: expected.phases.map(({ results, failures }) => ({ results, failures })),
     });
-    const ended = entriesOf(record).flatMap(({ type, stamp }) => (type === "ended" ? [stamp] : []));
+    const ended = entriesOf(record).flatMap(({ type, attemptId }) => (type === "ended" ? [attemptId] : []));
     expect(ended.sort((a, b) => a - b)).toEqual(expected.agents.map((_, stamp) => stamp));
     expect(record.phases.flatMap(({ agents }) => agents.map(({ id }) => id))).toEqual(
       expected.agents.map(({ id }) => id),

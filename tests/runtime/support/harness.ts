@@ -2,7 +2,10 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { compile } from "../../../ir/compile.ts";
-import { resumeRun, startRun } from "../../../runtime/run.ts";
+import { explainResume, resumeRun } from "../../../runtime/driver/resume.ts";
+import { startRun } from "../../../runtime/driver/start.ts";
+import { LOCAL } from "../../../runtime/run.ts";
+import { inMemory } from "./in-memory.ts";
 
 export const USAGE = { input: 10, output: 5, cacheRead: 0, cacheWrite: 0, cost: 0.01 };
 export const done = (result) => ({ status: "completed", result, attempts: 1, usage: { ...USAGE } });
@@ -25,20 +28,23 @@ export const fanout = (id, over, prompt, more = {}, step = {}) => ({
 });
 export const WRITER = { tools: ["read", "edit"] };
 
-export function planOf(workflow, callees = {}) {
+export function planOf(workflow, callees = {}, roles = {}) {
   const { plan, diagnostics } = compile(JSON.stringify({ name: "sample", ...workflow }), {
     workflow: (name) => callees[name] && { file: `${name}.json`, text: JSON.stringify({ name, ...callees[name] }) },
     workflowNames: () => Object.keys(callees),
-    role: () => undefined,
-    roleNames: () => [],
+    role: (name) => roles[name] && { name, file: `${name}.md`, ...roles[name] },
+    roleNames: () => Object.keys(roles),
   });
   if (plan) return plan;
   const errors = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
   throw new Error(`${errors.join("\n")}\n${JSON.stringify({ workflow, callees })}`);
 }
 
-/** A project and its store, whose children are a function from a job to its outcome. */
-export function openBench(answer = (job) => done(`answer to ${job.prompt}`)) {
+/**
+ * A project and its store, whose children are a function from a job to its outcome. With `simulated`, that function
+ * answers commands too, and worktrees exist only in memory.
+ */
+export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { simulated = false } = {}) {
   const root = mkdtempSync(join(tmpdir(), "ultra-run-"));
   const bench = {
     answer,
@@ -72,14 +78,20 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`)) {
       }),
     },
     start: (plan, { args = {}, sequential = false, ...limits } = {}) =>
-      startRun({ plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, ...limits } }, bench.environment),
+      startRun(
+        bench.backend,
+        { plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, ...limits } },
+        bench.environment,
+      ),
     run: async (plan, options) => (await bench.start(plan, options)).done,
     resume: async (request = {}) => {
       bench.requests = [];
-      return (await resumeRun({ run: "last", ...request }, bench.environment)).done;
+      return (await resumeRun(bench.backend, { run: "last", ...request }, bench.environment)).done;
     },
+    explain: (request = {}) => explainResume(bench.backend, { run: "last", ...request }, bench.environment),
     remove: () => rmSync(root, { recursive: true, force: true }),
   };
+  bench.backend = simulated ? inMemory(bench) : LOCAL;
   return bench;
 }
 

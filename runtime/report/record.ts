@@ -1,10 +1,10 @@
-import type { AgentView, RunRecord } from "../contracts/record.ts";
-import { itemsInOrder, outputsOf } from "../interpreter/scope.ts";
+import type { AgentView, PhaseView, RunRecord } from "../contracts/record.ts";
+import { outputsSoFar, phasesOf, topFrame } from "../interpreter/queries.ts";
+import { dropsOf } from "../interpreter/recoveries.ts";
 import type { State } from "../interpreter/state.ts";
-import { at } from "../interpreter/table.ts";
 import type { Attempt, History } from "../journal/history.ts";
 import { cutsOf } from "./cuts.ts";
-import { dropsOf, outcomeOf } from "./drops.ts";
+import { statusOf } from "./status.ts";
 import { type Annotate, type Heading, viewOf } from "./view.ts";
 
 /** Without a `status` in the heading, the run has stopped and its state decides. */
@@ -13,11 +13,11 @@ export function recordOf(
   heading: Omit<Heading, "status"> & Partial<Heading> & Pick<RunRecord, "path">,
   annotate: Annotate,
 ): RunRecord {
-  const { conclusion, facts } = at(state.frames, 0);
+  const { conclusion, facts } = topFrame(state);
   const dropped = dropsOf(state);
   const { status, reason } = heading.status
     ? { status: heading.status, reason: heading.reason }
-    : outcomeOf(state, dropped);
+    : statusOf(state, dropped);
   const { runId, workflow, path, ...rest } = heading;
   const { phases, ...view } = viewOf(state, { runId, workflow, status, reason, ...rest }, annotate);
   return {
@@ -27,20 +27,19 @@ export function recordOf(
     cuts: cutsOf(state),
     report: conclusion?.report ?? null,
     value: conclusion?.value ?? null,
-    phases: phases.map((phase, index) => {
-      const run = at(state.phases, index);
-      const { results, completed, failures } = run.outputs ?? outputsOf(run, itemsInOrder(state, run));
-      return { ...phase, results, completed, failures };
+    phases: phasesOf(state).map((run, index) => {
+      const { results, completed, failures } = outputsSoFar(state, run);
+      return { ...(phases[index] as PhaseView), results, completed, failures };
     }),
     path,
   };
 }
 
 export function headingOf(history: History): Omit<Heading, "status"> {
-  const { header, session, end, usage } = history;
+  const { header, current, end, usage } = history;
   return {
     runId: header.runId,
-    workflow: session.plan.name,
+    workflow: current.plan.name,
     dryRun: false,
     startedAt: header.at,
     endedAt: end?.at,
@@ -48,6 +47,7 @@ export function headingOf(history: History): Omit<Heading, "status"> {
   };
 }
 
+/** Adds what only the journal knows to an agent's view. */
 export function noteAttempt(agent: AgentView, attempt: Attempt | undefined, history: History): void {
   if (!attempt) return;
   agent.startedAt = attempt.started.at;
@@ -57,5 +57,5 @@ export function noteAttempt(agent: AgentView, attempt: Attempt | undefined, hist
   agent.usage ??= attempt.usage;
   agent.sessionFile ??= attempt.outcome?.sessionFile;
   agent.changed ??= attempt.changed && [...new Set(attempt.changed)];
-  if (attempt.session < history.sessions && agent.status !== "queued") agent.reused = true;
+  if (attempt.process < history.processes && agent.status !== "queued") agent.reused = true;
 }

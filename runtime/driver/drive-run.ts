@@ -2,45 +2,36 @@ import type { RunRecord, RunStatus } from "../contracts/record.ts";
 import type { Environment, RunHandle } from "../contracts/requests.ts";
 import { journalPath } from "../journal/journal.ts";
 import { prune, recordPath, saveRecord } from "../journal/store.ts";
-import { headingOf, recordOf } from "../report/aggregate.ts";
+import { headingOf, recordOf } from "../report/record.ts";
+import { stopReason } from "../report/status.ts";
 import { viewOf } from "../report/view.ts";
-import { fingerprint } from "../workspace/index.ts";
 import { Driver } from "./driver.ts";
-import type { Parts } from "./executor.ts";
+import { type RunServices, release } from "./services.ts";
 
-/** Drives a run whose journal has begun a session, then records its end. `release` frees all that the run holds. */
-export function conduct(
-  parts: Parts,
-  environment: Environment,
-  redo: string[],
-  release: () => Promise<void>,
-): RunHandle {
-  const { history } = parts.journal;
+/** Drives a run whose journal has its `begin` entry, records its end, and releases its services. */
+export function driveRun(services: RunServices, environment: Environment, redo: string[]): RunHandle {
+  const { journal, worker } = services;
   const listeners = new Set<() => void>();
   const notify = (): void => {
     for (const listener of listeners) listener();
   };
-  const driver = new Driver(parts, redo, notify);
+  const driver = new Driver(services, redo, notify);
   let record: RunRecord | undefined;
   const done = driver
     .run()
     .then(async () => {
-      record = await finish(parts, driver, environment);
+      record = await finish(services, driver, environment);
       notify();
       return record;
     })
-    .finally(release);
+    .finally(() => release(services));
+  const heading = () =>
+    ({ ...headingOf(journal.history), status: "running", reason: stopReason(driver.state) }) as const;
 
   return {
-    runId: history.header.runId,
+    runId: journal.history.header.runId,
     done,
-    view: () =>
-      record ??
-      viewOf(
-        driver.state,
-        { ...headingOf(history), status: "running", reason: driver.state.stop?.reason },
-        driver.annotate,
-      ),
+    view: () => record ?? viewOf(driver.state, heading(), driver.annotate),
     onChange(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);
@@ -48,45 +39,34 @@ export function conduct(
     cancel() {
       if (!record) driver.stop({ status: "cancelled", reason: "A person stopped the run." });
     },
-    abort: (agentId) => driver.executor.abort(agentId),
-    steer: async (agentId, text) => (await parts.children?.steer(agentId, text)) ?? false,
-    transcript: (agentId) => parts.children?.transcript(agentId),
-    spending: () => driver.executor.spending,
+    abort: (agentId) => driver.jobs.abort(agentId),
+    steer: (agentId, text) => worker.steer(agentId, text),
+    transcript: (agentId) => worker.transcript(agentId),
+    spending: () => driver.jobs.spending,
   };
 }
 
 /** The run has been paid for, so no fault in tidying up may keep its result from the caller. */
-async function finish(
-  { dir, journal, workspace }: Parts,
-  driver: Driver,
-  { cwd, store, retention }: Environment,
-): Promise<RunRecord> {
+async function finish(services: RunServices, driver: Driver, { store, retention }: Environment): Promise<RunRecord> {
+  const { dir, journal, workspace } = services;
   const faults = new Set<string>();
   const tidy = async <T>(what: string, action: () => T | Promise<T>): Promise<T | undefined> => {
     try {
       return await action();
     } catch (error) {
       const { message } = error as Error;
-      if (message !== driver.state.stop?.reason) faults.add(`${what}: ${message}`);
+      if (message !== stopReason(driver.state)) faults.add(`${what}: ${message}`);
       return undefined;
     }
   };
   await tidy("Its worktrees could not be cleared", () => workspace.close());
   const { history } = journal;
   const inGit = history.files.seen !== undefined;
-  const looking = inGit && tidy("The project's files could not be looked at", () => fingerprint(cwd));
-  const endedAt = Date.now();
-  const record = recordOf(driver.state, { ...headingOf(history), endedAt, path: recordPath(dir) }, driver.annotate);
-  journal.add(
-    {
-      type: "end",
-      at: endedAt,
-      status: record.status as RunStatus,
-      reason: record.reason,
-      files: (await looking) || undefined,
-    },
-    true,
-  );
+  const fingerprint = inGit ? tidy("The project's files could not be read", () => workspace.fingerprint()) : undefined;
+  const at = Date.now();
+  const record = recordOf(driver.state, { ...headingOf(history), endedAt: at, path: recordPath(dir) }, driver.annotate);
+  const status = record.status as RunStatus;
+  journal.add({ type: "end", at, status, reason: record.reason, files: await fingerprint }, true);
   const saved = await tidy("Its record could not be saved", () => {
     journal.flush();
     saveRecord(dir, record, history.keepsPatch);

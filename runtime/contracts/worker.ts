@@ -1,0 +1,16 @@
+import type { Activity, ChildRequest, Children } from "./children.ts";
+import type { AgentJob, CommandJob, Outcome } from "./job.ts";
+
+/**
+ * Carries out jobs: enters the workspace, runs the child or command, and leaves. Only JSON and abort signals go in, and
+ * only JSON comes out, so a worker could be on another machine.
+ */
+export interface Worker extends Omit<Children, "run"> {
+  /** Never rejects. When the signal aborts, the outcome is `interrupted`. */
+  run(job: WorkerJob, signal: AbortSignal, onEvent: (event: WorkerEvent) => void): Promise<Outcome>;
+}
+
+export type WorkerJob = CommandJob | (AgentJob & Pick<ChildRequest, "route" | "session">);
+
+/** `write` comes before a file's first change. */
+export type WorkerEvent = Activity | { type: "write"; path: string };

@@ -1,0 +1,70 @@
+import { Refusal } from "../contracts/job.ts";
+import type { ResumeExplanation } from "../contracts/record.ts";
+import type { Environment, ResumeRequest, RunHandle } from "../contracts/requests.ts";
+import { checkPhasePath } from "../identity/phase-path.ts";
+import { dropRecord, findRunDir } from "../journal/store.ts";
+import { explain, refuseUnasked } from "../resume/explain.ts";
+import { outsideChanges } from "../resume/outside-changes.ts";
+import { planResume } from "../resume/plan-resume.ts";
+import { driveRun } from "./drive-run.ts";
+import { preflight } from "./preflight.ts";
+import { type Backend, type RunServices, release } from "./services.ts";
+
+export async function resumeRun(
+  backend: Backend,
+  request: ResumeRequest,
+  environment: Environment,
+): Promise<RunHandle> {
+  const services = await reopen(backend, request.run, environment);
+  const { dir, journal, workspace } = services;
+  try {
+    const { entries, explanation } = await prepare(services, request, environment);
+    refuseUnasked(explanation, request.force);
+    dropRecord(dir);
+    for (const entry of entries) {
+      for (const tree of entry.type === "forgot" ? entry.trees : []) await workspace.reset(tree);
+      journal.add(entry);
+    }
+    journal.flush();
+    return driveRun(services, environment, request.redo ?? []);
+  } catch (error) {
+    await release(services);
+    throw error;
+  }
+}
+
+export async function explainResume(
+  backend: Backend,
+  request: ResumeRequest,
+  environment: Environment,
+): Promise<ResumeExplanation> {
+  const services = await reopen(backend, request.run, environment);
+  return (await prepare(services, request, environment).finally(() => release(services))).explanation;
+}
+
+async function reopen(backend: Backend, run: string, environment: Environment): Promise<RunServices> {
+  const dir = findRunDir(environment.store, run);
+  const journal = await backend.openJournal(dir);
+  const workspace = backend.openWorkspace({ cwd: journal.history.header.cwd, dir, sandbox: environment.sandbox });
+  return { dir, journal, workspace, worker: backend.createWorker(workspace, environment) };
+}
+
+async function prepare(services: RunServices, request: ResumeRequest, { store, sandbox }: Environment) {
+  const { history } = services.journal;
+  const before = history.current;
+  const { plan = before.plan, redo = [], sequential = before.options.sequential } = request;
+  const edited = plan.hash !== before.plan.hash;
+  if (history.end?.status === "completed" && !edited && redo.length === 0) {
+    const advice = "--redo PHASE runs a phase of it again.";
+    throw new Refusal(`Run ${history.header.runId} has completed, so there is nothing to resume. ${advice}`);
+  }
+  for (const phase of redo) checkPhasePath(plan, phase, "--redo");
+
+  const limits = Object.entries(request.limits ?? {}).filter(([, limit]) => limit !== undefined);
+  const options = { ...before.options, ...Object.fromEntries(limits), sequential, sandbox };
+  const given = Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name));
+  const begin = await preflight(plan, Object.fromEntries(given), options, services);
+  const changedFiles = await outsideChanges(history, services.workspace, [store, ...(request.sources ?? [])]);
+  const { entries, preview } = planResume(history, { ...begin, plan: edited ? plan : undefined }, redo);
+  return { entries, explanation: explain(preview, changedFiles) };
+}

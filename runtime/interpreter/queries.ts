@@ -1,0 +1,81 @@
+// Questions about a state. Code outside the interpreter asks these, and never indexes its tables.
+
+import { render, type Scope } from "../../ir/evaluation/evaluate.ts";
+import { isJob } from "../../ir/plan/steps.ts";
+import { type AgentId, phasePathOf, printAgentId } from "../identity/agent-id.ts";
+import { itemIdentityOf } from "../identity/hashes.ts";
+import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
+import { scopeOf, tryEvaluate } from "./scope.ts";
+import type { Frame, Outputs, PhaseRun, State, Task } from "./state.ts";
+import { at, sizeOf } from "./table.ts";
+
+export { jobOf, placementOf } from "./assignment.ts";
+export { itemsInOrder } from "./outputs.ts";
+export { scopeOf, tryEvaluate } from "./scope.ts";
+
+export const hasBegun = (state: State): boolean => state.frames.length > 0;
+export const topFrame = (state: State): Frame => at(state.frames, 0);
+export const allFrames = (state: State): Frame[] => state.frames.flat();
+export const taskAt = (state: State, index: number): Task => at(state.tasks, index);
+export const phaseOf = (state: State, { facts }: Task): PhaseRun => at(state.phases, facts.context.phase);
+export const isCompleted = (task: Task): boolean => outcomeOf(task)?.status === "completed";
+
+export function phasesOf(state: State, { facts }: Frame = topFrame(state)): PhaseRun[] {
+  return facts.workflow.phases.map((_, index) => at(state.phases, facts.firstPhase + index));
+}
+
+/** Also of a phase that has not settled. */
+export function outputsSoFar(state: State, run: PhaseRun): Outputs {
+  return run.outputs ?? outputsOf(itemsInOrder(state, run));
+}
+
+/** The frame of an item's call, once it has begun. */
+export function calleeFrame(state: State, { callee }: Task): Frame | undefined {
+  return callee === undefined ? undefined : at(state.frames, callee);
+}
+
+/** The id of the item that called a frame. */
+export function callerIdOf(state: State, { facts: { caller } }: Frame): AgentId | undefined {
+  return caller === undefined ? undefined : at(state.tasks, caller).facts.id;
+}
+
+/** The task, and then the items whose calls it is inside, innermost first. */
+export function withCallers(state: State, task: Task): Task[] {
+  const { caller } = task.facts.context.frame;
+  return caller === undefined ? [task] : [task, ...withCallers(state, at(state.tasks, caller))];
+}
+
+/** The jobs of an item: itself, its voters, or all those of the workflow that it calls. */
+export function jobsOf(state: State, index: number): number[] {
+  const task = at(state.tasks, index);
+  const callee = calleeFrame(state, task);
+  if (callee) return phasesOf(state, callee).flatMap((run) => jobsOfPhase(state, run));
+  if (!isJob(task.facts.context.step)) return [];
+  const voters: number[] = [];
+  const isVoter = (other: number) => other < sizeOf(state.tasks) && at(state.tasks, other).facts.parent === index;
+  for (let voter = index + 1; isVoter(voter); voter++) voters.push(voter);
+  return voters.length > 0 ? voters : [index];
+}
+
+export function jobsOfPhase(state: State, run: PhaseRun): number[] {
+  return itemsInOrder(state, run).flatMap(({ index }) => jobsOf(state, index));
+}
+
+export function scopeOfTask(state: State, { facts }: Task): Scope {
+  return scopeOf(state, facts.context.frame, facts.item.value);
+}
+
+export function summaryOf(state: State, task: Task): string {
+  const summary = tryEvaluate(() => render(task.facts.context.step.summary, scopeOfTask(state, task)));
+  return typeof summary === "string" ? summary : printAgentId(task.facts.id);
+}
+
+export function itemIdentity(state: State, task: Task): string {
+  const items = withCallers(state, task).map(({ facts }) => facts.item.value);
+  return itemIdentityOf(phasePathOf(task.facts.id), items);
+}
+
+/** The latest attempt that may have written in the items that this task, or a call around it, waited for. Or -1. */
+export function writeBefore(state: State, task: Task): number {
+  return Math.max(...withCallers(state, task).map((each) => each.writeBefore));
+}

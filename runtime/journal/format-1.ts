@@ -1,0 +1,10 @@
+// Reads the entries of journal format 1 as those of today's format.
+
+import type { Entry } from "./entries.ts";
+
+type Format1 = { type: string; stamp?: number; stamps?: number[]; writer?: { slot: string } };
+
+export function fromFormat1({ stamp, stamps, writer, ...entry }: Format1): Entry {
+  const { slot, ...rest } = writer ?? {};
+  return { ...entry, attemptId: stamp, attemptIds: stamps, writer: writer && { ...rest, itemIdentity: slot } } as Entry;
+}

@@ -1,0 +1,22 @@
+import type { RunRecord, RunStatus } from "../contracts/record.ts";
+import { topFrame } from "../interpreter/queries.ts";
+import type { State } from "../interpreter/state.ts";
+
+/** The status of a run in which nothing more will happen. */
+export function statusOf(state: State, dropped: RunRecord["dropped"]): { status: RunStatus; reason?: string } {
+  const { conclusion } = topFrame(state);
+  if (!conclusion)
+    return {
+      status: state.stop?.status ?? "paused",
+      reason: stopReason(state) ?? "The run stopped with work left to do.",
+    };
+  if (conclusion.failure) return { status: "failed", reason: conclusion.failure };
+  return { status: dropped.every(({ redone }) => redone) ? "completed" : "partial" };
+}
+
+export function stopReason({ stop, options: { maxCost, maxAgents } }: State): string | undefined {
+  if (!stop || "reason" in stop) return stop?.reason;
+  return stop.limit === "maxCost"
+    ? `The run has spent $${stop.used.toFixed(4)}, and maxCost is $${maxCost}. Resume with a higher --max-cost.`
+    : `The run has started ${stop.used} agents, and maxAgents is ${maxAgents}. Resume with a higher --max-agents.`;
+}

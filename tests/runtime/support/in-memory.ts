@@ -1,0 +1,40 @@
+import { LOCAL } from "../../../runtime/run.ts";
+
+/**
+ * A backend that touches no project: `bench.answer` does every job. `bench.clashes(treeId)` decides which deliveries
+ * fail, and `bench.delivered` lists those that were applied.
+ */
+export function inMemory(bench) {
+  const deliveries = new Map();
+  bench.delivered = [];
+  bench.clashes = () => false;
+  const deliver = (id) => {
+    if (bench.clashes(id)) return { status: "conflict", message: "scripted clash", patch: `${id}.patch` };
+    bench.delivered.push(id);
+    return { status: "applied", changed: [id] };
+  };
+  const workspace = {
+    check: async () => {},
+    fingerprint: async () => undefined,
+    outputFiles: () => [],
+    async enter({ trees }) {
+      // As on disk, a worktree that is entered again is delivered again.
+      for (const { id } of trees) deliveries.delete(id);
+      return { cwd: bench.environment.cwd, leave: async () => ({}) };
+    },
+    async runCommand(job, fence, signal) {
+      bench.requests.push({ job });
+      return bench.answer(job, { signal, fence });
+    },
+    restore() {},
+    seal: async () => undefined,
+    async deliver(trees) {
+      const { id } = trees.at(-1);
+      if (!deliveries.has(id)) deliveries.set(id, deliver(id));
+      return deliveries.get(id);
+    },
+    reset: async (id) => void deliveries.delete(id),
+    close: async () => {},
+  };
+  return { ...LOCAL, openWorkspace: () => workspace };
+}
