@@ -102,15 +102,15 @@ function lowerTest({ operator, literals }: TestSyntax): Test {
 
 function lowerFilter({ name, path: segments, test, descending = false, size = 0, selector }: FilterSyntax, use: Use) {
   const path = segments.map(({ key }) => key);
-  const operands: Operands = {
-    condition: test ? { path, test: lowerTest(test) } : { path },
-    path: { path },
-    optionalPath: { path },
-    order: { path, descending },
-    size: { size },
-    count: { size },
-    selector: { selector: lowerSelector(selector, use) },
-    nothing: {},
+  const operands: { [Form in keyof Operands]: () => Operands[Form] } = {
+    condition: () => (test ? { path, test: lowerTest(test) } : { path }),
+    path: () => ({ path }),
+    optionalPath: () => ({ path }),
+    order: () => ({ path, descending }),
+    size: () => ({ size }),
+    count: () => ({ size }),
+    selector: () => ({ selector: lowerSelector(selector, use) }),
+    nothing: () => ({}),
   };
-  return Object.assign({ name }, operands[FILTERS[name].takes]) as Filter;
+  return Object.assign({ name }, operands[FILTERS[name].takes]()) as Filter;
 }
