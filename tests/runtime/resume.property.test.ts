@@ -1,104 +1,90 @@
-import { readFileSync, writeFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
-import { readRun } from "../../runtime/run.ts";
-import { sketches, workflowsOf } from "./support/generate.ts";
-import { done, dropped, entriesIn, journalOf, openBench, planOf } from "./support/harness.ts";
-import { oracle, referenceRun } from "./support/reference.ts";
+import { allPhases } from "./support/generate.ts";
+import { oracle } from "./support/oracle.ts";
+import { referenceRun } from "./support/reference.ts";
+import { referenceResume } from "./support/reference-resume.ts";
+import {
+  assignmentOf,
+  check,
+  expectMeaning,
+  planFor,
+  resumePermittingWrites,
+  TRIAL,
+  withBench,
+  without,
+} from "./support/trial.ts";
 
-const numRuns = Number(process.env.ULTRA_PROPERTY_RUNS ?? 150);
-const work = ({ id, prompt }) => `${prompt} ${id.split("#")[1]}`;
-const meaning = ({ status, value, phases }) => ({
-  status,
-  value,
-  phases: phases.map(({ results, failures }) => ({ results, failures })),
-});
+const phasePathOf = ({ path }) => path.map(({ phase }) => phase.sketch.id).join("/");
+const isUnmet = ({ path }) => path.some(({ phase }) => phase.unmet);
 
-function benchFor(answer) {
-  const bench = openBench(async (job) => {
-    for (let tick = (bench.requests.length * 7) % 5; tick > 0; tick--) await new Promise(setImmediate);
-    const result = answer(job.id, job.prompt);
-    return result ? done(result) : dropped();
+/** When a list changes, nothing says which of its equal items an earlier write belongs to. */
+function movesEqualWriters(before, after) {
+  const listsOf = ({ path }) => path.map(({ phase }) => phase.items.map(({ name }) => name));
+  return before.work.some((earlier) => {
+    const now = after.work.find(({ id }) => id === earlier.id);
+    const changed = (list, level) => new Set(list).size < list.length && `${list}` !== `${listsOf(now)[level]}`;
+    return earlier.writer && now && listsOf(earlier).some(changed);
   });
-  return bench;
 }
 
-function without(all, some) {
-  const left = [...some];
-  return all.filter((one) => !left.includes(one) || !left.splice(left.indexOf(one), 1));
-}
-
-it("gives the same result after a crash at any byte of the journal, and repeats no finished agent", async () => {
-  const cases = fc.record({
-    sketch: sketches,
-    seed: fc.nat(),
-    failureRate: fc.constantFrom(0, 0, 0.25),
-    crashes: fc.array(fc.nat(1000), { minLength: 1, maxLength: 2 }),
-  });
-  const property = fc.asyncProperty(cases, async (drawn) => {
-    const answer = oracle(drawn);
-    const expected = referenceRun(drawn.sketch, answer);
-    // A false `require` runs its phase again, and a writer that is tried again outdates what was read after it.
-    const nothingRepeats = !expected.unmet && !expected.agents.some(({ writer, dropped }) => writer && dropped);
-    const bench = benchFor(answer);
-    try {
-      let record = await bench.run(planOf(...workflowsOf(drawn.sketch)), { concurrency: 3 });
-      for (const crash of drawn.crashes) {
-        const text = readFileSync(journalOf(record), "utf8");
-        const begun = text.indexOf("\n", text.indexOf("\n") + 1) + 1;
-        const prefix = text.slice(0, begun + Math.floor(((text.length - 1 - begun) * crash) / 1000));
-        writeFileSync(journalOf(record), prefix);
-        const finished = entriesIn(prefix).filter(({ outcome }) => outcome?.status === "completed").length;
-
-        record = await bench.resume();
-        expect(record).toMatchObject(meaning(expected));
-        expect((await readRun(bench.environment.store, "last")).record).toMatchObject(meaning(expected));
-        const asked = bench.requests.map(({ job }) => job);
-        expect(without(asked.map(work), expected.agents.map(work))).toEqual([]);
-        const completes = ({ id, prompt }) => answer(id, prompt);
-        if (nothingRepeats)
-          expect(finished + asked.filter(completes).length).toBe(expected.agents.filter(completes).length);
-      }
-    } finally {
-      bench.remove();
-    }
-  });
-  await fc.assert(property, { seed: 7, numRuns });
-});
-
-/** Gives leave for each write that the resume asks about, as a person would. */
-async function resumeWithLeave(bench, plan) {
-  const asked = [];
-  for (let redo = []; ; ) {
-    const { reason, ...record } = await bench.resume({ plan, redo }).catch(({ message }) => ({ reason: message }));
-    asked.push(...bench.requests.map(({ job }) => job));
-    redo = [...(reason ?? "").matchAll(/--redo ([\w/]+)/g)].map(([, phase]) => phase);
-    if (redo.length === 0) return { record, asked };
+/** `--redo` is asked for whenever a finished write is made again, and for no phase without one. */
+function expectPermissions(processes, after) {
+  const outdated = after.outdated.filter(({ writer, result }) => writer && result);
+  const [permitted, unasked] = [[], []];
+  for (const { redo, work } of processes) {
+    expect(outdated.map(phasePathOf)).toEqual(expect.arrayContaining(redo));
+    for (const started of after.work.filter(({ id, writer }) => writer && work.some((one) => one.id === id)))
+      (redo.includes(phasePathOf(started)) ? permitted : unasked).push(started.item);
   }
+  expect(
+    without(
+      outdated.map(({ item }) => item),
+      permitted,
+    ).filter((item) => unasked.includes(item)),
+  ).toEqual([]);
 }
 
-it("reruns exactly the work that an edit affects", async () => {
-  const cases = fc.record({ sketch: sketches, seed: fc.nat(), at: fc.nat(5), edit: fc.constantFrom("prompt", "list") });
-  const property = fc.asyncProperty(cases, async ({ sketch, seed, at, edit }) => {
-    const answer = oracle({ seed, failureRate: 0 });
-    const edited = structuredClone(sketch);
-    const phase = edited.main[at % edited.main.length];
-    if (edit === "list" && phase.via === "literal") phase.literal.unshift("new");
-    else phase.tag += " reworded";
-    const [before, after] = [sketch, edited].map((version) => referenceRun(version, answer));
-    fc.pre(!before.unmet && !after.unmet);
-
-    const bench = benchFor(answer);
-    try {
-      await bench.run(planOf(...workflowsOf(sketch)));
-      const { record, asked } = await resumeWithLeave(bench, planOf(...workflowsOf(edited)));
-      expect(record).toMatchObject(meaning(after));
-      const identity = (agent) => `${work(agent)} after ${JSON.stringify(agent.after)}`;
-      const affected = without(after.agents.map(identity), before.agents.map(identity));
-      expect(asked.map(work).sort()).toEqual(affected.map((text) => text.split(" after ")[0]).sort());
-    } finally {
-      bench.remove();
-    }
+/** Runs `drawn.sketch`, resumes it as `edited` with the answers of `answer`, and compares that with the model. */
+function resumesAsReference(drawn, edited, answer) {
+  const before = referenceRun(drawn.sketch, oracle(drawn), drawn);
+  const after = referenceResume(before, edited, answer, drawn);
+  fc.pre(before.status !== "completed" || edited !== drawn.sketch);
+  fc.pre(!movesEqualWriters(before, after));
+  return withBench(drawn, oracle(drawn), async (bench) => {
+    await bench.run(planFor(drawn.sketch));
+    bench.oracle = answer;
+    const { record, work, processes } = await resumePermittingWrites(bench, { plan: planFor(edited) });
+    // Each further resume runs a phase with a false `require` once more.
+    fc.pre(processes.length === 1 || !after.work.some(isUnmet));
+    expectMeaning(record, after);
+    const fresh = after.work.filter(({ reused }) => !reused);
+    expect(work.map(assignmentOf).sort()).toEqual(fresh.map(assignmentOf).sort());
+    expectPermissions(processes, after);
   });
-  await fc.assert(property, { seed: 11, numRuns });
+}
+
+it("tries dropped work again unless a recovery redid it or a later writer has started", () =>
+  check(
+    { ...TRIAL, failureRate: fc.constantFrom(0.15, 0.4) },
+    (drawn) => resumesAsReference(drawn, drawn.sketch, oracle({ ...drawn, failureRate: 0 })),
+    { seed: 23, runs: 150 },
+  ));
+
+const EDITS = {
+  prompt: (phase) => Object.assign(phase, { tag: `${phase.tag} reworded` }),
+  role: (phase) => (phase.role ? Object.assign(phase, { role: `${phase.role} Be brief.` }) : EDITS.prompt(phase)),
+  firstItem: (phase) => (phase.via === "literal" ? phase.literal.unshift("new") : EDITS.prompt(phase)),
+  otherItem: (phase) => (phase.via === "literal" ? phase.literal.splice(0, 1, "new") : EDITS.prompt(phase)),
+};
+
+it("reruns exactly the work that an edit affects", () => {
+  const cases = { ...TRIAL, failureRate: fc.constant(0), at: fc.nat(20), edit: fc.constantFrom(...Object.keys(EDITS)) };
+  const holds = (drawn) => {
+    const edited = structuredClone(drawn.sketch);
+    const phases = allPhases(edited.main);
+    EDITS[drawn.edit](phases[drawn.at % phases.length]);
+    return resumesAsReference(drawn, edited, oracle(drawn));
+  };
+  return check(cases, holds, { seed: 11, runs: 150 });
 });

@@ -1,135 +1,167 @@
+// The meaning of a run, written plainly from the manual: one phase after another, one item after another. It shares no
+// code with Ultra.
 import { hash } from "node:crypto";
+import { redoneIn } from "./reference-recoveries.ts";
+import { reuse } from "./reference-reuse.ts";
 
-// The meaning of a run, written plainly: one phase after another, one item after another. It shares no code with Ultra.
-
-/** A child's answer depends only on the seed, its prompt and its voter number. Undefined is a drop. */
-export function oracle({ seed, failureRate }) {
-  return (id, prompt) => {
-    const bytes = hash("sha256", `${seed} ${prompt} ${id.split("#")[1]}`, "buffer");
-    if (bytes[0] / 256 < failureRate) return undefined;
-    return { ok: bytes[1] % 4 > 0, xs: [...bytes.subarray(3, 3 + (bytes[2] % 3))].map((byte) => "abcd"[byte % 4]) };
+/**
+ * Gives the run's status, value and phases, and all its `work`: an entry for each agent and command. On a resume,
+ * `kept` is the earlier work that is reused if nothing about it has changed, and `withdrawn` is the rest.
+ */
+export function referenceRun({ main }, answer, { sandbox = true, kept = [], withdrawn = [], session = 0 } = {}) {
+  const run = { answer, sandbox, kept: [...kept], withdrawn: [...withdrawn], session, work: [] };
+  const top = { prefix: "", input: "", writes: [], queue: [], trees: [], lineage: "", path: [] };
+  const { phases, status } = runWorkflow(run, main, top);
+  return {
+    status,
+    phases,
+    value: phases.at(-1).results,
+    work: run.work,
+    outdated: [...run.kept, ...run.withdrawn.slice(withdrawn.length)],
+    session,
   };
 }
 
-export function referenceRun(sketch, answer) {
-  const run = { sketch, answer, agents: [], writers: [], unmet: false };
-  const { phases, status } = runWorkflow(run, sketch.main, "", "");
-  return { status, phases, value: phases.at(-1).results, agents: run.agents, unmet: run.unmet };
+export function isPure({ form, callee, worktree }, sandbox) {
+  if (worktree) return false;
+  if (callee) return callee.phases.every((phase) => isPure(phase, sandbox));
+  return form === "read" || form === "vote" || (sandbox && (form === "check" || form === "shell"));
 }
 
-function runWorkflow(run, sketches, prefix, input) {
+const fingerprint = (...parts) => hash("sha256", JSON.stringify(parts));
+
+/**
+ * `place` says where work stands: `writes` names the writes of earlier phases, `queue` holds the writers of the items
+ * that it waited for, `trees` are the worktrees around it, and `path` has the phase and item at each level.
+ */
+function runWorkflow(run, sketches, place) {
   const phases = [];
-  let failed = false;
-  let halted = false;
-  let lost = false;
-  for (const [index, sketch] of sketches.entries()) {
-    const reads = [sketch.from, sketch.context, sketch.when?.from].filter((from) => from !== undefined);
-    const tainted = reads.some((from) => phases[from].tainted) || (lost && mayWrite(run, sketch));
-    const runs = !halted && !tainted && isWanted(sketch.when, phases);
-    const items = runs ? runPhase(run, sketch, phases, prefix, input) : [];
-    const phase = { items, tainted, results: items.map(({ result }) => result ?? null) };
-    phase.failures = items.flatMap(({ id, result, code }, at) => (result ? [] : [{ agentId: id, index: at, code }]));
-    const failuresRead = sketches.some(
-      ({ via, from, when }) =>
-        (via === "failures" && from === index) || (when?.on === "failures" && when.from === index),
-    );
-    if (items.length > 0 && phase.failures.length === items.length && sketch.via !== "failures" && !failuresRead) {
-      failed = lost = phase.tainted = true;
-    }
-    if (runs && sketch.require && !phase.results.some((result) => result?.ok)) failed = halted = run.unmet = true;
+  const named = (id) => phases.find((phase) => phase.sketch.id === id);
+  const writes = [];
+  let [halted, lost] = [false, false];
+  for (const sketch of sketches) {
+    const reads = [sketch.from, sketch.context, sketch.when?.from].filter(Boolean);
+    const tainted = reads.some((id) => named(id).tainted) || (lost && !isPure(sketch, run.sandbox));
+    const runs = !halted && !tainted && isWanted(sketch.when, named);
+    const phase = { sketch, tainted, index: phases.length, items: [] };
+    if (runs) runPhase(run, phase, named, { ...place, writes: [...place.writes, ...writes] });
+    const { items } = phase;
+    phase.results = items.map(({ result }) => result ?? null);
+    phase.failures = items.flatMap(({ id, result, code }, index) => (result ? [] : [{ agentId: id, index, code }]));
+    const allDropped = items.length > 0 && phase.failures.length === items.length;
+    if (allDropped && sketch.via !== "failures" && !sketches.some((later) => readsFailures(later, sketch.id)))
+      lost = phase.tainted = true;
+    if (runs && sketch.require && !phase.results.some((result) => result?.ok)) halted = phase.unmet = true;
+    writes.push(...items.flatMap((item) => item.wrote));
     phases.push(phase);
   }
-  return { phases, status: failed ? "failed" : allDone(sketches, phases) ? "completed" : "partial" };
+  const items = phases.flatMap((phase) => phase.items);
+  for (const item of redoneIn(phases)) item.redone = true;
+  const whole = items.every(({ result, partial, redone }) => (result ? !partial : redone));
+  return { phases, writes, status: halted || lost ? "failed" : whole ? "completed" : "partial" };
 }
 
-function mayWrite(run, { form }) {
-  return (
-    form === "write" || form === "own" || (form === "call" && run.sketch.callee.some((inner) => mayWrite(run, inner)))
-  );
+function readsFailures({ via, from, when }, id) {
+  return (via === "failures" && from === id) || (when?.on === "failures" && when.from === id);
 }
 
-function isWanted(when, phases) {
+function isWanted(when, named) {
   if (!when) return true;
-  const { results, failures } = phases[when.from];
+  const { results, failures } = named(when.from);
   return when.on === "ok" ? results.some((result) => result?.ok) : failures.length > 0;
 }
 
-function itemsOf({ via, literal, from }, phases) {
-  if (via === "single") return [{ position: "0", text: "" }];
-  if (via === "literal") return literal.flatMap((text, at) => (text === null ? [] : [{ position: `${at}`, text }]));
-  const source = phases[from].items;
+const listOf = (result) => result?.xs ?? result?.lines ?? [];
+
+/** `text` is what the step inserts of the item, and `value` tells it from other items. */
+function itemsOf({ via, literal, from }, named) {
+  const plain = (text, position) => ({ position: `${position}`, text, value: text });
+  if (via === "single") return [plain("", 0)];
+  if (via === "literal") return literal.map(plain).filter(({ text }) => text !== null);
+  const source = named(from).items;
   if (via === "failures") {
-    return source.flatMap(({ id, position, result, code }, at) =>
-      result ? [] : [{ position, text: `${code} ${at}`, origin: id }],
-    );
+    return source.flatMap((origin, index) => {
+      const { id, position, value, result, code } = origin;
+      return result ? [] : [{ position, text: `${code} ${index}`, value: [id, index, value, code], origin }];
+    });
   }
   if (via === "completed") {
     return source
       .filter(({ result }) => result?.ok)
-      .map(({ position, result }) => ({ position, text: JSON.stringify(result.xs) }));
+      .map(({ id, position, value, result }) => ({
+        position,
+        text: JSON.stringify(listOf(result)),
+        value: [id, value, result],
+      }));
   }
   const all = source.flatMap(({ position, result }) =>
-    (result?.xs ?? []).map((text, at) => ({ position: `${position}.${at}`, text })),
+    listOf(result).map((text, index) => plain(text, `${position}.${index}`)),
   );
   if (via === "xs") return all;
   if (via === "where") return all.filter(({ text }) => text !== "b");
-  const sorted = all
-    .map(({ text }) => text)
-    .sort()
-    .reverse();
-  return sorted.slice(0, 3).map((text, at) => ({ position: `${at}`, text }));
+  const descending = all.map(({ text }) => text).sort((a, b) => b.localeCompare(a));
+  return descending.slice(0, 3).map(plain);
 }
 
-function runPhase(run, sketch, phases, prefix, input) {
-  const before = run.writers;
-  const writers = [];
-  const items = itemsOf(sketch, phases).map((item) => {
-    const id = sketch.via === "single" ? prefix + sketch.id : `${prefix}${sketch.id}/${item.position}`;
-    const context = sketch.context === undefined ? "" : JSON.stringify(phases[sketch.context].results);
-    const prompt = `${sketch.tag} ${input}/${item.text}/${context}`;
-    run.writers = before;
-    const outcome =
-      sketch.form === "call" ? call(run, id, `${sketch.tag} ${item.text}`) : work(run, sketch, id, prompt);
-    writers.push(...run.writers.slice(before.length));
-    return { ...item, id, ...outcome };
-  });
-  run.writers = [...before, ...writers];
-  return items;
-}
-
-function call(run, id, input) {
-  const { phases, status } = runWorkflow(run, run.sketch.callee, `${id}/`, input);
-  if (status === "failed") return { code: "session" };
-  const results = phases.at(-1).results.filter(Boolean);
-  return {
-    result: { ok: results.some(({ ok }) => ok), xs: results.flatMap(({ xs }) => xs).slice(0, 2) },
-    partial: status === "partial",
-  };
-}
-
-function work(run, sketch, id, prompt) {
-  const writer = mayWrite(run, sketch);
-  const ask = (agentId) => {
-    const result = run.answer(agentId, prompt);
-    run.agents.push({ id: agentId, prompt, writer, dropped: !result, after: run.writers });
-    return result;
-  };
-  if (sketch.form !== "vote") {
-    const result = ask(id);
-    if (writer) run.writers = [...run.writers, prompt];
-    return { result, code: "transport" };
+function runPhase(run, phase, named, outer) {
+  const { sketch } = phase;
+  phase.items = itemsOf(sketch, named).map((item) => ({ ...item, name: fingerprint(item.value) }));
+  const ordered = sketch.concurrency === 1 && !sketch.worktree;
+  const context = sketch.context ? JSON.stringify(named(sketch.context).results) : "";
+  for (const [index, item] of phase.items.entries()) {
+    const equals = phase.items.slice(0, index).filter(({ name }) => name === item.name).length;
+    const lineage = fingerprint(outer.lineage, outer.writes.toSorted(), item.name, equals);
+    const overlaps = (other) => sketch.form === "own" && !sketch.worktree && other.text === item.text;
+    const waitsFor = (level) => level.phase === phase && (ordered || overlaps(level.item));
+    const place = {
+      writes: outer.writes,
+      queue: [...outer.queue, ...run.work.filter(({ writer, path }) => writer && path.some(waitsFor))],
+      trees: sketch.worktree ? [...outer.trees, { lineage }] : outer.trees,
+      lineage,
+      path: [...outer.path, { phase, item, index, ordered }],
+    };
+    item.id = outer.prefix + (sketch.via === "single" ? sketch.id : `${sketch.id}/${item.position}`);
+    const outcome = runStep(run, sketch, item.id, `${sketch.tag} ${outer.input}/${item.text}/${context}`, place);
+    Object.assign(item, sketch.worktree ? deliver(outcome, place.trees.at(-1)) : outcome);
   }
-  const votes = [1, 2, 3].map((voter) => ask(`${id}#${voter}`)).filter(Boolean);
-  return { result: votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2), code: "no-quorum" };
 }
 
-/** A recovery counts when it answers in the same way as the phase that it recovers. */
-function allDone(sketches, phases) {
-  const alike = ({ via, form, from }) => via === "failures" && (form === "call") === (sketches[from].form === "call");
-  const retries = sketches.flatMap((sketch, index) => (alike(sketch) ? phases[index].items : []));
-  const recovered = (id) => retries.some((retry) => retry.origin === id && (retry.result || recovered(retry.id)));
-  const excused = (item) => recovered(item.id) || (retries.includes(item) && excused(byId(item.origin)));
-  const items = phases.flatMap((phase) => phase.items);
-  const byId = (id) => items.find((item) => item.id === id);
-  return items.every((item) => (item.result ? !item.partial : excused(item)));
+/** Later work depends on what was done in a worktree, and on whether that reached the project. */
+function deliver(outcome, tree) {
+  const conflict = outcome.result && tree.clashes;
+  const wrote = [fingerprint(outcome.wrote.toSorted(), conflict ? "conflict" : outcome.result ? "applied" : "kept")];
+  return conflict ? { code: "conflict", wrote } : { ...outcome, wrote };
+}
+
+function runStep(run, sketch, id, text, place) {
+  if (sketch.callee) {
+    const inner = { ...place, prefix: `${id}/`, input: text };
+    const { phases, status, writes } = runWorkflow(run, sketch.callee.phases, inner);
+    if (status === "failed") return { code: "session", wrote: writes };
+    const { results } = phases.at(-1);
+    const result = { ok: results.some((one) => one?.ok), xs: results.flatMap(listOf).slice(0, 2) };
+    return { result, partial: status === "partial", wrote: writes };
+  }
+  if (sketch.form !== "vote") {
+    const { result, writer, execution } = doWork(run, sketch, id, text, place);
+    return { result, code: "transport", wrote: writer || sketch.worktree ? [execution] : [] };
+  }
+  const votes = [1, 2, 3].flatMap((voter) => doWork(run, sketch, `${id}#${voter}`, text, place).result ?? []);
+  const result = votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
+  return { result, code: "no-quorum", wrote: [] };
+}
+
+function doWork(run, { form, role }, id, text, { writes, queue, trees, path }) {
+  const command = form === "check" || form === "run";
+  const writer = form === "write" || form === "own" || form === "run";
+  const tree = trees.at(-1);
+  const identity = fingerprint(text, id.split("#")[1], form, role, writes.toSorted(), tree?.lineage);
+  const item = fingerprint(path.map((level) => [level.phase.sketch.id, level.item.name]));
+  const work = { id, text, role, command, writer, identity, item, queue, path, worktrees: trees.length };
+  const earlier = reuse(run, work);
+  const { result, clashes } = earlier ?? run.answer(work);
+  const execution = earlier?.execution ?? fingerprint(run.session, id);
+  if (tree && writer && clashes) tree.clashes = true;
+  run.work.push(Object.assign(work, { result, clashes, execution, reused: earlier !== undefined }));
+  return work;
 }

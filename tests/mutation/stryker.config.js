@@ -1,0 +1,22 @@
+// Mutation testing of the code that decides what runs and what is reused: `npm run test:mutation`.
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const REPORTS = "node_modules/.cache/mutation";
+
+export default {
+  mutate: ["runtime/{interpreter,identity,resume}/**/*.ts"],
+  testRunner: "vitest",
+  vitest: { configFile: "tests/mutation/vitest.config.ts", related: false },
+  thresholds: { high: 95, low: 90, break: 90 },
+  reporters: ["progress", "clear-text", "html"],
+  clearTextReporter: { reportTests: false, logTests: false },
+  htmlReporter: { fileName: `${REPORTS}/report.html` },
+  incremental: true,
+  incrementalFile: `${REPORTS}/incremental.json`,
+  ignorePatterns: ["/dist"],
+  tempDirName: join(tmpdir(), "ultra-mutation"),
+  // Node strips the types, so nothing needs them. Stryker would rewrite them with an API that TypeScript 7 lacks.
+  disableTypeChecks: false,
+  tsconfigFile: "",
+};

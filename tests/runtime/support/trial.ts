@@ -1,0 +1,95 @@
+// Runs a sketch on Ultra with the oracle's answers, for the properties to compare with the reference model.
+import * as fc from "fast-check";
+import { expect } from "vitest";
+import { sketches, workflowsOf } from "./generate.ts";
+import { done, dropped, openBench, planOf } from "./harness.ts";
+
+/** What every property draws. `delays` are the turns of the event loop that successive jobs take. */
+export const TRIAL = {
+  sketch: sketches,
+  seed: fc.nat(),
+  failureRate: fc.constantFrom(0, 0.15, 0.4),
+  sandbox: fc.constantFrom(true, true, false),
+  delays: fc.array(fc.nat(8), { minLength: 7, maxLength: 7 }),
+};
+
+/** `runs` is the usual number of cases. ULTRA_PROPERTY_RUNS replaces it. */
+export function check(drawn, holds, { runs, ...options }) {
+  const numRuns = Number(process.env.ULTRA_PROPERTY_RUNS ?? runs);
+  return fc.assert(fc.asyncProperty(fc.record(drawn), holds), { numRuns, ...options });
+}
+
+export const planFor = (sketch) => planOf(...workflowsOf(sketch));
+
+/** A job in the terms of the reference model's work. */
+export function workOf({ id, form, prompt, argv, agent, trees }) {
+  const command = form === "command";
+  return { id, command, text: command ? argv[1] : prompt, role: agent?.role?.instructions, worktrees: trees.length };
+}
+
+/** What makes two pieces of work alike, wherever they stand. */
+export const assignmentOf = ({ id, text, role, worktrees }) =>
+  JSON.stringify([text, id.split("#")[1], role, worktrees]);
+
+export function expectMeaning(record, { status, value, phases }) {
+  expect(record).toMatchObject({
+    status,
+    value,
+    phases: phases.map(({ results, failures }) => ({ results, failures })),
+  });
+}
+
+/**
+ * Gives `use` a bench whose jobs `bench.oracle` answers. `bench.watch` may wrap each job, and `bench.work` lists those
+ * of the latest process.
+ */
+export async function withBench({ sandbox, delays }, oracle, use) {
+  const clashing = new Set();
+  const answer = async (job) => {
+    const { result, clashes } = bench.oracle(workOf(job));
+    for (let turn = delays[bench.requests.length % delays.length]; turn > 0; turn--) await new Promise(setImmediate);
+    if (clashes && job.writes.kind !== "nothing") clashing.add(job.trees.at(-1)?.id);
+    if (!result) return dropped();
+    return job.form === "command" ? { status: "completed", result } : done(result);
+  };
+  const bench = openBench((job) => bench.watch(job, () => answer(job)), { simulated: true });
+  Object.assign(bench, {
+    oracle,
+    watch: (_job, work) => work(),
+    work: () => bench.requests.map(({ job }) => workOf(job)),
+    clashes: (tree) => clashing.has(tree),
+  });
+  const workspace = bench.backend.openWorkspace();
+  const { reset } = workspace;
+  workspace.reset = (tree) => {
+    clashing.delete(tree);
+    return reset(tree);
+  };
+  bench.environment.sandbox = sandbox;
+  try {
+    await use(bench);
+  } finally {
+    bench.remove();
+  }
+}
+
+/** Resumes, and again with each `--redo` that Ultra asks for, as a person would. Gives each process's work. */
+export async function resumePermittingWrites(bench, request = {}) {
+  const processes = [];
+  for (let redo = []; ; ) {
+    const record = await bench.resume({ ...request, redo }).catch((error) => {
+      if (!error.message.includes("--redo")) throw error;
+      return { reason: error.message };
+    });
+    processes.push({ redo, work: bench.work() });
+    redo = [...(record.reason ?? "").matchAll(/--redo ([\w/]+)/g)].map(([, phase]) => phase);
+    if (redo.length === 0) return { record, processes, work: processes.flatMap(({ work }) => work) };
+    expect(processes.length, record.reason).toBeLessThan(100);
+  }
+}
+
+/** The elements of `all` that are left when each of `some` has cancelled one equal element. */
+export function without(all, some) {
+  const left = [...some];
+  return all.filter((one) => !left.includes(one) || !left.splice(left.indexOf(one), 1));
+}
