@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { createProgram } from "./program.ts";
-import { EXIT, type Exit, flush, notify } from "./shared/output.ts";
+import { EXIT, flush, notify } from "./shared/output.ts";
 
 export async function main(name: "ultra" | "ultra-lint", argv: string[]): Promise<never> {
   let lostOutput = false;
@@ -21,13 +21,10 @@ export async function main(name: "ultra" | "ultra-lint", argv: string[]): Promis
   process.exit(lostOutput ? EXIT.refused : status);
 }
 
-async function execute(name: "ultra" | "ultra-lint", argv: string[]): Promise<Exit> {
-  let status: Exit = EXIT.ok;
+async function execute(name: "ultra" | "ultra-lint", argv: string[]): Promise<number> {
   try {
-    await createProgram(name, (result) => {
-      status = result;
-    }).parseAsync(argv, { from: "user" });
-    return status;
+    await createProgram(name).parseAsync(argv, { from: "user" });
+    return Number(process.exitCode ?? EXIT.ok);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.refused;
     if (error instanceof Refusal) notify("error", error.message);

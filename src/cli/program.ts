@@ -5,35 +5,33 @@ import { SETTING_RULES } from "../project/settings.ts";
 import { sanitize } from "../render/terminal.ts";
 import type { Exit } from "./shared/output.ts";
 
-/** Makes a command's action. Its module is loaded only if it is the command asked for. */
-type Lazy = <Args extends unknown[]>(
-  load: () => Promise<{ default: (...args: Args) => Exit | Promise<Exit> }>,
-) => (...args: Args) => Promise<void>;
-
 const WORKFLOW = "a saved workflow's name, or a file";
 const RUN = "a run's id, the beginning of one, or last";
 const APPROVE = "trust this project's workflows, roles, settings and extensions, this once";
 
-export function createProgram(name: "ultra" | "ultra-lint", finish: (status: Exit) => void): Command {
-  const lazy: Lazy =
-    (load) =>
-    async (...args) =>
-      finish(await (await load()).default(...args));
+/** Makes a command's action, which sets the exit code. Its module is loaded only if it is the command asked for. */
+function lazy<Args extends unknown[]>(load: () => Promise<{ default: (...args: Args) => Exit | Promise<Exit> }>) {
+  return async (...args: Args) => {
+    process.exitCode = await (await load()).default(...args);
+  };
+}
+
+export function createProgram(name: "ultra" | "ultra-lint"): Command {
   const program = new Command(name)
     .version(manifest.version)
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(sanitize(text)) });
-  if (name === "ultra-lint") return defineCheck(withTransport(program), lazy);
+  if (name === "ultra-lint") return defineCheck(withTransport(program));
   program.description("Check, plan and run multi-agent workflows on Pi.");
-  defineCheck(program.command("check"), lazy);
-  defineCompiling(program, lazy);
-  defineRunning(program, lazy);
-  defineHistory(program, lazy);
-  defineAuthoring(program, lazy);
+  defineCheck(program.command("check"));
+  defineCompiling(program);
+  defineRunning(program);
+  defineHistory(program);
+  defineAuthoring(program);
   return program;
 }
 
-function defineCheck(command: Command, lazy: Lazy): Command {
+function defineCheck(command: Command): Command {
   return command
     .description("find the mistakes in workflows, without spending anything")
     .argument("[targets...]", "files, folders, saved names, or - for standard input (default: all saved workflows)")
@@ -46,7 +44,7 @@ function defineCheck(command: Command, lazy: Lazy): Command {
     .action(lazy(() => import("./commands/check.ts")));
 }
 
-function defineCompiling(program: Command, lazy: Lazy): void {
+function defineCompiling(program: Command): void {
   program
     .command("compile")
     .description("print a workflow's typed plan as JSON")
@@ -61,7 +59,7 @@ function defineCompiling(program: Command, lazy: Lazy): void {
     .action(lazy(() => import("./commands/plan.ts")));
 }
 
-function defineRunning(program: Command, lazy: Lazy): void {
+function defineRunning(program: Command): void {
   withLimits(withArguments(program.command("run")))
     .description("run a workflow")
     .option("--dry-run", "use no model, run no command and write nothing: make the results up from the schemas")
@@ -77,7 +75,7 @@ function defineRunning(program: Command, lazy: Lazy): void {
     .action(lazy(() => import("./commands/resume.ts")));
 }
 
-function defineHistory(program: Command, lazy: Lazy): void {
+function defineHistory(program: Command): void {
   program
     .command("runs")
     .description("list this project's runs, newest first")
@@ -93,7 +91,7 @@ function defineHistory(program: Command, lazy: Lazy): void {
     .action(lazy(() => import("./commands/show.ts")));
 }
 
-function defineAuthoring(program: Command, lazy: Lazy): void {
+function defineAuthoring(program: Command): void {
   program
     .command("list")
     .description("list the saved workflows, broken ones too")

@@ -4,7 +4,7 @@ import type { Component } from "@earendil-works/pi-tui";
 import { isJsonObject } from "../../ir/common/json.ts";
 import { renderProgress } from "../render/progress.ts";
 import { headerLines } from "../render/progress-rows.ts";
-import { draw, label } from "../render/progress-text.ts";
+import { draw, label, type Span } from "../render/progress-text.ts";
 import { paintOf, wrap } from "./shared/drawing.ts";
 import type { Details, Note } from "./shared/output.ts";
 import type { Host } from "./shared/session.ts";
@@ -77,16 +77,15 @@ export function toolCards(host: Host): Cards {
       const { name, resume, spec } = isJsonObject(input) ? input : {};
       const title = label(String(name || resume || (isJsonObject(spec) && spec.name) || ""));
       const note = argsComplete || !isPartial ? "" : "  writing the workflow…";
-      const line = (width: number) =>
-        draw(
-          [
-            ["ultra ", "accent"],
-            [title, "bold"],
-            [note, "muted"],
-          ],
-          { width, paint: paintOf(theme) },
-        );
-      return { render: (width) => (state.started ? [] : [line(width)]), invalidate() {} };
+      const spans: Span[] = [
+        ["ultra ", "accent"],
+        [title, "bold"],
+        [note, "muted"],
+      ];
+      return {
+        render: (width) => (state.started ? [] : [draw(spans, { width, paint: paintOf(theme) })]),
+        invalidate() {},
+      };
     },
     renderResult({ content, details }, { expanded }, theme, { state, keyHint }) {
       state.started = details?.view !== undefined;

@@ -1,7 +1,7 @@
 // What Ultra adds to the system prompt.
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Model } from "../../runtime/pi/host.ts";
-import { discover } from "../project/discovery.ts";
+import { discover, originsOf } from "../project/discovery.ts";
 import { workflowFolders } from "../project/folders.ts";
 import type { Settings } from "../project/settings.ts";
 import { isTrusted } from "../project/trust.ts";
@@ -34,10 +34,7 @@ function supply(call: Call): string[] {
 function savedWorkflows({ session, ctx: { cwd } }: Call): string {
   const agentDir = session.host.agent.getAgentDir();
   const trusted = session.trusted ?? isTrusted(cwd, agentDir);
-  const saved = discover(
-    workflowFolders(cwd, agentDir),
-    trusted ? ["bundled", "global", "project"] : ["bundled", "global"],
-  );
+  const saved = discover(workflowFolders(cwd, agentDir), originsOf(trusted));
   const names = [...saved.keys()].sort().map(label);
   let bytes = 0;
   const shown = names.filter((name) => {

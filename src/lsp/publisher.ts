@@ -8,39 +8,30 @@ const SLOW_MS = 50;
 const LULL_MS = 10;
 
 /** Checks one document at a time, the most recently changed first, and lets messages in between. */
-export class Publisher {
-  readonly #workspace: Workspace;
-  readonly #send: (params: PublishDiagnosticsParams) => unknown;
-  #waiting: string[] = [];
-  #lull: NodeJS.Timeout | undefined;
-  #slow = false;
+export function publisher(workspace: Workspace, send: (params: PublishDiagnosticsParams) => unknown) {
+  let waiting: string[] = [];
+  let lull: NodeJS.Timeout | undefined;
+  let slow = false;
 
-  constructor(workspace: Workspace, send: (params: PublishDiagnosticsParams) => unknown) {
-    this.#workspace = workspace;
-    this.#send = send;
+  function schedule(): void {
+    clearTimeout(lull);
+    if (slow) lull = setTimeout(publishNext, LULL_MS);
+    else setImmediate(publishNext);
   }
 
-  add(uris: string[]): void {
-    if (uris.length === 0) return;
-    this.#waiting = [...new Set([...uris, ...this.#waiting])];
-    this.#schedule();
-  }
-
-  #schedule(): void {
-    const publish = () => this.#publish();
-    if (this.#slow) {
-      clearTimeout(this.#lull);
-      this.#lull = setTimeout(publish, LULL_MS);
-    } else setImmediate(publish);
-  }
-
-  #publish(): void {
-    const uri = this.#waiting.shift();
+  function publishNext(): void {
+    const uri = waiting.shift();
     if (uri === undefined) return;
-    const snapshot = this.#workspace.snapshot(uri);
+    const snapshot = workspace.snapshot(uri);
     const started = performance.now();
-    this.#send({ uri, version: snapshot?.document.version, diagnostics: snapshot ? diagnostics(snapshot) : [] });
-    this.#slow = performance.now() - started > SLOW_MS;
-    if (this.#waiting.length > 0) this.#schedule();
+    send({ uri, version: snapshot?.document.version, diagnostics: snapshot ? diagnostics(snapshot) : [] });
+    slow = performance.now() - started > SLOW_MS;
+    if (waiting.length > 0) schedule();
   }
+
+  return (uris: string[]) => {
+    if (uris.length === 0) return;
+    waiting = [...new Set([...uris, ...waiting])];
+    schedule();
+  };
 }

@@ -26,7 +26,7 @@ import { flatOutline, outline } from "./features/outline.ts";
 import { preview } from "./features/preview.ts";
 import { prepareRename, rename } from "./features/rename.ts";
 import { LEGEND, semanticTokens } from "./features/tokens.ts";
-import { Publisher } from "./publisher.ts";
+import { publisher } from "./publisher.ts";
 import { PLAN_REQUEST } from "./requests.ts";
 
 const POLL_MS = 500;
@@ -64,9 +64,9 @@ export function serve(): Promise<never> {
 
 function follow(connection: Connection, workspace: Workspace, client: ClientCapabilities): void {
   const documents = new TextDocuments(TextDocument);
-  const publisher = new Publisher(workspace, (params) => connection.sendDiagnostics(params));
+  const publish = publisher(workspace, (params) => connection.sendDiagnostics(params));
   const recheck = (uris: string[], edited?: string) => {
-    publisher.add(uris);
+    publish(uris);
     // An editor asks for new hints by itself only in the document that was edited.
     if (client.workspace?.inlayHint?.refreshSupport && uris.some((uri) => uri !== edited)) {
       connection.languages.inlayHint.refresh().catch((error) => connection.console.warn(String(error)));

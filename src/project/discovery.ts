@@ -25,12 +25,15 @@ export interface Files {
 
 const DISK: Files = { list: (folder) => filesIn(folder, ".json"), text: readText };
 
+export const originsOf = (trusted: boolean): Origin[] =>
+  trusted ? ["bundled", "global", "project"] : ["bundled", "global"];
+
 export function stemOf(file: string): string {
   return basename(file, extname(file)).replace(/\.ultra$/, "");
 }
 
 /** By name. A later folder wins; within a folder, so does the file that is named after its workflow. */
-export function discover(folders: Record<Origin, string>, origins: Origin[], from = DISK): Map<string, Found> {
+export function discover(folders: Record<Origin, string>, origins = originsOf(true), from = DISK): Map<string, Found> {
   const byName = new Map<string, Found>();
   const isNamesake = (found: Found) => Number(stemOf(found.file) === found.name);
   for (const origin of origins) {

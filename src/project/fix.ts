@@ -34,10 +34,11 @@ function compatibleFixes(diagnostics: Diagnostic[]): Edit[][] {
   });
 }
 
-function applyEdits(text: string, edits: Edit[]): string {
+/** The edits must not overlap. */
+export function applyEdits(text: string, edits: Edit[]): string {
   let result = "";
   let position = 0;
-  for (const edit of edits) {
+  for (const edit of edits.toSorted((a, b) => a.start - b.start)) {
     result += text.slice(position, edit.start) + edit.text;
     position = edit.end;
   }

@@ -5,9 +5,10 @@ import { compile, type Library } from "../../ir/compile.ts";
 import type { Diagnostic } from "../../ir/diagnostics/diagnostic.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import { discover, type Found, type Origin } from "./discovery.ts";
+import { discover, type Found, type Origin, originsOf } from "./discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./files.ts";
 import { workflowFolders } from "./folders.ts";
+import { memoized } from "./memoized.ts";
 import { discoverRoles, roleFolders } from "./roles.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { suggestion } from "./suggestion.ts";
@@ -26,11 +27,7 @@ export interface Source {
   text: string;
 }
 
-export interface SavedWorkflow extends Source {
-  name: string;
-  origin: Origin;
-  /** The files of the same name that it replaces. */
-  replaces: string[];
+export interface SavedWorkflow extends Omit<Found, "unreadable"> {
   diagnostics: Diagnostic[];
   /** Absent when it is broken. */
   plan?: Plan;
@@ -73,9 +70,8 @@ export function openProject(options: ProjectOptions = {}): Project {
   const own = join(cwd, ".pi");
   const roots = trusted ? [agentDir, own] : [agentDir];
   const folders = workflowFolders(cwd, agentDir);
-  const origins: Origin[] = trusted ? ["bundled", "global", "project"] : ["bundled", "global"];
-  const saved = once(() => discover(folders, origins));
-  const roles = once(() => discoverRoles(roots));
+  const saved = memoized(() => discover(folders, originsOf(trusted)));
+  const roles = memoized(() => discoverRoles(roots));
   const library: Library = {
     workflow: (name) => saved().get(name),
     role: (name) => roles().get(name),
@@ -95,7 +91,7 @@ export function openProject(options: ProjectOptions = {}): Project {
       const real = realPath(cwd);
       return join(agentDir, "ultra", "runs", `${basename(real).slice(0, 40)}-${digest(real).slice(0, 12)}`);
     },
-    settings: once(() => readSettings(roots.map((root) => join(root, "settings.json")))),
+    settings: memoized(() => readSettings(roots.map((root) => join(root, "settings.json")))),
     workflows: () =>
       [...saved().values()].sort((a, b) => (a.name < b.name ? -1 : 1)).map((found) => compileSaved(found, library)),
     source: (nameOrPath) => findSource(project, nameOrPath, saved),
@@ -105,14 +101,6 @@ export function openProject(options: ProjectOptions = {}): Project {
 
 function defaultAgentDir(): string {
   return (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, homedir);
-}
-
-function once<T>(make: () => T): () => T {
-  let made: { value: T } | undefined;
-  return () => {
-    made ??= { value: make() };
-    return made.value;
-  };
 }
 
 function hasOwnResources(own: string): boolean {

@@ -51,7 +51,7 @@ test.each(["cli.md", "library.md", README])(
 );
 
 test("cli.md names every command and option", () => {
-  for (const command of createProgram("ultra", () => {}).commands) {
+  for (const command of createProgram("ultra").commands) {
     expect(page("cli.md")).toContain(`\`ultra ${command.name()}`);
     for (const { long } of command.options.filter(({ hidden }) => !hidden)) expect(page("cli.md")).toContain(long);
   }

@@ -6,15 +6,10 @@ import { EXIT, type Exit, print } from "../shared/output.ts";
 
 export default function explain(code: string | undefined): Exit {
   const codes = allCodes();
-  const text =
-    code === undefined
-      ? table(codes.map((entry) => [entry.code, entry.severity, entry.title])).join("\n")
-      : describeCode(code)?.markdown;
+  const text = code === undefined ? table(codes.map(Object.values)).join("\n") : describeCode(code)?.markdown;
   if (text === undefined) {
-    const near = nearest(
-      code ?? "",
-      codes.map((entry) => entry.code),
-    );
+    const known = codes.map((entry) => entry.code);
+    const near = nearest(code ?? "", known);
     throw new Refusal(`There is no code "${code}". ${near ? `Did you mean ${near}?` : "`ultra explain` lists them."}`);
   }
   print(text);

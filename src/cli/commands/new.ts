@@ -63,7 +63,7 @@ export default function create(target: string, flags: { global?: boolean; from?:
   write(file, flags.from === undefined ? `${JSON.stringify({ name, ...STARTER }, null, 2)}\n` : copy(flags.from, name));
 
   print(oneLine(shownPath(file)));
-  const saved = isPath ? undefined : discover(project.folders, ["bundled", "global", "project"]).get(name);
+  const saved = isPath ? undefined : discover(project.folders).get(name);
   if (saved?.file === file)
     for (const replaced of saved.replaces) notify("note", `It replaces ${shownPath(replaced)}.`);
   const approve = isPath || flags.global || project.trusted ? "" : " --approve";

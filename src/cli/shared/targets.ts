@@ -16,7 +16,7 @@ export function filesToCheck(project: Project, targets: string[]): string[] {
 }
 
 function savedFiles(project: Project): string[] {
-  const saved = discover(project.folders, ["bundled", "global", "project"]).values();
+  const saved = discover(project.folders).values();
   return [...saved].flatMap(({ file, replaces }) => [...replaces, file]).map(shownPath);
 }
 

@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Library } from "../../../ir/analysis/library.ts";
-import { discover, type Files, type Found } from "../../project/discovery.ts";
+import { discover, type Files, type Found, originsOf } from "../../project/discovery.ts";
 import { filesIn, kindOf, readText, realPath, reasonOf } from "../../project/files.ts";
+import { memoized } from "../../project/memoized.ts";
 import { openProject, type Project } from "../../project/project.ts";
 import { roleFolders } from "../../project/roles.ts";
 
@@ -46,7 +47,7 @@ export class ProjectFiles {
   }
 
   saved(): ReadonlyMap<string, Found> {
-    this.#saved ??= discover(this.project.folders, ["bundled", "global", "project"], this.#files);
+    this.#saved ??= discover(this.project.folders, originsOf(true), this.#files);
     return this.#saved;
   }
 
@@ -68,7 +69,7 @@ export class ProjectFiles {
 
 function filesUnder(buffers: Buffers): Files {
   const [identity, text] = [memoized(identityOf), memoized(readText)];
-  const listed = memoized((folder) => filesIn(folder, ".json"));
+  const listed = memoized((folder: string) => filesIn(folder, ".json"));
   return {
     list(folder) {
       const onDisk = new Set(listed(folder).map(identity));
@@ -76,15 +77,6 @@ function filesUnder(buffers: Buffers): Files {
       return [...listed(folder), ...unsaved];
     },
     text: (file) => buffers.get(identity(file)) ?? text(file),
-  };
-}
-
-function memoized<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
-  const answers = new Map<string, Answer>();
-  return (path) => {
-    const answer = answers.get(path) ?? ask(path);
-    answers.set(path, answer);
-    return answer;
   };
 }
 

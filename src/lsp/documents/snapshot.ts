@@ -1,4 +1,3 @@
-import { applyEdits } from "jsonc-parser";
 import type { Location, Range, TextEdit } from "vscode-languageserver";
 import type { TextDocument } from "vscode-languageserver-textdocument";
 import type { Span } from "../../../grammar/tree.ts";
@@ -6,6 +5,7 @@ import { type Analysis, analyse, type Declared, declarationsOf } from "../../../
 import { compile, type Library } from "../../../ir/compile.ts";
 import type { Edit } from "../../../ir/diagnostics/diagnostic.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
+import { applyEdits } from "../../project/fix.ts";
 import type { Settings } from "../../project/project.ts";
 
 /** What a document's analysis needs from outside it. */
@@ -58,8 +58,7 @@ export class Snapshot {
 
   /** How the text would be understood after some edits, which must not overlap. */
   analysisAfter(edits: Edit[]): Analysis {
-    const changes = edits.map(({ start, end, text }) => ({ offset: start, length: end - start, content: text }));
-    return analyse(applyEdits(this.text, changes), this.around.library);
+    return analyse(applyEdits(this.text, edits), this.around.library);
   }
 
   range({ start, end }: Span): Range {

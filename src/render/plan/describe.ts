@@ -12,8 +12,6 @@ import { enforcementOf, unconfinedTools } from "./enforcement.ts";
 import { schedule, type Timing } from "./schedule.ts";
 import { names } from "./words.ts";
 
-export type { PlanDescription } from "./description.ts";
-
 export interface PlanOptions {
   /** With them, defaults apply. A missing argument stays unknown. */
   args?: JsonObject;
@@ -27,35 +25,25 @@ const MOST_KNOWN_ITEMS = 1000;
 const MOST_KNOWN_CHARACTERS = 8_000_000;
 
 export function describePlan(plan: Plan, options: PlanOptions = {}): PlanDescription {
-  const describer = new Describer(plan, options);
+  const describe = describer(plan, options);
   const ahead = forecast(plan, options.args);
-  const top = describer.workflow(plan, ahead);
+  const top = describe(plan, ahead);
   const calleesAhead = forecastCallees(plan);
   const callees = plan.callees.flatMap((callee, index) => {
     const calleeAhead = calleesAhead[index];
-    return calleeAhead ? [describer.workflow(callee, calleeAhead)] : [];
+    return calleeAhead ? [describe(callee, calleeAhead)] : [];
   });
   const notes = [...limitNotes(ahead, options), ...argumentNotes(top), ...stepNotes(plan, options)];
   return { ...top, hash: plan.hash, knownAgents: ahead.knownAgents, notes, callees };
 }
 
-class Describer {
-  readonly #plan: Plan;
-  readonly #options: PlanOptions;
-  readonly #sandbox: boolean;
-  #room = MOST_KNOWN_CHARACTERS;
+/** Describes the workflows of one plan, which share the room for known items. */
+function describer(plan: Plan, options: PlanOptions) {
+  const { settings: { sandbox = true } = {}, sequential = false } = options;
+  let room = MOST_KNOWN_CHARACTERS;
 
-  constructor(plan: Plan, options: PlanOptions) {
-    this.#plan = plan;
-    this.#options = options;
-    this.#sandbox = options.settings?.sandbox ?? true;
-  }
-
-  workflow(workflow: Workflow, { agents, phases, knowledge }: Forecast): WorkflowDescription {
-    const timings = schedule(workflow.phases, {
-      sandbox: this.#sandbox,
-      sequential: this.#options.sequential ?? false,
-    });
+  function describeWorkflow(workflow: Workflow, { agents, phases, knowledge }: Forecast): WorkflowDescription {
+    const timings = schedule(workflow.phases, { sandbox, sequential });
     return {
       name: workflow.name,
       description: workflow.description,
@@ -66,8 +54,8 @@ class Describer {
       })),
       agents,
       phases: workflow.phases.flatMap((phase, index) => {
-        const [ahead, timing] = [phases[index], timings[index]];
-        return ahead && timing ? [this.#phase(phase, ahead, timing, knowledge)] : [];
+        const [ahead, timing] = [phases[index], timings[index]?.timing];
+        return ahead && timing ? [describePhase(phase, ahead, timing, knowledge)] : [];
       }),
       edges: timings.flatMap(({ edges }) => edges),
       return: new Filler().value(workflow.return),
@@ -75,12 +63,7 @@ class Describer {
     };
   }
 
-  #phase(
-    phase: Phase,
-    ahead: PhaseForecast,
-    { stage, starts, overlaps }: Timing,
-    knowledge: Knowledge,
-  ): PhaseDescription {
+  function describePhase(phase: Phase, ahead: PhaseForecast, timing: Timing, knowledge: Knowledge): PhaseDescription {
     const { id, kind, step, concurrency, writeIsolation, isolation } = phase;
     const { runs, items, agents, knownItems } = ahead;
     return {
@@ -94,37 +77,35 @@ class Describer {
       concurrency,
       items,
       agents,
-      stage,
-      starts,
-      overlaps,
-      agent: this.#agent(step),
-      calls: this.#plan.callees[calleeOf(step) ?? -1]?.name,
-      writes: { kind: step.writes.kind, enforcement: enforcementOf(phase, this.#sandbox) },
+      ...timing,
+      agent: describeAgent(step),
+      calls: plan.callees[calleeOf(step) ?? -1]?.name,
+      writes: { kind: step.writes.kind, enforcement: enforcementOf(phase, sandbox) },
       writeIsolation,
       isolation,
       step: assignmentOf(step, knowledge),
-      known: kind === "fanout" && runs !== "no" && knownItems ? this.#known(step, knownItems, knowledge) : undefined,
+      known: kind === "fanout" && runs !== "no" && knownItems ? describeKnown(step, knownItems, knowledge) : undefined,
     };
   }
 
-  #known(step: Step, items: Json[], knowledge: Knowledge): PhaseDescription["known"] {
+  function describeKnown(step: Step, items: Json[], knowledge: Knowledge): PhaseDescription["known"] {
     const known = [];
     for (const item of items.slice(0, MOST_KNOWN_ITEMS)) {
-      if (this.#room <= 0) break;
+      if (room <= 0) break;
       const entry = { item, ...assignmentOf(step, { ...knowledge, item }) };
-      this.#room -= JSON.stringify(entry).length;
+      room -= JSON.stringify(entry).length;
       known.push(entry);
     }
     return known;
   }
 
-  #agent(step: Step): AgentDescription | undefined {
+  function describeAgent(step: Step): AgentDescription | undefined {
     const agent = agentOf(step);
     if (!agent) return undefined;
     const { model, thinkingLevel, role, tools, schema } = agent;
     const unconfined = unconfinedTools(step);
     return {
-      model: modelOf(model, this.#options),
+      model: modelOf(model, options),
       thinkingLevel,
       role: role?.name,
       tools,
@@ -133,6 +114,8 @@ class Describer {
       schema,
     };
   }
+
+  return describeWorkflow;
 }
 
 function modelOf(requested: string | undefined, { settings }: PlanOptions): AgentDescription["model"] {

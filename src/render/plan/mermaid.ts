@@ -16,7 +16,8 @@ const SHAPES = { prompt: ["(", ")"], command: ["[", "]"], call: ["[[", "]]"] } a
 export function planMermaid(plan: PlanDescription): string {
   const clusters = new Map(plan.callees.map(({ name }, index) => [name, `w${index}`]));
   const lines = [
-    ...flow(plan, "p", clusters),
+    ...nodes(plan, "p"),
+    ...links(plan, "p", clusters),
     ...plan.callees.flatMap((callee, index) => [
       `subgraph w${index} ["${label(`${callee.name}: ${headline(callee)}`)}"]`,
       ...nodes(callee, `w${index}p`).map((line) => `  ${line}`),
@@ -25,10 +26,6 @@ export function planMermaid(plan: PlanDescription): string {
     ]),
   ];
   return ["flowchart TD", ...lines.map((line) => `  ${line}`)].join("\n");
-}
-
-function flow(workflow: WorkflowDescription, prefix: string, clusters: Map<string, string>): string[] {
-  return [...nodes(workflow, prefix), ...links(workflow, prefix, clusters)];
 }
 
 function nodes({ phases }: WorkflowDescription, prefix: string): string[] {

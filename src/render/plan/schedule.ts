@@ -6,13 +6,13 @@ import { isCall } from "../../../ir/plan/steps.ts";
 import type { Edge, EdgeKind, PhaseDescription } from "./description.ts";
 import { names } from "./words.ts";
 
-export type Timing = Pick<PhaseDescription, "stage" | "starts" | "overlaps"> & { edges: Edge[] };
+export type Timing = Pick<PhaseDescription, "stage" | "starts" | "overlaps">;
 
 /** Pairs grow with the square of the phases, so a larger workflow shows overlaps only by its edges. */
 const MOST_PHASES_PAIRED = 256;
 
 /** When each phase starts. An `order` edge is given only where no other edges imply it. */
-export function schedule(phases: Phase[], conditions: Conditions): Timing[] {
+export function schedule(phases: Phase[], conditions: Conditions): { timing: Timing; edges: Edge[] }[] {
   const waits = waitsOf(phases, conditions);
   const overlaps = phases.length <= MOST_PHASES_PAIRED ? overlapsOf(waits) : [];
   const id = (index: PhaseIndex) => phases[index]?.id ?? "";
@@ -51,7 +51,7 @@ export function schedule(phases: Phase[], conditions: Conditions): Timing[] {
     stages.push(stage);
     if (alone) lastAlone = index;
     const edges = links.map(({ from, kind }) => ({ from: id(from), to: phase.id, kind }));
-    return { stage, starts, overlaps: beside, edges };
+    return { timing: { stage, starts, overlaps: beside }, edges };
   });
 }
 

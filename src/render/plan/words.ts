@@ -4,9 +4,9 @@ import { plural } from "../terminal.ts";
 const MOST_NAMED = 6;
 
 /** `a, b and c`, or the first few and how many more. */
-export function names(all: string[], total = all.length): string {
+export function names(all: string[]): string {
   const shown = all.slice(0, MOST_NAMED);
-  const last = total > shown.length ? `${total - shown.length} more` : shown.pop();
+  const last = all.length > shown.length ? `${all.length - shown.length} more` : shown.pop();
   return shown.length > 0 ? `${shown.join(", ")} and ${last}` : (last ?? "");
 }
 

@@ -1,7 +1,7 @@
 // The parts of the page that show a run's record.
-import type { Usage } from "../../../../runtime/contracts/job.ts";
+import { sumUsage } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
-import { duration, spending } from "../../progress-text.ts";
+import { duration, spending, tally } from "../../progress-text.ts";
 import { plural } from "../../terminal.ts";
 import { block, fold } from "./blocks.ts";
 import { html, type Markup } from "./markup.ts";
@@ -23,7 +23,7 @@ export function runFigures({ status, counts, usage, startedAt, endedAt }: RunRec
   const figures = [
     `${counts.completed} completed`,
     `${counts.dropped} dropped`,
-    ...(["running", "queued", "reused"] as const).flatMap((key) => (counts[key] > 0 ? [`${counts[key]} ${key}`] : [])),
+    ...tally(counts, ["running", "queued", "reused"]).map(([text]) => text),
     ...(endedAt === undefined ? [] : [elapsed(endedAt - startedAt)]),
     ...spending(usage),
   ];
@@ -70,14 +70,7 @@ export function phaseOutcome(phase: PhaseRecord): Markup {
 }
 
 export function phaseSpending({ agents }: PhaseRecord): string[] {
-  const total = (key: keyof Usage) => agents.reduce((sum, { usage }) => sum + (usage?.[key] ?? 0), 0);
-  return spending({
-    input: total("input"),
-    output: total("output"),
-    cacheRead: total("cacheRead"),
-    cacheWrite: total("cacheWrite"),
-    cost: total("cost"),
-  });
+  return spending(sumUsage(agents.map(({ usage }) => usage)));
 }
 
 export function agentFigures({ status, reused, startedAt, endedAt, model, thinkingLevel, usage }: AgentView): string {
