@@ -125,19 +125,8 @@ export interface Evidence {
 }
 
 /** An entry of a phase's `failures`. */
-export type Failure = {
-  agentId: string;
-  index: number;
-  item?: Json;
-  code: FailureCode;
-  message: string;
-  retryable: boolean;
-  attempts: number;
-  model?: string;
-  thinkingLevel?: ThinkingLevel;
-  usage?: Usage;
-  transcriptTail?: string;
-};
+export type Failure = { agentId: string; index: number; item?: Json; attempts: number } & Omit<Problem, "rejected"> &
+  Pick<Evidence, "model" | "thinkingLevel" | "usage">;
 
 /** The run cannot begin. Nothing was spent, and the message says what to do. */
 export class Refusal extends Error {}

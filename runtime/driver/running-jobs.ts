@@ -18,7 +18,7 @@ export class RunningJobs {
   readonly #onProgress: () => void;
   readonly #running = new Map<string, { controller: AbortController; progress: Progress; aborted: boolean }>();
   readonly #stopping = new AbortController();
-  readonly stopped = this.#stopping.signal;
+  readonly stopped: AbortSignal = this.#stopping.signal;
 
   constructor(services: RunServices, onProgress: () => void) {
     this.#services = services;

@@ -1,5 +1,5 @@
 import type { Json } from "../../ir/common/json.ts";
-import { type Job, type Outcome, sumUsage } from "../contracts/job.ts";
+import { type Delivered, type Job, type Outcome, sumUsage } from "../contracts/job.ts";
 import type { RunHandle, RunRequest } from "../contracts/requests.ts";
 import { boundArguments, checkKnownAgents } from "../driver/preflight.ts";
 import { printAgentId } from "../identity/agent-id.ts";
@@ -12,6 +12,7 @@ import { recordOf } from "../report/record.ts";
 import { type Fault, Faults } from "./faults.ts";
 import { invent } from "./invent.ts";
 
+const APPLIED: Delivered = { status: "applied", changed: [] };
 const DROPPED: Outcome = {
   status: "dropped",
   problem: { code: "transport", message: "A made-up failure, as --fail asked.", retryable: true },
@@ -44,13 +45,8 @@ export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fau
 }
 
 function answer(effect: Effect, state: State, faults: Faults): Event | undefined {
-  if (effect.type === "deliver") {
-    return {
-      type: "delivered",
-      task: effect.task,
-      delivery: effect.apply ? { status: "applied", changed: [] } : { status: "kept" },
-    };
-  }
+  if (effect.type === "deliver")
+    return { type: "delivered", task: effect.task, delivery: effect.apply ? APPLIED : { status: "kept" } };
   if (effect.type !== "start") return undefined;
   const jobs = effect.jobs.map(({ task, job }) => {
     const { parent: item = task } = taskAt(state, task).facts;

@@ -15,9 +15,7 @@ export function recordOf(
 ): RunRecord {
   const { conclusion, facts } = topFrame(state);
   const dropped = dropsOf(state);
-  const { status, reason } = heading.status
-    ? { status: heading.status, reason: heading.reason }
-    : statusOf(state, dropped);
+  const { status, reason } = heading.status ? (heading as Heading) : statusOf(state, dropped);
   const { runId, workflow, path, ...rest } = heading;
   const { phases, ...view } = viewOf(state, { runId, workflow, status, reason, ...rest }, annotate);
   return {
@@ -35,16 +33,8 @@ export function recordOf(
   };
 }
 
-export function headingOf(history: History): Omit<Heading, "status"> {
-  const { header, current, end, usage } = history;
-  return {
-    runId: header.runId,
-    workflow: current.plan.name,
-    dryRun: false,
-    startedAt: header.at,
-    endedAt: end?.at,
-    usage,
-  };
+export function headingOf({ header: { runId, at }, current, end, usage }: History): Omit<Heading, "status"> {
+  return { runId, workflow: current.plan.name, dryRun: false, startedAt: at, endedAt: end?.at, usage };
 }
 
 /** Adds what only the journal knows to an agent's view. */

@@ -4,7 +4,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal, sumUsage } from "../contracts/job.ts";
-import type { RunRecord, RunSummary } from "../contracts/record.ts";
+import type { RunRecord, RunSummary, RunView } from "../contracts/record.ts";
 import type { Begin } from "../journal/entries.ts";
 import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
@@ -26,17 +26,14 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
   const live = await isLocked(dir);
   const { history } = readJournal(dir);
   const { state, matches } = replay(history);
-  const status = history.end?.status ?? (live ? "running" : "interrupted");
+  const status: RunView["status"] = history.end?.status ?? (live ? "running" : "interrupted");
   const path = existsSync(recordPath(dir)) ? recordPath(dir) : journalPath(dir);
-  const record = recordOf(
-    state,
-    { ...headingOf(history), status, reason: history.end?.reason, path },
-    (task, agent) => {
-      const attempt = matches.get(task)?.attempt;
-      if (status === "running" && attempt?.process === history.processes && !attempt.outcome) agent.status = "running";
-      noteAttempt(agent, attempt, history);
-    },
-  );
+  const heading = { ...headingOf(history), status, reason: history.end?.reason, path };
+  const record = recordOf(state, heading, (task, agent) => {
+    const attempt = matches.get(task)?.attempt;
+    if (status === "running" && attempt?.process === history.processes && !attempt.outcome) agent.status = "running";
+    noteAttempt(agent, attempt, history);
+  });
   return { record, plan: history.current.plan, options: history.current.options };
 }
 
@@ -56,15 +53,6 @@ export async function listRuns(store: string): Promise<RunSummary[]> {
 }
 
 function unreadable(dir: string, runId: string, reason: string): RunSummary {
-  const startedAt = statSync(journalPath(dir)).mtimeMs;
-  return {
-    runId,
-    dir,
-    workflow: "(unreadable)",
-    status: "interrupted",
-    reason,
-    startedAt,
-    counts: countsOf([]),
-    usage: sumUsage([]),
-  };
+  const nothing = { counts: countsOf([]), usage: sumUsage([]), startedAt: statSync(journalPath(dir)).mtimeMs };
+  return { runId, dir, workflow: "(unreadable)", status: "interrupted", reason, ...nothing };
 }

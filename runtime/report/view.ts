@@ -59,23 +59,16 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
 
 function agentView(state: State, index: number, annotate: Annotate): AgentView {
   const task = taskAt(state, index);
-  const outcome = task.ending?.outcome;
+  const { status, result: _, ...evidence } = { status: undefined, result: null, ...task.ending?.outcome };
   const agent: AgentView = {
     id: printAgentId(task.facts.id),
     voter: task.facts.id.voter,
     form: (task.facts.context.step as JobStep).form,
     summary: summaryOf(state, task),
-    status: outcome?.status ?? (task.status === "running" ? "running" : "queued"),
-    problem: outcome?.status === "dropped" ? outcome.problem : undefined,
-    attempts: outcome?.attempts,
-    turns: outcome?.turns,
-    model: outcome?.model,
-    thinkingLevel: outcome?.thinkingLevel,
-    usage: outcome?.usage,
-    sessionFile: outcome?.sessionFile,
-    changed: outcome?.status === "dropped" && !reachedProject(state, task) ? [] : outcome?.changed,
-    refused: outcome?.refused,
+    status: status ?? (task.status === "running" ? "running" : "queued"),
+    ...evidence,
   };
+  if (status === "dropped" && !reachedProject(state, task)) agent.changed = [];
   annotate(index, agent);
   return agent;
 }

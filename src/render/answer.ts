@@ -59,7 +59,7 @@ function caveats({ phases, dropped, cuts }: RunRecord): string {
     ),
     list(
       "Voters dropped, so not counted",
-      agents.filter(({ id, status }) => status === "dropped" && id.includes("#")),
+      agents.filter(({ voter, status }) => status === "dropped" && voter),
       ({ id, problem }) => `${id}: ${problem?.code}: ${problem?.message}`,
     ),
     list(
