@@ -48,16 +48,12 @@ export function declarationsOf({ phases, schemas, parameters, uses }: WorkflowMo
     [syntax, ...syntax.filters].flatMap(({ selector }) => selector?.root ?? []),
   );
   const byName = Map.groupBy(roots, ({ name }) => name);
-  return [
-    ...phases.map(
-      ({ symbol: { id, declaration } }) =>
-        ({ kind: "phase", name: id, declaration, mentions: byName.get(id) ?? [] }) as const,
-    ),
-    ...[...schemas.values()].map(
-      ({ name, declaration, mentions }) => ({ kind: "schema", name, declaration, mentions }) as const,
-    ),
-    ...[...parameters.values()].map(
-      ({ name, declaration, mentions }) => ({ kind: "parameter", name, declaration, mentions }) as const,
-    ),
-  ];
+  const ids = phases.map(({ symbol: { id, declaration } }) => ({
+    name: id,
+    declaration,
+    mentions: byName.get(id) ?? [],
+  }));
+  const as = (kind: Declared["kind"], named: Iterable<Omit<Declared, "kind">>) =>
+    [...named].map(({ name, declaration, mentions }) => ({ kind, name, declaration, mentions }));
+  return [...as("phase", ids), ...as("schema", schemas.values()), ...as("parameter", parameters.values())];
 }

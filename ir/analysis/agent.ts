@@ -3,7 +3,7 @@
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { distance, listed } from "../common/suggest.ts";
-import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
 import type { AgentSpec } from "../plan/plan.ts";
 import type { CheckedObject } from "./checked-object.ts";
 import type { Library, Role } from "./library.ts";
@@ -33,19 +33,12 @@ export function isToolPattern(name: string): boolean {
 export function resolveRole(name: StringNode, library: Library, reporter: Reporter): Role | undefined {
   const role = library.role(name.value);
   if (role && !("broken" in role)) return role;
-  if (role) {
-    reporter.report("broken-role", name, `the role \`${name.value}\` cannot be used: ${role.broken}`);
-    return undefined;
+  if (role) reporter.report("broken-role", name, `the role \`${name.value}\` cannot be used: ${role.broken}`);
+  else {
+    const names = library.roleNames();
+    const help = names.length > 0 ? `the roles are ${listed(names)}` : undefined;
+    reporter.report("unknown-role", name, `there is no role \`${name.value}\``, reporter.suggest(name, names, help));
   }
-  const names = library.roleNames();
-  const meant = reporter.nearest(name.value, names);
-  const help = names.length > 0 ? `the roles are ${listed(names)}` : undefined;
-  reporter.report(
-    "unknown-role",
-    name,
-    `there is no role \`${name.value}\``,
-    meant ? didYouMeanString(meant, name) : { help },
-  );
   return undefined;
 }
 

@@ -4,7 +4,7 @@ import type { StringNode } from "../../grammar/tree.ts";
 import { LIMITS } from "../common/limits.ts";
 import { listed } from "../common/suggest.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
-import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
 import type { Workflow } from "../plan/plan.ts";
 import { effectsOfCallee } from "./effects.ts";
 import type { Library } from "./library.ts";
@@ -82,9 +82,8 @@ export class Calls {
 
   #reportUnknown(node: StringNode, reporter: Reporter): void {
     const names = this.#library.workflowNames();
-    const meant = reporter.nearest(node.value, names);
     const help = names.length > 0 ? `the saved workflows are ${listed(names)}` : undefined;
-    const advice = meant ? didYouMeanString(meant, node) : { help };
+    const advice = reporter.suggest(node, names, help);
     reporter.report("unknown-workflow", node, `there is no saved workflow \`${node.value}\``, advice);
   }
 }

@@ -131,10 +131,5 @@ function append(template: Template, part: Template[number]): void {
 }
 
 function constantsOf(values: Value[]): Json[] | undefined {
-  const constants: Json[] = [];
-  for (const value of values) {
-    if (value.kind !== "constant") return undefined;
-    constants.push(value.value);
-  }
-  return constants;
+  return values.every((value) => value.kind === "constant") ? values.map(({ value }) => value) : undefined;
 }

@@ -1,7 +1,7 @@
 import { memberOf, type StringNode } from "../../grammar/tree.ts";
 import type { Check } from "../analysis/model.ts";
 import { listed } from "../common/suggest.ts";
-import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import type { Reporter } from "../diagnostics/reporter.ts";
 import { describeType } from "../types/print.ts";
 import { described, fieldNames, fieldOf, has, isScalar, type Type, union, type Variant } from "../types/type.ts";
 
@@ -37,12 +37,11 @@ function checkField(on: StringNode, result: Type, reporter: Reporter): void {
   const field = fieldIn(result, on.value);
   if (has(result, "unknown") || isBallot(field)) return;
   const ballots = ballotsOf(result);
-  const meant = reporter.nearest(on.value, ballots);
   const help =
     ballots.length > 0 ? `vote on ${listed(ballots, "or")}` : "give the step a `schema` with a boolean or enum field";
   const message =
     described(field).length > 0
       ? `\`${on.value}\` is ${describeType(field)}, and only a boolean or an enum can be voted on`
       : `the step's result has no field \`${on.value}\``;
-  reporter.report("invalid-votes", on, message, meant ? didYouMeanString(meant, on) : { help });
+  reporter.report("invalid-votes", on, message, reporter.suggest(on, ballots, help));
 }

@@ -1,3 +1,4 @@
+import type { StringNode } from "../../grammar/tree.ts";
 import { nearest } from "../common/suggest.ts";
 import { type Code, SEVERITIES } from "./codes.ts";
 import type { Diagnostic, Edit, Fix, Span } from "./diagnostic.ts";
@@ -47,6 +48,12 @@ export class Reporter {
 
   nearest(name: string, names: Iterable<string>): string | undefined {
     return nearest(name, this.candidates(names));
+  }
+
+  /** A fix that changes the string to the nearest of the names or, where none is near, the help. */
+  suggest(node: StringNode, names: Iterable<string>, help?: string): Advice {
+    const meant = this.nearest(node.value, names);
+    return meant ? didYouMeanString(meant, node) : { help };
   }
 
   source({ start, end }: Span): string {

@@ -22,7 +22,7 @@ export function bindArguments(params: Param[], given: JsonObject): { args: JsonO
     }
     // A default of null makes a parameter optional, whatever its type.
     const problems = value === null && fallback === null ? [] : validate(schema, value);
-    if (problems.length > 0) errors.push(`The argument \`${name}\` does not fit: ${summarised(problems)}.`);
+    if (problems.length > 0) errors.push(`The argument \`${name}\` does not fit: ${abridged(problems, 3).join("; ")}.`);
     bound.push([name, value]);
   }
   return { args: Object.fromEntries(bound), errors };
@@ -31,8 +31,4 @@ export function bindArguments(params: Param[], given: JsonObject): { args: JsonO
 function hint(meant: string | undefined, names: string[]): string {
   if (meant !== undefined) return `did you mean \`${meant}\`?`;
   return names.length > 0 ? `the workflow takes ${listed(names)}.` : "the workflow takes none.";
-}
-
-function summarised(problems: string[]): string {
-  return abridged(problems, 3).join("; ");
 }

@@ -106,15 +106,8 @@ export function applyFilter(input: Json, filter: Filter, within: Reference, scop
 }
 
 function groups(list: Json[], path: Path, within: Reference): { key: Json; items: Json[] }[] {
-  const byKey = new Map<string, { key: Json; items: Json[] }>();
-  for (const element of list) {
-    const key = follow(element, path, within);
-    const text = canonical(key);
-    const group = byKey.get(text);
-    if (group) group.items.push(element);
-    else byKey.set(text, { key, items: [element] });
-  }
-  return [...byKey.values()];
+  const byKey = Map.groupBy(list, (element) => canonical(follow(element, path, within)));
+  return [...byKey.values()].map((items) => ({ key: follow(items[0] ?? null, path, within), items }));
 }
 
 /** A missing key goes last in both directions, so that `take` never prefers it. */

@@ -32,6 +32,8 @@ export interface Forecast extends AgentCount {
   knowledge: Knowledge;
 }
 
+const NOBODY: AgentCount = { agents: NONE, knownAgents: 0 };
+
 /** How many callee phases are looked at with their real arguments. Past it, calls get the bounds for any arguments. */
 const CALL_BUDGET = 10_000;
 
@@ -73,7 +75,7 @@ class Forecaster {
       const met = ahead.runs === "no" ? "yes" : answer(phase.require, knowledge);
       if (met !== "yes") reached = met === "no" && answer(phase.when, knowledge) === "yes" ? "no" : "maybe";
     }
-    return { ...phases.reduce(sum, nobody()), phases, knowledge };
+    return { ...phases.reduce(sum, NOBODY), phases, knowledge };
   }
 
   #phase(phase: Phase, reached: Answer, earlier: Earlier, knowledge: Knowledge): PhaseForecast {
@@ -83,7 +85,7 @@ class Forecaster {
     const items = knownItems
       ? exactly(knownItems.length)
       : { min: phase.items.min, max: mostElements(phase, earlier, knowledge) };
-    const { agents, knownAgents } = runs === "no" ? nobody() : this.#agents(phase, items, knownItems, knowledge);
+    const { agents, knownAgents } = runs === "no" ? NOBODY : this.#agents(phase, items, knownItems, knowledge);
     return {
       runs,
       items,
@@ -96,7 +98,7 @@ class Forecaster {
   #agents({ step }: Phase, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
     switch (step.form) {
       case "command":
-        return nobody();
+        return NOBODY;
       case "prompt":
         return times(items, { agents: exactly(step.votes?.count ?? 1), knownAgents: step.votes?.count ?? 1 });
       case "call":
@@ -111,7 +113,7 @@ class Forecaster {
     if (!byItem || !knownItems || knownItems.length * callee.phases.length > this.#budget) {
       return times(items, this.#call(callee, args, knowledge));
     }
-    return knownItems.map((item) => this.#call(callee, args, { ...knowledge, item })).reduce(sum, nobody());
+    return knownItems.map((item) => this.#call(callee, args, { ...knowledge, item })).reduce(sum, NOBODY);
   }
 
   #call(callee: Workflow, args: Value, caller: Knowledge): AgentCount {
@@ -157,10 +159,6 @@ function knownItemsOf({ over }: Phase, knowledge: Knowledge): Json[] | undefined
   if (list === null) return [];
   if (!Array.isArray(list)) return undefined;
   return list.includes(null) ? list.filter((element) => element !== null) : list;
-}
-
-function nobody(): AgentCount {
-  return { agents: NONE, knownAgents: 0 };
 }
 
 function sum(a: AgentCount, b: AgentCount): AgentCount {

@@ -112,10 +112,7 @@ function checkRequired(schema: ObjectNode, reporter: Reporter): void {
   if (more && (more.kind !== "scalar" || more.value !== false)) return;
   const declared = new Set(properties.members.map(({ key }) => key.value));
   for (const name of stringsOf(memberOf(schema, "required")).filter(({ value }) => !declared.has(value))) {
-    const meant = reporter.nearest(name.value, declared);
-    const advice = meant
-      ? didYouMeanString(meant, name)
-      : { help: "describe it under `properties`, or remove it here" };
+    const advice = reporter.suggest(name, declared, "describe it under `properties`, or remove it here");
     reporter.report(
       "undeclared-required",
       name,

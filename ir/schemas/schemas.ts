@@ -45,11 +45,13 @@ export class Schemas {
 
   byName(node: StringNode): Schema {
     const schema = this.named.get(node.value);
-    if (schema) return this.#use(schema, { start: node.start + 1, end: node.end - 1 });
-    const meant = this.#reporter.nearest(node.value, this.named.keys());
-    const advice = meant
-      ? didYouMeanString(meant, node)
-      : { help: "declare it under `schemas`, or write the schema here" };
+    schema?.mentions.push({ start: node.start + 1, end: node.end - 1 });
+    if (schema) return this.finish(schema);
+    const advice = this.#reporter.suggest(
+      node,
+      this.named.keys(),
+      "declare it under `schemas`, or write the schema here",
+    );
     this.#reporter.report("unknown-schema", node, `there is no schema \`${node.value}\``, advice);
     this.#reporter.incomplete = true;
     return ANY_SCHEMA;
@@ -70,11 +72,6 @@ export class Schemas {
     const schema = usable ? { json, type: typeOfSchema(json, source.name) } : ANY_SCHEMA;
     this.#finished.set(source, schema);
     return schema;
-  }
-
-  #use(schema: NamedSchema, mention: Span): Schema {
-    schema.mentions.push(mention);
-    return this.finish(schema);
   }
 
   #inspect(source: SchemaSource): void {

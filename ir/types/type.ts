@@ -168,21 +168,11 @@ export function typeOfValues(values: readonly Json[]): Type {
 }
 
 function typeOfObjects(objects: JsonObject[]): ObjectType {
-  const columns = new Map<string, Json[]>();
-  for (const object of objects) {
-    for (const [key, value] of Object.entries(object)) {
-      const column = columns.get(key);
-      if (column) column.push(value);
-      else columns.set(key, [value]);
-    }
-  }
   const fields = new Map<string, Type>();
   const required = new Set<string>();
-  for (const [key, column] of columns) {
-    fields.set(
-      key,
-      lazy(() => typeOfValues(column)),
-    );
+  for (const [key, column] of Map.groupBy(objects.flatMap(Object.entries<Json>), ([name]) => name)) {
+    const type = lazy(() => typeOfValues(column.map(([, value]) => value)));
+    fields.set(key, type);
     if (column.length === objects.length) required.add(key);
   }
   return { kind: "object", fields, required };
