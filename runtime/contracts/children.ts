@@ -9,7 +9,16 @@ export interface Children {
   /** Never rejects. When the signal aborts, the outcome is `interrupted`. */
   run(request: ChildRequest, control: ChildControl): Promise<Outcome>;
   /** One request to the decision model for a batch of `auto` steps. Never rejects: undefined keeps the default. */
-  chooseEffort(batch: { job: AgentJob; route: Route }[], signal: AbortSignal): Promise<(ThinkingLevel | undefined)[]>;
+  chooseEffort(
+    batch: { job: AgentJob; route: Route }[],
+    signal: AbortSignal,
+    onUsage: (model: string, usage: Usage) => void,
+  ): Promise<(ThinkingLevel | undefined)[]>;
+  /**
+   * No new request starts after this. Requests in flight finish and are saved, and each child that needs another ends
+   * as `interrupted`, with this reason as its `pause`.
+   */
+  pause(reason: string): void;
   /** Gives a running child literal text after its current turn. False if it is not running. */
   steer(agentId: string, text: string): Promise<boolean>;
   /** A running child's transcript, including text that is still streaming. Undefined if it is not running. */
@@ -45,7 +54,9 @@ export type Activity =
   | { type: "tool"; tool?: string; detail?: string }
   /** One request was answered; `usage` is that request's alone. */
   | { type: "turn"; usage: Usage }
-  | { type: "retry"; message: string };
+  | { type: "retry"; message: string }
+  /** A request is held back. `reason` follows "waiting for", and is absent once the wait is over. */
+  | { type: "waiting"; reason?: string; until?: number };
 
 export interface TranscriptEntry {
   kind: "user" | "assistant" | "thinking" | "call" | "result" | "error";

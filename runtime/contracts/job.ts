@@ -77,6 +77,8 @@ export interface Problem {
   message: string;
   /** Whether the same assignment might succeed. */
   retryable: boolean;
+  /** The cause is the account's or the provider's, such as credentials or an outage, and not this request's. */
+  accountWide?: true;
   /** At most 2,000 characters. */
   transcriptTail?: string;
   /** The last submission that the schema refused, and why. */
@@ -110,6 +112,11 @@ export interface Evidence {
   /** Prompts and reminders sent. */
   attempts?: number;
   turns?: number;
+  /** Submissions that did not fit the schema, and times that the conversation was summarised to fit the context. */
+  rejections?: number;
+  compactions?: number;
+  /** The run has a `maxCost`, and this agent's model has no price. */
+  unpriced?: true;
   /** `provider/id`. */
   model?: string;
   /** The level really used. */
@@ -125,7 +132,10 @@ export interface Evidence {
 }
 
 /** An entry of a phase's `failures`. */
-export type Failure = { agentId: string; index: number; item?: Json; attempts: number } & Omit<Problem, "rejected"> &
+export type Failure = { agentId: string; index: number; item?: Json; attempts: number } & Omit<
+  Problem,
+  "rejected" | "accountWide"
+> &
   Pick<Evidence, "model" | "thinkingLevel" | "usage">;
 
 /** The run cannot begin. Nothing was spent, and the message says what to do. */

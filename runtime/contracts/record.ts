@@ -61,6 +61,8 @@ export interface AgentView extends Evidence {
   tool?: string;
   toolDetail?: string;
   retries?: number;
+  /** Its next request is held back. `reason` follows "waiting for". */
+  waiting?: { reason: string; until?: number };
 }
 
 /** Everything about a run, as `run.json` holds it. */

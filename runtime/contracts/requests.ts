@@ -7,9 +7,11 @@ import type { Usage } from "./job.ts";
 import type { RunRecord, RunView } from "./record.ts";
 
 export interface Limits {
-  concurrency: number;
+  concurrency: number | "auto";
   maxAgents: number;
   maxCost?: number;
+  /** The longest wait that a provider may ask for, in milliseconds. */
+  maxWait: number;
 }
 
 export interface Environment {
@@ -20,7 +22,7 @@ export interface Environment {
   retention: number;
   sandbox: boolean;
   /** Called once, and only if the plan has a prompt step. The run disposes what it gets. */
-  connect(): Promise<Children>;
+  connect(limits: Limits): Promise<Children>;
   /** Asked before each command starts. A returned reason drops it as `session`. */
   vetCommand?(argv: string[], cwd: string): Promise<string | undefined>;
 }

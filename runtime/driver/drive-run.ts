@@ -2,9 +2,10 @@ import type { RunRecord, RunStatus } from "../contracts/record.ts";
 import type { Environment, RunHandle } from "../contracts/requests.ts";
 import { journalPath } from "../journal/journal.ts";
 import { prune, recordPath, saveRecord } from "../journal/store.ts";
-import { headingOf, recordOf } from "../report/record.ts";
+import { headingOf, recordOf, recordOfReplay } from "../report/record.ts";
 import { stopReason } from "../report/status.ts";
 import { viewOf } from "../report/view.ts";
+import { replay } from "../resume/replay.ts";
 import { Driver } from "./driver.ts";
 import { type RunServices, release } from "./services.ts";
 
@@ -64,7 +65,10 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
   const inGit = history.files.seen !== undefined;
   const fingerprint = inGit ? tidy("The project's files could not be read", () => workspace.fingerprint()) : undefined;
   const at = Date.now();
-  const record = recordOf(driver.state, { ...headingOf(history), endedAt: at, path: recordPath(dir) }, driver.annotate);
+  const heading = { ...headingOf(history), endedAt: at, path: recordPath(dir) };
+  let record = recordOf(driver.state, heading, driver.annotate);
+  if (driver.hasReopened)
+    record = recordOfReplay(replay(history), { ...heading, status: record.status, reason: record.reason });
   const status = record.status as RunStatus;
   journal.add({ type: "end", at, status, reason: record.reason, files: await fingerprint }, true);
   const saved = await tidy("Its record could not be saved", () => {

@@ -2,12 +2,13 @@ import type { AgentJob, Delivered } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
 import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
 import { initialState, interpret } from "../interpreter/interpret.ts";
-import { hasBegun, placementOf, taskAt } from "../interpreter/queries.ts";
+import { hasBackup, hasBegun, placementOf, taskAt } from "../interpreter/queries.ts";
 import type { State, Stop } from "../interpreter/state.ts";
 import { type Attempt, writeOf } from "../journal/history.ts";
 import { noteAttempt } from "../report/record.ts";
 import { AttemptMatcher } from "../resume/attempt-matcher.ts";
 import { forget } from "../resume/retries.ts";
+import { AccountFaults } from "./account-faults.ts";
 import { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
 import { type JobStart, StartRecorder } from "./start-recorder.ts";
@@ -15,7 +16,10 @@ import { type JobStart, StartRecorder } from "./start-recorder.ts";
 /** Feeds the interpreter and carries out its effects. Nothing is acted on before the journal holds it. */
 export class Driver {
   state: State;
+  /** Some jobs that the state has as dropped have since been reopened in the journal. */
+  hasReopened = false;
   readonly jobs: RunningJobs;
+  readonly #accountFaults = new AccountFaults();
   readonly #services: RunServices;
   readonly #recorder: StartRecorder;
   readonly #matcher: AttemptMatcher;
@@ -120,7 +124,7 @@ export class Driver {
     if (decided.length > 0) this.#launch(decided);
     if (undecided.length === 0) return;
     const batch = undecided.map(({ job }) => job as AgentJob);
-    this.#track(this.#recorder.chooseEffort(batch, this.jobs.stopped).then(() => this.#launch(undecided)));
+    this.#track(this.#recorder.chooseEffort(batch, this.jobs).then(() => this.#launch(undecided)));
   }
 
   #launch(starts: JobStart[]): void {
@@ -130,10 +134,19 @@ export class Driver {
   }
 
   async #execute({ task, job, earlier }: JobStart): Promise<void> {
+    const { journal, worker } = this.#services;
     const attempt = this.#attempts[task] as Attempt;
-    const outcome = await this.jobs.run(job, attempt, earlier !== undefined);
     const { attemptId, writer } = attempt.started;
-    this.#services.journal.add({ type: "ended", attemptId, at: Date.now(), outcome }, writer !== undefined);
+    const reported = await this.jobs.run(job, attempt, earlier !== undefined);
+    const isPlanned = () => hasBackup(this.state, taskAt(this.state, task));
+    const outcome = this.#accountFaults.judge(attemptId, reported, "agent" in job, isPlanned);
+    journal.add({ type: "ended", attemptId, at: Date.now(), outcome }, writer !== undefined);
+    const { reason, streak } = this.#accountFaults;
+    if (reason && !this.hasReopened) {
+      this.hasReopened = true;
+      journal.add({ type: "reopened", attemptIds: streak });
+      worker.pause(reason);
+    }
     this.#ended.push({ task, outcome, ...writeOf(attempt) });
   }
 

@@ -2,6 +2,8 @@ import { Refusal } from "../contracts/job.ts";
 import type { ResumeExplanation } from "../contracts/record.ts";
 import type { Environment, ResumeRequest, RunHandle } from "../contracts/requests.ts";
 import { checkPhasePath } from "../identity/phase-path.ts";
+import type { Begin } from "../journal/entries.ts";
+import type { History } from "../journal/history.ts";
 import { dropRecord, findRunDir } from "../journal/store.ts";
 import { explain, refuseUnasked } from "../resume/explain.ts";
 import { outsideChanges } from "../resume/outside-changes.ts";
@@ -15,7 +17,7 @@ export async function resumeRun(
   request: ResumeRequest,
   environment: Environment,
 ): Promise<RunHandle> {
-  const services = await reopen(backend, request.run, environment);
+  const services = await reopen(backend, request, environment);
   const { dir, journal, workspace } = services;
   try {
     const { entries, explanation } = await prepare(services, request, environment);
@@ -38,21 +40,32 @@ export async function explainResume(
   request: ResumeRequest,
   environment: Environment,
 ): Promise<ResumeExplanation> {
-  const services = await reopen(backend, request.run, environment);
+  const services = await reopen(backend, request, environment);
   return (await prepare(services, request, environment).finally(() => release(services))).explanation;
 }
 
-async function reopen(backend: Backend, run: string, environment: Environment): Promise<RunServices> {
-  const dir = findRunDir(environment.store, run);
+async function reopen(backend: Backend, request: ResumeRequest, environment: Environment): Promise<RunServices> {
+  const dir = findRunDir(environment.store, request.run);
   const journal = await backend.openJournal(dir);
   const workspace = backend.openWorkspace({ cwd: journal.history.header.cwd, dir, sandbox: environment.sandbox });
-  return { dir, journal, workspace, worker: backend.createWorker(workspace, environment) };
+  const worker = backend.createWorker(workspace, environment, optionsFor(journal.history, request, environment));
+  return { dir, journal, workspace, worker };
 }
 
-async function prepare(services: RunServices, request: ResumeRequest, { store, sandbox }: Environment) {
+/** Options that the request leaves out stay as they were. */
+function optionsFor(
+  { current }: History,
+  { limits, sequential }: ResumeRequest,
+  { sandbox }: Environment,
+): Begin["options"] {
+  const given = Object.entries({ ...limits, sequential }).filter(([, value]) => value !== undefined);
+  return { ...current.options, ...Object.fromEntries(given), sandbox };
+}
+
+async function prepare(services: RunServices, request: ResumeRequest, environment: Environment) {
   const { history } = services.journal;
   const before = history.current;
-  const { plan = before.plan, redo = [], sequential = before.options.sequential } = request;
+  const { plan = before.plan, redo = [] } = request;
   const edited = plan.hash !== before.plan.hash;
   if (history.end?.status === "completed" && !edited && redo.length === 0) {
     const advice = "--redo PHASE runs a phase of it again.";
@@ -60,11 +73,13 @@ async function prepare(services: RunServices, request: ResumeRequest, { store, s
   }
   for (const phase of redo) checkPhasePath(plan, phase, "--redo");
 
-  const limits = Object.entries(request.limits ?? {}).filter(([, limit]) => limit !== undefined);
-  const options = { ...before.options, ...Object.fromEntries(limits), sequential, sandbox };
+  const options = optionsFor(history, request, environment);
   const given = Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name));
   const begin = await preflight(plan, Object.fromEntries(given), options, services);
-  const changedFiles = await outsideChanges(history, services.workspace, [store, ...(request.sources ?? [])]);
+  const changedFiles = await outsideChanges(history, services.workspace, [
+    environment.store,
+    ...(request.sources ?? []),
+  ]);
   const { entries, preview } = planResume(history, { ...begin, plan: edited ? plan : undefined }, redo);
   return { entries, explanation: explain(preview, changedFiles) };
 }

@@ -4,9 +4,10 @@ import { type Job, type Outcome, sumUsage, type Usage } from "../contracts/job.t
 import type { AgentView } from "../contracts/record.ts";
 import type { WorkerEvent, WorkerJob } from "../contracts/worker.ts";
 import type { Attempt } from "../journal/history.ts";
+import { costReason } from "../report/status.ts";
 import type { RunServices } from "./services.ts";
 
-type Progress = Pick<AgentView, "activeAt" | "tool" | "toolDetail" | "retries" | "turns">;
+type Progress = Pick<AgentView, "activeAt" | "tool" | "toolDetail" | "retries" | "turns" | "waiting">;
 
 const ABORTED = { code: "aborted", message: "A person stopped it.", retryable: true } as const;
 
@@ -55,11 +56,28 @@ export class RunningJobs {
     this.#running.delete(job.id);
 
     const model = outcome.model ?? started.route?.model ?? "";
-    if (outcome.usage) this.spending.set(model, sumUsage([this.spending.get(model), outcome.usage]));
+    if (outcome.usage) this.#spend(model, outcome.usage);
     if (usedBefore) outcome.usage = sumUsage([usedBefore, outcome.usage]);
     if (changedBefore) outcome.changed = [...new Set([...changedBefore, ...(outcome.changed ?? [])])];
     const wasAborted = running.aborted && outcome.status === "interrupted";
     return wasAborted ? { ...outcome, status: "dropped", problem: ABORTED } : outcome;
+  }
+
+  readonly noteEffortUsage = (model: string, usage: Usage): void => {
+    this.#services.journal.add({ type: "effort", usage });
+    this.#spend(model, usage);
+    this.#checkCost();
+  };
+
+  #spend(model: string, usage: Usage): void {
+    this.spending.set(model, sumUsage([this.spending.get(model), usage]));
+  }
+
+  /** Checked after each answer, so a run passes `maxCost` only by the requests in flight. */
+  #checkCost(): void {
+    const { cost, current } = this.#services.journal.history;
+    const { maxCost = Infinity } = current.options;
+    if (cost >= maxCost) this.#services.worker.pause(costReason(cost, maxCost));
   }
 
   #forWorker(job: Job, { started }: Attempt, resume: boolean): WorkerJob {
@@ -80,9 +98,12 @@ export class RunningJobs {
     progress.activeAt = Date.now();
     if (event.type === "tool") Object.assign(progress, { tool: event.tool, toolDetail: event.detail });
     else if (event.type === "retry") progress.retries = (progress.retries ?? 0) + 1;
+    else if (event.type === "waiting")
+      progress.waiting = event.reason ? { reason: event.reason, until: event.until } : undefined;
     else if (event.type === "turn") {
       progress.turns = (progress.turns ?? 0) + 1;
       journal.add({ type: "turn", attemptId, usage: event.usage });
+      this.#checkCost();
     } else if (event.type === "write") {
       journal.add({ type: "wrote", attemptId, path: event.path });
       journal.flush();

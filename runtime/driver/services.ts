@@ -1,4 +1,4 @@
-import type { Environment } from "../contracts/requests.ts";
+import type { Environment, Limits } from "../contracts/requests.ts";
 import type { Worker } from "../contracts/worker.ts";
 import type { Workspace } from "../contracts/workspace.ts";
 import type { Header } from "../journal/entries.ts";
@@ -18,7 +18,7 @@ export interface Backend {
   /** With a header, a new one. */
   openJournal(dir: string, header?: Header): Promise<Journal>;
   openWorkspace(place: { cwd: string; dir: string; sandbox: boolean }): Workspace;
-  createWorker(workspace: Workspace, environment: Environment): Worker;
+  createWorker(workspace: Workspace, environment: Environment, limits: Limits): Worker;
 }
 
 export async function release({ worker, journal }: Partial<RunServices>): Promise<void> {

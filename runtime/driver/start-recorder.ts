@@ -7,6 +7,7 @@ import { itemIdentity, taskAt, withCallers } from "../interpreter/queries.ts";
 import type { State } from "../interpreter/state.ts";
 import type { Started } from "../journal/entries.ts";
 import type { Attempt } from "../journal/history.ts";
+import type { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
 
 export interface JobStart {
@@ -38,9 +39,9 @@ export class StartRecorder {
     return "agent" in job && job.agent.thinkingLevel === "auto" && !this.#remembered.has(this.#keyOf(job));
   }
 
-  async chooseEffort(jobs: AgentJob[], signal: AbortSignal): Promise<void> {
+  async chooseEffort(jobs: AgentJob[], { stopped, noteEffortUsage }: RunningJobs): Promise<void> {
     const batch = jobs.map((job) => ({ job, route: routeOf(this.#routes, job.agent) }));
-    const levels = await this.#services.worker.chooseEffort(batch, signal);
+    const levels = await this.#services.worker.chooseEffort(batch, stopped, noteEffortUsage);
     for (const [index, { job, route }] of batch.entries()) {
       this.#chosen.set(job, { ...route, thinkingLevel: levels[index] ?? route.thinkingLevel });
     }

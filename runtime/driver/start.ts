@@ -16,7 +16,7 @@ export async function startRun(backend: Backend, request: RunRequest, environmen
   const runId = newRunId(Date.now());
   const dir = join(store, runId);
   const workspace = backend.openWorkspace({ cwd, dir, sandbox });
-  const worker = backend.createWorker(workspace, environment);
+  const worker = backend.createWorker(workspace, environment, limits);
   let journal: Journal | undefined;
   try {
     const begin = await preflight(plan, args, { ...limits, sequential, sandbox, cwd }, { workspace, worker });

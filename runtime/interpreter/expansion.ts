@@ -84,8 +84,10 @@ function addItems(transition: Transition, phase: number, found: NewItem[]): void
   });
   const errors = new Map(items.flatMap((index, at) => (found[at]?.error ? [[index, found[at].error]] : [])));
   const free: number[] = [];
+  let jobs = 0;
   for (const [offset, task] of tasks.entries()) {
     if (task.voting > 0 || errors.has(first + offset)) continue;
+    jobs++;
     if (asks) {
       task.waits++;
       transition.undecided.push(first + offset);
@@ -94,6 +96,7 @@ function addItems(transition: Transition, phase: number, found: NewItem[]): void
   append(state.tasks, tasks);
   append(run.items, items);
   run.unended += items.length;
+  if (!asks) run.unstarted += jobs;
   queueTasks(transition, phase, free);
   for (const [index, error] of errors) dropWork(transition, index, error);
 }

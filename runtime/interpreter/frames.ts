@@ -9,7 +9,7 @@ import type { Transition } from "./events.ts";
 import { openPhase } from "./phases.ts";
 import { phasesOf } from "./queries.ts";
 import { scopeOf, tryEvaluate } from "./scope.ts";
-import { freeSlot } from "./slots.ts";
+import { freeSlot, limitOf } from "./slots.ts";
 import type { Frame, FrameFacts, PhaseRun, State } from "./state.ts";
 import { append, at, fixed, peek, sizeOf } from "./table.ts";
 
@@ -32,6 +32,7 @@ export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstP
       queue: { entries: [], head: 0, tail: 0 },
       active: 0,
       isReady: false,
+      unstarted: 0,
       delivered: 0,
     }),
   );
@@ -71,12 +72,12 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
   return { ...values, failure };
 }
 
-/** A call holds no slot. The run's limit applies only to calls in worktrees, as each open one takes room on disk. */
+/** A call holds no slot, so only its phase's own limit applies. */
 export function startCalls(transition: Transition, index: number): void {
   const { plan, state } = transition;
   const run = at(state.phases, index);
   const { spec } = run.facts;
-  const limit = Math.min(spec.concurrency ?? Infinity, spec.isolation ? state.options.concurrency : Infinity);
+  const limit = limitOf(state, spec);
   for (let next = peek(run.queue); next !== undefined && run.active < limit; next = peek(run.queue)) {
     run.queue.head++;
     const task = at(state.tasks, next);

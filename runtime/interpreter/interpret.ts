@@ -84,6 +84,7 @@ function applyDecision(transition: Transition, decision: ReuseDecision): void {
     transition.state.stop ??= { status: "paused", reason: decision.reason };
     return;
   }
+  if (decision.action === "run") at(transition.state.phases, task.facts.context.phase).unstarted++;
   if (decision.action !== "reuse") task.reuse = decision.action === "continue" ? "continue" : undefined;
   else if (task.waits > 1) task.reuse = "ask-again";
   else endWork(transition, decision.task, decision.ending);
@@ -112,8 +113,10 @@ function startJob(transition: Transition, index: number): Job | undefined {
   const { state } = transition;
   const task = at(state.tasks, index);
   const job = jobOf(state, task);
-  if (job instanceof EvaluationError) dropWork(transition, index, job.message);
-  else if (!("agent" in job) || chargeBudget(state, task.reuse === "continue")) {
+  if (job instanceof EvaluationError) {
+    at(state.phases, task.facts.context.phase).unstarted--;
+    dropWork(transition, index, job.message);
+  } else if (!("agent" in job) || chargeBudget(state, task)) {
     task.status = "running";
     return job;
   }

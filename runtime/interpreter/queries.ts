@@ -79,3 +79,11 @@ export function itemIdentity(state: State, task: Task): string {
 export function writeBefore(state: State, task: Task): number {
   return Math.max(...withCallers(state, task).map((each) => each.writeBefore));
 }
+
+/** Whether the author has planned for the task's failure: a later phase recovers its phase, or that of a call around it. */
+export function hasBackup(state: State, task: Task): boolean {
+  return withCallers(state, task).some(({ facts: { context } }) => {
+    const index = context.phase - context.frame.firstPhase;
+    return context.frame.workflow.phases.some(({ recovers }) => recovers?.phase === index);
+  });
+}

@@ -1,9 +1,19 @@
 // A slot is one place under the run's concurrency limit. Free slots go to the phase on the longest remaining path.
 
+import type { Phase } from "../../ir/plan/plan.ts";
 import { isCall } from "../../ir/plan/steps.ts";
 import type { Transition } from "./events.ts";
 import type { PhaseContext, PhaseRun, State } from "./state.ts";
 import { at, dequeue, enqueue, peek } from "./table.ts";
+
+/** Under `auto` a provider's gate meters the requests of these agents. Each open worktree takes room on disk. */
+const AUTO = { slots: 32, worktrees: 8 };
+
+/** The most items of a phase that may be in progress. */
+export function limitOf({ options: { concurrency } }: State, phase: Phase): number {
+  const worktrees = concurrency === "auto" ? AUTO.worktrees : concurrency;
+  return Math.min(phase.concurrency ?? Infinity, phase.isolation ? worktrees : Infinity);
+}
 
 export function queueTasks(transition: Transition, phase: number, tasks: number[]): void {
   const run = at(transition.state.phases, phase);
@@ -29,7 +39,8 @@ function markReady({ state, agenda }: Transition, index: number, run: PhaseRun):
 
 /** Claims slots for the next jobs of one phase, as far as the run's limit and the phase's own allow. */
 export function claimSlots(state: State): number[] {
-  const free = state.stop ? 0 : state.options.concurrency - state.running;
+  const { concurrency } = state.options;
+  const free = state.stop ? 0 : (concurrency === "auto" ? AUTO.slots : concurrency) - state.running;
   while (free > 0) {
     const bucket = state.ready.at(-1);
     if (!bucket) break;
@@ -39,7 +50,7 @@ export function claimSlots(state: State): number[] {
       continue;
     }
     const run = at(state.phases, index);
-    const tasks = dequeue(run.queue, Math.min(free, (run.facts.spec.concurrency ?? Infinity) - run.active));
+    const tasks = dequeue(run.queue, Math.min(free, limitOf(state, run.facts.spec) - run.active));
     if (tasks.length > 0) {
       run.active += tasks.length;
       state.running += tasks.length;

@@ -8,7 +8,7 @@ import type { AgentId } from "../identity/agent-id.ts";
 import type { Queue, Table } from "./table.ts";
 
 export interface Options extends Conditions {
-  concurrency: number;
+  concurrency: number | "auto";
   maxAgents: number;
   maxCost?: number;
   /** Lets an inserted absolute path below it stand in a write set. */
@@ -38,7 +38,8 @@ export interface State {
 
 export type Stop =
   | { status: "paused" | "cancelled"; reason: string }
-  | { status: "paused"; limit: "maxAgents" | "maxCost"; used: number };
+  /** `needed`: the dollars spent, or the agents that the run is now sure to start. */
+  | { status: "paused"; limit: "maxAgents" | "maxCost"; needed: number };
 
 /** One execution of one workflow. */
 export interface Frame {
@@ -87,6 +88,8 @@ export interface PhaseRun {
   queue: Queue;
   active: number;
   isReady: boolean;
+  /** In a phase of agents, how many are sure to run and have not started. */
+  unstarted: number;
   /** How many of its items' worktrees have been delivered. */
   delivered: number;
   verdict?: PhaseVerdict;

@@ -6,6 +6,7 @@ import type { WritePattern } from "../../ir/writes/write-set.ts";
 import type { Route } from "../contracts/children.ts";
 import type { Delivered, Job, Outcome, Usage } from "../contracts/job.ts";
 import type { RunStatus } from "../contracts/record.ts";
+import type { Limits } from "../contracts/requests.ts";
 import type { Options } from "../interpreter/state.ts";
 
 /** Covers the entries, the plan inside them and all that `runtime/identity/` makes. Old journals must always open. */
@@ -17,6 +18,10 @@ export type Entry =
   /** An interrupted attempt goes on. */
   | { type: "continued"; attemptId: number }
   | { type: "turn"; attemptId: number; usage: Usage }
+  /** What the decision model cost. */
+  | { type: "effort"; usage: Usage }
+  /** These attempts were dropped, but now count as interrupted, so that their agents go on from their transcripts. */
+  | { type: "reopened"; attemptIds: number[] }
   /** Written before the file is changed. */
   | { type: "wrote"; attemptId: number; path: string }
   | { type: "ended"; attemptId: number; at: number; outcome: Outcome }
@@ -44,7 +49,7 @@ export interface Begin {
   /** As given, so that an edited default takes effect, and as bound. */
   given: JsonObject;
   args: JsonObject;
-  options: Omit<Options, "resuming">;
+  options: Omit<Options, "resuming"> & Limits;
   routes: [request: string, route: Route][];
   /** The files that its output is redirected to. */
   outputs?: string[];

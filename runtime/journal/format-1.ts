@@ -2,9 +2,17 @@
 
 import type { Entry } from "./entries.ts";
 
-type Format1 = { type: string; stamp?: number; stamps?: number[]; writer?: { slot: string } };
+type Format1 = { type: string; stamp?: number; stamps?: number[]; writer?: { slot: string }; options?: object };
 
-export function fromFormat1({ stamp, stamps, writer, ...entry }: Format1): Entry {
+const DEFAULT_MAX_WAIT_MS = 600_000;
+
+export function fromFormat1({ stamp, stamps, writer, options, ...entry }: Format1): Entry {
   const { slot, ...rest } = writer ?? {};
-  return { ...entry, attemptId: stamp, attemptIds: stamps, writer: writer && { ...rest, itemIdentity: slot } } as Entry;
+  return {
+    ...entry,
+    attemptId: stamp,
+    attemptIds: stamps,
+    writer: writer && { ...rest, itemIdentity: slot },
+    options: options && { maxWait: DEFAULT_MAX_WAIT_MS, ...options },
+  } as Entry;
 }

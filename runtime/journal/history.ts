@@ -29,6 +29,7 @@ export class History {
   end: Extract<Entry, { type: "end" }> | undefined;
   agents = 0;
   cost = 0;
+  effortUsage?: Usage;
   keepsPatch = false;
   /** Attempts that may have written and were then forgotten, each with how many attempts had started by then. */
   redoneWrites: { attemptId: number; started: number }[] = [];
@@ -50,7 +51,7 @@ export class History {
   }
 
   get usage(): Usage {
-    return sumUsage(this.attempts.map(({ usage }) => usage));
+    return sumUsage([this.effortUsage, ...this.attempts.map(({ usage }) => usage)]);
   }
 
   attempt(attemptId: number): Attempt {
@@ -89,6 +90,13 @@ export class History {
         break;
       case "turn":
         this.#spend(entry.attemptId, sumUsage([this.attempt(entry.attemptId).usage, entry.usage]));
+        break;
+      case "effort":
+        this.effortUsage = sumUsage([this.effortUsage, entry.usage]);
+        this.cost += entry.usage.cost;
+        break;
+      case "reopened":
+        for (const attemptId of entry.attemptIds) this.#reopen(this.attempt(attemptId));
         break;
       case "wrote":
         this.#changed(this.attempt(entry.attemptId), [entry.path]);
@@ -138,6 +146,11 @@ export class History {
     }
     for (const tree of trees) this.deliveries.delete(tree);
     this.mayHaveMoved = true;
+  }
+
+  #reopen(attempt: Attempt): void {
+    attempt.outcome = { status: "interrupted", sessionFile: attempt.outcome?.sessionFile };
+    for (const tree of attempt.started.trees ?? []) this.deliveries.delete(tree);
   }
 
   #ended({ attemptId, at, outcome }: Extract<Entry, { type: "ended" }>): void {

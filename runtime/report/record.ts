@@ -3,6 +3,7 @@ import { outputsSoFar, phasesOf, topFrame } from "../interpreter/queries.ts";
 import { dropsOf } from "../interpreter/recoveries.ts";
 import type { State } from "../interpreter/state.ts";
 import type { Attempt, History } from "../journal/history.ts";
+import type { Replay } from "../resume/replay.ts";
 import { cutsOf } from "./cuts.ts";
 import { statusOf } from "./status.ts";
 import { type Annotate, type Heading, viewOf } from "./view.ts";
@@ -31,6 +32,18 @@ export function recordOf(
     }),
     path,
   };
+}
+
+export function recordOfReplay(
+  { history, state, matches }: Replay,
+  heading: Heading & Pick<RunRecord, "path">,
+): RunRecord {
+  return recordOf(state, heading, (task, agent) => {
+    const attempt = matches.get(task)?.attempt;
+    const isOpen = attempt?.process === history.processes && !attempt.outcome;
+    if (heading.status === "running" && isOpen) agent.status = "running";
+    noteAttempt(agent, attempt, history);
+  });
 }
 
 export function headingOf({ header: { runId, at }, current, end, usage }: History): Omit<Heading, "status"> {

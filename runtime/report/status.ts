@@ -16,7 +16,10 @@ export function statusOf(state: State, dropped: RunRecord["dropped"]): { status:
 
 export function stopReason({ stop, options: { maxCost, maxAgents } }: State): string | undefined {
   if (!stop || "reason" in stop) return stop?.reason;
-  return stop.limit === "maxCost"
-    ? `The run has spent $${stop.used.toFixed(4)}, and maxCost is $${maxCost}. Resume with a higher --max-cost.`
-    : `The run has started ${stop.used} agents, and maxAgents is ${maxAgents}. Resume with a higher --max-agents.`;
+  if (stop.limit === "maxCost") return costReason(stop.needed, maxCost);
+  return `The run needs at least ${stop.needed} agents, and maxAgents is ${maxAgents}. Resume with a higher --max-agents.`;
+}
+
+export function costReason(spent: number, maxCost: number | undefined): string {
+  return `The run has spent $${spent.toFixed(4)}, and maxCost is $${maxCost}. Resume with a higher --max-cost.`;
 }

@@ -10,7 +10,7 @@ import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
 import { replay } from "../resume/replay.ts";
-import { headingOf, noteAttempt, recordOf } from "./record.ts";
+import { headingOf, recordOfReplay } from "./record.ts";
 import { countsOf } from "./view.ts";
 
 interface StoredRun {
@@ -25,15 +25,10 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
   const dir = findRunDir(store, run);
   const live = await isLocked(dir);
   const { history } = readJournal(dir);
-  const { state, matches } = replay(history);
   const status: RunView["status"] = history.end?.status ?? (live ? "running" : "interrupted");
   const path = existsSync(recordPath(dir)) ? recordPath(dir) : journalPath(dir);
   const heading = { ...headingOf(history), status, reason: history.end?.reason, path };
-  const record = recordOf(state, heading, (task, agent) => {
-    const attempt = matches.get(task)?.attempt;
-    if (status === "running" && attempt?.process === history.processes && !attempt.outcome) agent.status = "running";
-    noteAttempt(agent, attempt, history);
-  });
+  const record = recordOfReplay(replay(history), heading);
   return { record, plan: history.current.plan, options: history.current.options };
 }
 

@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import type { Children } from "../contracts/children.ts";
 import { type Outcome, sessionDrop } from "../contracts/job.ts";
-import type { Environment } from "../contracts/requests.ts";
+import type { Environment, Limits } from "../contracts/requests.ts";
 import type { Worker, WorkerEvent, WorkerJob } from "../contracts/worker.ts";
 import type { Fence, Workspace } from "../contracts/workspace.ts";
 
 /** A worker in this process. It connects to Pi only once a plan turns out to have agents. */
-export function localWorker(workspace: Workspace, { connect, vetCommand }: Environment): Worker {
+export function localWorker(workspace: Workspace, { connect, vetCommand }: Environment, limits: Limits): Worker {
   let children: Children | undefined;
 
   async function work(job: WorkerJob, fence: Fence, signal: AbortSignal, onActivity: (event: WorkerEvent) => void) {
@@ -32,7 +32,7 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
 
   return {
     async resolve(needs) {
-      if (needs.length > 0) children ??= await connect();
+      if (needs.length > 0) children ??= await connect(limits);
       return (await children?.resolve(needs)) ?? [];
     },
     async run(job, signal, onEvent) {
@@ -50,7 +50,8 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
         return { ...outcome, ...sessionDrop(`Its changes could not be settled: ${(error as Error).message}`) };
       }
     },
-    chooseEffort: async (batch, signal) => (await children?.chooseEffort(batch, signal)) ?? [],
+    chooseEffort: async (...request) => (await children?.chooseEffort(...request)) ?? [],
+    pause: (reason) => children?.pause(reason),
     steer: async (agentId, text) => (await children?.steer(agentId, text)) ?? false,
     transcript: (agentId) => children?.transcript(agentId),
     dispose: async () => children?.dispose(),

@@ -29,15 +29,16 @@ describe("limits", () => {
     expect(bench.requests).toEqual([]);
   });
 
-  it("pauses at maxAgents, counted over the run's life, until it is raised", async () => {
+  it("pauses before a phase that cannot finish within maxAgents, counted over the run's life", async () => {
     expect(await bench.run(growing(), { maxAgents: 3 })).toMatchObject({
       status: "paused",
-      counts: { completed: 3, queued: 2 },
+      reason: expect.stringContaining("needs at least 5 agents, and maxAgents is 3"),
+      counts: { completed: 1, queued: 4 },
     });
     expect([(await bench.resume()).status, bench.started()]).toEqual(["paused", []]);
     const record = await bench.resume({ limits: { maxAgents: 5 } });
-    expect(record).toMatchObject({ status: "completed", counts: { completed: 5, reused: 3 }, usage: { input: 50 } });
-    expect(bench.started()).toEqual(["each/2", "each/3"]);
+    expect(record).toMatchObject({ status: "completed", counts: { completed: 5, reused: 1 }, usage: { input: 50 } });
+    expect(bench.started()).toEqual(["each/0", "each/1", "each/2", "each/3"]);
   });
 
   it("pauses at maxCost", async () => {

@@ -52,6 +52,7 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
     model: "stub/one",
     requests: [],
     effortBatches: [],
+    pauses: [],
     started: () => bench.requests.map(({ job }) => job.id),
     environment: {
       cwd: mkdtempSync(join(root, "project-")),
@@ -72,6 +73,7 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
           bench.effortBatches.push(batch.map(({ job }) => job.id));
           return batch.map(({ job }) => (job.prompt.includes("hard") ? "high" : undefined));
         },
+        pause: (reason) => bench.pauses.push(reason),
         steer: async () => false,
         transcript: () => undefined,
         dispose: async () => {},
@@ -80,7 +82,7 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
     start: (plan, { args = {}, sequential = false, ...limits } = {}) =>
       startRun(
         bench.backend,
-        { plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, ...limits } },
+        { plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, maxWait: 600_000, ...limits } },
         bench.environment,
       ),
     run: async (plan, options) => (await bench.start(plan, options)).done,
