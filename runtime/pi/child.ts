@@ -3,9 +3,12 @@ import type { ChildControl, ChildRequest, TranscriptEntry } from "../contracts/c
 import type { Outcome, Verdict } from "../contracts/job.ts";
 import { startExtensions } from "./extensions.ts";
 import { dropped, thrownFailure } from "./failure.ts";
+import type { Gates } from "./gates.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
 import { Meter } from "./meter.ts";
-import { assignmentFor, RESUME_PROMPT, reminderFor } from "./prompts.ts";
+import { assignmentFor, RESUME_PROMPT, reminderFor, WHOLE_RESULT_PROMPT } from "./prompts.ts";
+import { shapeRequests } from "./request-context.ts";
+import { Requests } from "./requests.ts";
 import { modelNamed } from "./routes.ts";
 import { closeSession, openChild, openSaved, toolsOf } from "./session.ts";
 import type { Shared } from "./shared.ts";
@@ -21,6 +24,7 @@ const INTERRUPTED: Verdict = { status: "interrupted" };
 /** Runs one agent job on its own Pi session, from the first prompt to the outcome. */
 export class Child {
   readonly #shared: Shared;
+  readonly #gates: Gates;
   readonly #request: ChildRequest;
   readonly #control: ChildControl;
   readonly #state: SubmissionState;
@@ -31,11 +35,13 @@ export class Child {
   #verdict?: Verdict;
   #saved?: SessionManager;
   #session?: AgentSession;
+  #requests?: Requests;
   #grace?: NodeJS.Timeout;
   #attempts = 0;
 
-  constructor(shared: Shared, request: ChildRequest, control: ChildControl) {
+  constructor(shared: Shared, gates: Gates, request: ChildRequest, control: ChildControl) {
     this.#shared = shared;
+    this.#gates = gates;
     this.#request = request;
     this.#control = control;
     this.#state = new SubmissionState(request.job.agent.schema);
@@ -48,6 +54,7 @@ export class Child {
     const verdict = await Promise.race([this.#work().catch(thrownFailure), this.#abandoned.promise]);
     for (const signal of signals) signal.removeEventListener("abort", this.stop);
     clearTimeout(this.#grace);
+    this.#requests?.release();
     if (!verdict) this.#session?.dispose();
     return this.#outcome(verdict ?? INTERRUPTED);
   }
@@ -88,6 +95,7 @@ export class Child {
     this.#state.acceptUnanswered();
     const settled = finalVerdict(this.#shared, this.#state);
     if (settled) return settled;
+    if (this.#gates.pausing.aborted) return this.#gates.pausing.reason;
 
     const model = modelNamed(this.#shared, this.#request.route.model);
     const session = await openChild(this.#shared, this.#request, { model, saved, fence: this.#control.fence });
@@ -105,6 +113,8 @@ export class Child {
   }
 
   #watch(session: AgentSession): void {
+    this.#requests = new Requests(this.#shared, this.#gates, session, this.#meter);
+    shapeRequests(session, this.#request.job.agent.schema);
     session.subscribe((event) => this.#observe(session, event));
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
@@ -120,6 +130,7 @@ export class Child {
   #observe(session: AgentSession, event: AgentSessionEvent): void {
     this.#meter.observe(event);
     if (event.type === "message_end") {
+      if (event.message.role === "assistant") this.#requests?.release();
       this.#state.add(event.message);
       this.#steering.delete(event.message);
     }
@@ -144,9 +155,9 @@ export class Child {
       await session.prompt(text, { expandPromptTemplates: false, source: "extension" });
       if (state.last === before)
         return dropped("session", "An extension intercepted the prompt, so no model saw it.", false);
-      const verdict = this.#verdict ?? giveUp(this.#shared, state, this.#attempts - 1);
+      const verdict = this.#verdict ?? this.#requests?.verdict ?? giveUp(this.#shared, state, this.#attempts - 1);
       if (verdict) return verdict;
-      text = reminderFor(job.agent, state.wasCutOff);
+      text = state.answer ? WHOLE_RESULT_PROMPT : reminderFor(job.agent, state.wasCutOff);
     }
     return undefined;
   }
@@ -154,7 +165,8 @@ export class Child {
   #outcome(reached: Verdict): Outcome {
     const { signal, fence } = this.#control;
     const { route } = this.#request;
-    const { turns } = this.#state;
+    const { turns, rejections } = this.#state;
+    const compactions = this.#saved?.getBranch().filter(({ type }) => type === "compaction").length ?? 0;
     const messages = this.#messages();
     let verdict = this.#isStopped ? INTERRUPTED : reached;
     if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", String(fence.conflict.reason), true);
@@ -171,6 +183,8 @@ export class Child {
       model: model ? nameOf(model) : route.model,
       thinkingLevel: this.#session?.thinkingLevel ?? route.thinkingLevel,
       usage: this.#meter.usage,
+      ...(rejections > 0 && { rejections }),
+      ...(compactions > 0 && { compactions }),
       ...(messages.length > 0 && { sessionFile: this.#saved?.getSessionFile() }),
     };
   }

@@ -4,9 +4,11 @@ import { BUILT_IN_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { Children, Route } from "../contracts/children.ts";
 import { type Outcome, Refusal } from "../contracts/job.ts";
+import type { Limits } from "../contracts/requests.ts";
 import { Child } from "./child.ts";
 import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts";
 import { ExtensionFailure, startExtensions } from "./extensions.ts";
+import { Gates } from "./gates.ts";
 import { orchestrates } from "./installed.ts";
 import { type Defaults, modelNamed, router } from "./routes.ts";
 import { closeSession, openProbe } from "./session.ts";
@@ -14,8 +16,14 @@ import type { Shared } from "./shared.ts";
 import { SUBMIT } from "./submit.ts";
 
 /** `release` frees what the caller made for this run, once the children have ended. */
-export function createChildren(shared: Shared, defaults: Defaults, release?: () => Promise<void>): Children {
+export function createChildren(
+  shared: Shared,
+  defaults: Defaults,
+  limits: Limits,
+  release?: () => Promise<void>,
+): Children {
   const running = new Map<string, { child: Child; outcome: Promise<Outcome> }>();
+  const gates = new Gates(shared, limits);
   let decisionModel: Promise<DecisionModel> | undefined;
   const decider = () => {
     const { effortModel } = shared.settings;
@@ -27,23 +35,24 @@ export function createChildren(shared: Shared, defaults: Defaults, release?: () 
     resolve: (needs) => resolveAll(shared, defaults, needs, decider),
 
     async run(request, control) {
-      const child = new Child(shared, request, control);
-      const outcome = child.run();
+      const child = new Child(shared, gates, request, control);
+      const outcome = child.run().then((ended) => (limits.maxCost === undefined ? ended : markUnpriced(ended)));
       running.set(request.job.id, { child, outcome });
       return outcome.finally(() => running.delete(request.job.id));
     },
 
-    async chooseEffort(batch, signal) {
+    async chooseEffort(batch, signal, onUsage) {
       try {
         const model = await decider();
         const steps = batch.map(({ job, route }) => ({ job, model: modelNamed(shared, route.model) }));
-        if (model) return await chooseLevels(shared, model, steps, signal);
+        if (model) return await chooseLevels(shared, gates, model, steps, { signal, onUsage });
       } catch {
         // A failed decision is harmless: each step keeps its default level.
       }
       return batch.map(() => undefined);
     },
 
+    pause: (reason) => gates.pause(reason),
     steer: async (agentId, text) => running.get(agentId)?.child.steer(text) ?? false,
     transcript: (agentId) => running.get(agentId)?.child.transcript(),
 
@@ -54,6 +63,10 @@ export function createChildren(shared: Shared, defaults: Defaults, release?: () 
       await release?.();
     },
   };
+}
+
+function markUnpriced(outcome: Outcome): Outcome {
+  return outcome.usage?.cost === 0 && outcome.usage.output > 0 ? { ...outcome, unpriced: true } : outcome;
 }
 
 async function resolveAll(

@@ -1,9 +1,8 @@
-// Classifies errors from providers and from Pi: which drop the agent, and which pause the run.
-import type { AssistantMessage } from "@earendil-works/pi-ai";
+// Says what each class of error means for an agent: it is dropped, or the run pauses.
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import type { Verdict } from "../contracts/job.ts";
+import type { Classified } from "./error-classes.ts";
 import { ExtensionFailure } from "./extensions.ts";
-import type { PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";
 
 const MESSAGE_LENGTH = 1000;
@@ -11,52 +10,59 @@ const MESSAGE_LENGTH = 1000;
 export const CHUNK_HINT =
   "Give each agent less, for example by splitting its input with `| chunk N`, or choose a model with a larger context.";
 
-// Pi gives only the provider's text, in which the status comes first or as a JSON field.
-const STATUS = /^(?:[\w -]+ \(|HTTP )?([45]\d\d)\b|"(?:code|status)"\s*:\s*"?([45]\d\d)\b/;
-const QUOTA =
-  /quota|billing|budget|usage.?limit|spend(?:ing)?.limit|credits?\b|(?:available|insufficient).balance|allowance/i;
-const RATE_LIMIT = /rate.?limit|too many requests|throttl|rate increased too quickly|resource.?exhausted/i;
-const CREDENTIALS = /api.?key|unauthori[sz]ed|authenticat|credentials|oauth|token.{0,20}expired|access.?denied/i;
 const FULL_DISK = /^(?:ENOSPC|EDQUOT)\b/;
 
 export function dropped(code: FailureCode, message: string, retryable: boolean): Verdict {
   return { status: "dropped", problem: { code, message: clip(message, MESSAGE_LENGTH), retryable } };
 }
 
+/** A drop that the assignment is not to blame for. The driver pauses the run after several in a row. */
+function droppedForAccount(code: FailureCode, message: string, retryable: boolean): Verdict {
+  return { status: "dropped", problem: { code, message: clip(message, MESSAGE_LENGTH), retryable, accountWide: true } };
+}
+
 function paused(cause: string, detail: string): Verdict {
   return { status: "interrupted", pause: clip(`${cause}: ${detail}`, MESSAGE_LENGTH) };
 }
 
-/** For a response that had failed when Pi's own retries were over. */
-export function providerFailure({ ai }: PiHost, response: AssistantMessage): Verdict {
-  const { provider, errorMessage: text = "The provider gave no reason." } = response;
-  const [, leading, field] = STATUS.exec(text) ?? [];
-  const status = Number(leading ?? field);
-  const isTransient = ai.isRetryableAssistantError(response);
-  if (FULL_DISK.test(text)) return paused("The disk is full", text);
-  if (status === 401) return dropped("auth", text, false);
-  if (status !== 429 && ai.isContextOverflow(response)) {
-    return dropped("session", `The conversation outgrew the model's context. ${CHUNK_HINT} (${text})`, false);
+/** For a request that will not be tried again. */
+export function providerFailure(provider: string, { kind, text, wait }: Classified): Verdict {
+  switch (kind) {
+    case "limit":
+      if (wait === undefined) return paused(`The rate limit at ${provider} outlasted the retries`, text);
+      return paused(`${provider} asks for a longer wait than maxWait allows. Resume after ${timeIn(wait)}`, text);
+    case "quota":
+      return paused(`The quota at ${provider} is spent`, text);
+    case "credentials":
+    case "login":
+      return droppedForAccount("auth", text, false);
+    case "login-outage":
+    case "overloaded":
+    case "outage":
+      return droppedForAccount("transport", text, true);
+    case "unknown-model":
+      return droppedForAccount("transport", text, false);
+    case "too-large":
+      return dropped("session", `The conversation is too large for the model. ${CHUNK_HINT} (${text})`, false);
+    case "malformed":
+      return dropped("transport", text, true);
+    case "request":
+      return dropped("transport", text, false);
   }
-  if (status === 402 || (!isTransient && (status === 429 || isAboutQuota(text)))) {
-    return paused(`The quota at ${provider} is spent`, text);
-  }
-  if (status === 429 || RATE_LIMIT.test(text))
-    return paused(`The rate limit at ${provider} outlasted Pi's retries`, text);
-  if (status === 403 || (!isTransient && CREDENTIALS.test(text))) return dropped("auth", text, false);
-  return dropped("transport", text, isTransient);
 }
 
-function isAboutQuota(text: string): boolean {
-  // A thinking budget that does not suit the model is a bad request.
-  return QUOTA.test(text) && !/thinking|budget_tokens/i.test(text);
+/** The local time, rounded up to a minute. */
+function timeIn(wait: number): string {
+  const time = new Date(Math.ceil((Date.now() + wait) / 60_000) * 60_000);
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" } as const;
+  return time.toLocaleString("en", { month: "short", day: "numeric", ...clock });
 }
 
-/** For what was thrown while a child was being built or prompted. */
+/** For an error that did not come from a provider: one thrown while a child was built or prompted. */
 export function thrownFailure(error: unknown): Verdict {
   const text = error instanceof Error ? error.message : String(error);
   if (error instanceof ExtensionFailure) return dropped("dynamic_extension_builder_failure", text, true);
   if (FULL_DISK.test(text)) return paused("The disk is full", text);
-  if (/^(?:No API key|Authentication failed)/.test(text)) return dropped("auth", text, false);
+  if (/^(?:No API key|Authentication failed)/.test(text)) return droppedForAccount("auth", text, false);
   return dropped("session", text, true);
 }

@@ -1,7 +1,9 @@
-import type { Usage as PiUsage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, Usage as PiUsage, TranscriptContext } from "@earendil-works/pi-ai";
 import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import type { Activity } from "../contracts/children.ts";
-import { sumUsage } from "../contracts/job.ts";
+import { sumUsage, type Usage } from "../contracts/job.ts";
+import type { Wait } from "./gate/gate.ts";
+import type { Model, PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";
 
 const DETAIL_LENGTH = 200;
@@ -12,6 +14,8 @@ export class Meter {
   usage = sumUsage([]);
   readonly #report: (activity: Activity) => void;
   readonly #running = new Map<string, Activity>();
+  #isWaiting = false;
+  #usageBeforeCompaction?: Usage;
 
   constructor(report: (activity: Activity) => void) {
     this.#report = report;
@@ -24,13 +28,17 @@ export class Meter {
         this.#report(OUTPUT);
         break;
       case "message_end":
-        if ("usage" in event.message) this.#spend(event.message.usage, isAnswer(event.message));
+        if ("usage" in event.message) this.spend(event.message.usage, isAnswer(event.message));
+        break;
+      case "compaction_start":
+        this.#usageBeforeCompaction = this.usage;
         break;
       case "compaction_end":
-        this.#spend(event.result?.usage);
+        // Pi's own summaries were metered request by request. An extension's were not.
+        if (this.usage === this.#usageBeforeCompaction) this.spend(event.result?.usage);
         break;
       case "entry_appended":
-        if (event.entry.type === "usage") this.#spend(event.entry.usage);
+        if (event.entry.type === "usage") this.spend(event.entry.usage);
         break;
       case "tool_execution_start":
         this.#running.set(event.toolCallId, { type: "tool", tool: event.toolName, detail: detailOf(event.args) });
@@ -40,24 +48,66 @@ export class Meter {
         this.#running.delete(event.toolCallId);
         this.#reportTool();
         break;
-      case "auto_retry_start":
-        this.#report({ type: "retry", message: clip(event.errorMessage, DETAIL_LENGTH) });
-        break;
     }
   }
+
+  retrying(message: string): void {
+    this.#report({ type: "retry", message: clip(message, DETAIL_LENGTH) });
+  }
+
+  /** Undefined ends the wait. */
+  readonly waiting = (wait: Wait | undefined): void => {
+    if (wait || this.#isWaiting) this.#report({ type: "waiting", ...wait });
+    this.#isWaiting = wait !== undefined;
+  };
 
   /** Calls run side by side, so the end of one does not mean that no tool is in use. */
   #reportTool(): void {
     this.#report([...this.#running.values()].at(-1) ?? { type: "tool" });
   }
 
-  #spend(spent: PiUsage | undefined, wasAnswered = false): void {
-    if (!spent || !(wasAnswered || spent.totalTokens > 0 || spent.cost.total > 0)) return;
-    const { input, output, cacheRead, cacheWrite } = spent;
-    const usage = { input, output, cacheRead, cacheWrite, cost: spent.cost.total };
+  spend(spent: PiUsage | undefined, wasAnswered = false): void {
+    if (!spent) return;
+    const usage = usageOf(spent);
+    if (!wasAnswered && Object.values(usage).every((figure) => figure === 0)) return;
     this.usage = sumUsage([this.usage, usage]);
     this.#report({ type: "turn", usage });
   }
+}
+
+/** Providers and extensions fill these in, and one NaN in a sum would turn `maxCost` off. */
+export function usageOf({ input, output, cacheRead, cacheWrite, cost }: PiUsage): Usage {
+  return {
+    input: amount(input),
+    output: amount(output),
+    cacheRead: amount(cacheRead),
+    cacheWrite: amount(cacheWrite),
+    cost: amount(cost?.total),
+  };
+}
+
+function amount(figure: unknown): number {
+  const number = typeof figure === "number" || typeof figure === "string" ? Number(figure) : 0;
+  return Number.isFinite(number) && number > 0 ? number : 0;
+}
+
+/** Where an answer's token counts are missing or no numbers, puts Pi's estimate in their place and prices that. */
+export function completeUsage(
+  host: PiHost,
+  model: Model,
+  context: TranscriptContext,
+  response: AssistantMessage,
+): void {
+  if (!isAnswer(response)) return;
+  const { usage } = response;
+  const figures = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite, usage.totalTokens, usage.cost.total];
+  const { cost, ...tokens } = usageOf(usage);
+  const hasInput = tokens.input + tokens.cacheRead + tokens.cacheWrite > 0;
+  if (figures.every((figure) => figure === amount(figure)) && (hasInput || cost > 0)) return;
+  if (!hasInput) tokens.input = context.messages.reduce((sum, message) => sum + host.agent.estimateTokens(message), 0);
+  tokens.output ||= host.agent.estimateTokens(response);
+  Object.assign(usage, tokens, { totalTokens: Object.values(tokens).reduce((sum, count) => sum + count) });
+  if (cost === 0) host.ai.calculateCost(model, usage);
 }
 
 function isAnswer(message: { role: string; stopReason?: string }): boolean {

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext, ModelRegistry, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
+import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
 import { type ExtensionTool, findInstalled, OWN_TOOL, type ParentFlags } from "./installed.ts";
@@ -13,6 +14,7 @@ export interface ParentOptions {
   /** The context of the tool call or command that starts the run. It is read at once and not kept. */
   ctx: ExtensionContext;
   settings: ChildSettings;
+  limits: Limits;
   /** The extensions that the parent has loaded. Children load no other, whatever has appeared on disk since. */
   extensionPaths: string[];
 }
@@ -36,7 +38,12 @@ export async function childrenOfParent(host: PiHost, options: ParentOptions): Pr
     if (!model || !runtime.getProvider(model.provider)) throw noModel();
     return model;
   };
-  return createChildren(shared, { model: current, level }, runtime === borrowed ? undefined : () => runtime.dispose());
+  return createChildren(
+    shared,
+    { model: current, level },
+    options.limits,
+    runtime === borrowed ? undefined : () => runtime.dispose(),
+  );
 }
 
 function extensionToolsOf(pi: ExtensionAPI): ExtensionTool[] {

@@ -37,8 +37,11 @@ function writeRule({ writes }: AgentJob): string | undefined {
   return `You may change only these paths, and what is below them. Other writes are refused.\n${entries.join("\n")}`;
 }
 
-export const RESUME_PROMPT = `You were interrupted, and may now go on with the same assignment from where you stopped. A tool \
-call that has no result, or was aborted, may have had its effect: look before you repeat it.`;
+export const RESUME_PROMPT = `You were interrupted, by a pause or a failed request, and may now go on with the same \
+assignment from where you stopped. A tool call that has no result, or was aborted, may have had its effect: look before you repeat it.`;
+
+export const WHOLE_RESULT_PROMPT = `Only your last message is passed on, and what you wrote earlier is not. Reply now with \
+the whole result. If your last message was the whole result, repeat it.`;
 
 export function reminderFor({ schema }: AgentSpec, wasCutOff: boolean): string {
   const cause = wasCutOff

@@ -82,7 +82,13 @@ async function match(shared: Shared, pattern: string, origin: string): Promise<C
   const { host, runtime } = shared;
   // Matching is loose, and would hand a model that lacks credentials to a gateway that lists the same name.
   const exact = find(shared, pattern) ?? find(shared, pattern.replace(/:\w+$/, ""));
-  if (exact && !(await hasCredentials(shared, exact))) throw noCredentials(exact);
+  if (exact && !(await hasCredentials(shared, exact))) {
+    const gateways = runtime.getAvailableSnapshot().filter(({ id }) => id === nameOf(exact));
+    if (gateways.length === 0) throw noCredentials(exact);
+    throw new Refusal(
+      `There are no credentials for ${nameOf(exact)} at ${exact.provider} itself. To use it through a gateway, name it as ${some(gateways)}.`,
+    );
+  }
 
   const { scopedModels, diagnostics } = await host.agent.resolveModelScopeWithDiagnostics([pattern], runtime);
   const [first, second] = scopedModels;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { AgentSession, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
+import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
 import { loadErrors, loadExtensions } from "./extensions.ts";
 import { checkPiVersion, type Model, nameOf, type PiHost } from "./host.ts";
@@ -13,6 +14,7 @@ import { type ChildSettings, type PiContext, share } from "./shared.ts";
 
 export interface StandaloneOptions extends Omit<PiContext, "host"> {
   settings: ChildSettings;
+  limits: Limits;
 }
 
 /** The children get a model runtime of their own, which `dispose` releases. */
@@ -46,7 +48,7 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
     const enabled = onDisk.getEnabledModels();
     const scope = enabled && (await host.agent.resolveModelScopeWithDiagnostics(enabled, runtime));
     const picked = scope?.scopedModels[0]?.model ?? standIn.model;
-    return createChildren(shared, { model: () => defaultModel(runtime, onDisk, picked) }, release);
+    return createChildren(shared, { model: () => defaultModel(runtime, onDisk, picked) }, options.limits, release);
   } catch (error) {
     await release();
     throw error;

@@ -4,101 +4,102 @@ import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.t
 import { abridged } from "../../ir/common/suggest.ts";
 import { validate } from "../../ir/evaluation/validate.ts";
 import type { JsonSchema } from "../../ir/plan/plan.ts";
+import { coerce } from "./schemas/coerce.ts";
+import { portable } from "./schemas/portable.ts";
+import { SchemaReader, type Variant } from "./schemas/variants.ts";
 import { clip } from "./transcript.ts";
 
 export const SUBMIT = "submit_result";
 
 const ERRORS_KEPT = 20;
 const ERROR_LENGTH = 300;
+const DESCRIPTION = "Submits the result of your assignment, and ends your work.";
+/** Some OpenAI deployments refuse a longer description of a tool. */
+const LONGEST_DESCRIPTION = 1024;
+/** What Anthropic takes as the name of a parameter. */
+const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 
 export interface Submission {
   value: Json;
   errors: string[];
 }
 
-/** Judges the arguments as the model sent them. Pi's own check coerces, and would turn a null into a 0. */
+/** What is worked out once for a step's schema. */
+interface Offer {
+  reader: SchemaReader;
+  variants: Variant[];
+  description: string;
+  parameters: JsonObject;
+  /** The value is the parameter `result`, and not the parameters themselves. */
+  isWrapped: boolean;
+}
+
+const offers = new WeakMap<object, Offer>();
+
+function offerOf(schema: JsonSchema): Offer {
+  if (typeof schema === "boolean") return makeOffer(schema);
+  const offer = offers.get(schema) ?? makeOffer(schema);
+  offers.set(schema, offer);
+  return offer;
+}
+
+/** Providers take only a plain object as a tool's parameters, and Pi leaves its description out for Anthropic. */
+function makeOffer(schema: JsonSchema): Offer {
+  const reader = new SchemaReader(schema);
+  const variants = reader.variants([schema]);
+  const result = portable(reader, variants);
+  const { description: about, properties = {}, ...rest } = result;
+  const description = about ? `${DESCRIPTION} The result: ${about}` : DESCRIPTION;
+  const isPlain = isObjectSchema(schema) && result.type === "object" && description.length <= LONGEST_DESCRIPTION;
+  if (isPlain && Object.keys(properties ?? {}).every((name) => PARAMETER_NAME.test(name))) {
+    return { reader, variants, description, parameters: { ...rest, properties }, isWrapped: false };
+  }
+  const parameters = { type: "object", properties: { result }, required: ["result"] };
+  return { reader, variants, description: DESCRIPTION, parameters, isWrapped: true };
+}
+
+function isObjectSchema(schema: JsonSchema): boolean {
+  return isJsonObject(schema) && schema.type === "object";
+}
+
+/** The schema that the model is shown. */
+export function submitParameters(schema: JsonSchema): JsonObject {
+  return offerOf(schema).parameters;
+}
+
+/** The one judgement of a submission. It takes the arguments as the model sent them. */
 export function judge(schema: JsonSchema, sent: object): Submission {
   // Pi parsed them from JSON.
   const args = sent as JsonObject;
-  if (isObjectSchema(schema)) return { value: args, errors: bounded(validate(schema, args)) };
-  const { result } = args;
-  if (result === undefined) return { value: args, errors: ["/result: missing"] };
-  return { value: result, errors: bounded(validate(schema, result)) };
+  const { reader, variants, isWrapped } = offerOf(schema);
+  // An object may also come as the parameters themselves, which is how older transcripts hold it.
+  const isBare = !isWrapped || (isObjectSchema(schema) && Object.keys(args).join() !== "result");
+  const given = isBare ? args : args.result;
+  if (given === undefined) return { value: args, errors: ["/result: missing"] };
+  const { value, errors: mistyped } = coerce(reader, variants, given);
+  const invalid = validate(schema, value);
+  const errors = abridged(invalid.length > 0 ? invalid : mistyped, ERRORS_KEPT);
+  return { value, errors: errors.map((error) => clip(error, ERROR_LENGTH)) };
 }
 
-function bounded(errors: string[]): string[] {
-  return abridged(errors, ERRORS_KEPT).map((error) => clip(error, ERROR_LENGTH));
-}
+/** Pi's validator coerces, and refuses some valid values. This leaves it nothing to check. */
+const UNCHECKED = { type: "object" };
 
-const tools = new WeakMap<object, ToolDefinition>();
-
-/** The tool is stateless (the result is read from the transcript), so all children of a step share it and its validator. */
+/** The tool keeps nothing: the result is read from the transcript. */
 export function submitTool(schema: JsonSchema): ToolDefinition {
-  if (typeof schema === "boolean") return define(schema);
-  const tool = tools.get(schema) ?? define(schema);
-  tools.set(schema, tool);
-  return tool;
-}
-
-function define(schema: JsonSchema): ToolDefinition {
   return {
     name: SUBMIT,
     label: "Submit result",
-    description: "Submits the result of your assignment, and ends your work.",
+    description: offerOf(schema).description,
     promptSnippet: "Submit the result of your assignment",
     exposure: "model-only",
-    parameters: isObjectSchema(schema) ? schema : wrap(schema),
-    prepareArguments(args) {
-      // Broken JSON arrives as `{}`. Pi's check, which comes next, can say what was wrong with it.
-      const errors = hasMembers(args) ? judge(schema, args).errors : [];
-      if (errors.length === 0) return args;
-      throw new Error(`The result does not fit the schema. Fix this and submit it again:\n- ${errors.join("\n- ")}`);
+    parameters: UNCHECKED,
+    async execute(_id, args) {
+      const { errors } = judge(schema, args as object);
+      if (errors.length > 0)
+        throw new Error(`The result does not fit the schema. Fix this and submit it again:\n- ${errors.join("\n- ")}`);
+      const text = "Submitted. If a change of yours has failed since, submit a corrected result.";
+      return { content: [{ type: "text", text }], details: undefined };
     },
-    execute: async () => ({
-      content: [{ type: "text", text: "Submitted. If a change of yours has failed since, submit a corrected result." }],
-      details: undefined,
-    }),
   };
-}
-
-function hasMembers(args: unknown): args is object {
-  return typeof args === "object" && args !== null && Object.keys(args).length > 0;
-}
-
-function isObjectSchema(schema: JsonSchema): schema is JsonObject & { type: "object" } {
-  return typeof schema === "object" && schema.type === "object";
-}
-
-/** Providers take only an object as a tool's arguments, and look for definitions only at its root. */
-function wrap(schema: JsonSchema): JsonObject {
-  const holding = (result: Json) => ({ type: "object", properties: { result }, required: ["result"] });
-  const moved = rebase(schema);
-  // Under an `$id`, references are relative to that schema wherever it stands.
-  if (!isJsonObject(moved) || "$id" in moved) return holding(moved);
-  const { $schema, $defs, definitions, ...result } = moved;
-  return {
-    ...($schema && { $schema }),
-    ...holding(result),
-    ...($defs && { $defs }),
-    ...(definitions && { definitions }),
-  };
-}
-
-const DATA_KEYWORDS = ["const", "enum", "default", "examples"];
-const NAME_KEYWORDS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
-
-/** Points each reference to the root, or into it, at the root's new place. Definitions keep theirs. */
-function rebase(schema: Json): Json {
-  if (Array.isArray(schema)) return schema.map(rebase);
-  if (!isJsonObject(schema) || (typeof schema.$id === "string" && !schema.$id.startsWith("#"))) return schema;
-  return mapMembers(schema, (value, keyword) => {
-    if (DATA_KEYWORDS.includes(keyword)) return value;
-    if (NAME_KEYWORDS.includes(keyword) && isJsonObject(value)) return mapMembers(value, rebase);
-    if (keyword !== "$ref" || typeof value !== "string") return rebase(value);
-    return value.replace(/^#(?=$|\/(?!(\$defs|definitions)\/))/, "#/properties/result");
-  });
-}
-
-function mapMembers(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 }

@@ -6,6 +6,7 @@ import type { TranscriptEntry } from "../contracts/children.ts";
 import type { Message } from "./host.ts";
 
 const TAIL_LENGTH = 2000;
+const TAIL_MESSAGES = 100;
 
 /** Reads a saved child session, without Pi. */
 export async function readTranscript(sessionFile: string): Promise<TranscriptEntry[]> {
@@ -45,14 +46,28 @@ export function entriesOf(message: Message): TranscriptEntry[] {
 export function tailOf(messages: Message[]): string {
   const lines: string[] = [];
   let length = 0;
-  for (const message of messages.toReversed()) {
-    if (length >= TAIL_LENGTH) break;
-    // One long entry must not push out the others.
-    const own = entriesOf(message).map(({ kind, text }) => `${kind}: ${clip(text, TAIL_LENGTH / 2)}`);
-    lines.unshift(...own);
-    length += own.join("\n").length;
+  for (const line of messages.slice(-TAIL_MESSAGES).flatMap(shareableLines).reverse()) {
+    length += line.length + 1;
+    if (length > TAIL_LENGTH) break;
+    lines.unshift(line);
   }
-  return detach(lines.join("\n").slice(-TAIL_LENGTH));
+  return lines.join("\n");
+}
+
+/** People share records and pages. What tools returned stays out, and so do arguments and thinking, which may repeat it. */
+function shareableLines(message: Message): string[] {
+  if (message.role === "toolResult") {
+    const size = `${textOf(message.content).length} characters`;
+    return [`tool: ${clip(message.toolName, 100)} ${message.isError ? "failed" : "returned"} (${size})`];
+  }
+  if (message.role !== "user" && message.role !== "assistant") return [];
+  // One long message must not push out the others.
+  const text = clip(textOf(message.content), TAIL_LENGTH / 2);
+  const calls = message.role === "assistant" ? message.content.filter((part) => part.type === "toolCall") : [];
+  return [
+    ...(text ? [`${message.role}: ${text}`] : []),
+    ...calls.map(({ name }) => `tool: ${clip(name, 100)} was called`),
+  ];
 }
 
 export function textOf(content: UserMessage["content"] | AssistantMessage["content"]): string {

@@ -1,7 +1,7 @@
 // The commands and their options. Each command's code is in commands/.
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { SETTING_RULES } from "../project/settings.ts";
+import { type LimitOptions, parseLimit, SETTING_RULES } from "../project/settings.ts";
 import { sanitize } from "../render/terminal.ts";
 import type { Exit } from "./shared/output.ts";
 
@@ -137,9 +137,10 @@ function withArguments(command: Command): Command {
 function withLimits(command: Command): Command {
   return command
     .option("--json", "print the outcome as JSON")
-    .option("--concurrency <n>", "the most agents and commands at once", limit("concurrency"))
+    .option("--concurrency <n>", "the most agents and commands at once, or auto", limit("concurrency"))
     .option("--max-agents <n>", "pause after this many agents", limit("maxAgents"))
     .option("--max-cost <usd>", "pause once this much is spent", limit("maxCost"))
+    .option("--max-wait <time>", "pause when a provider asks for a longer wait, such as 10m", limit("maxWait"))
     .option("--sequential", "let no phases overlap")
     .option("--unsandboxed", "run shells and commands without the sandbox that holds them to their write sets")
     .option("--approve", APPROVE);
@@ -154,10 +155,10 @@ function repeated(value: string, earlier: string[] = []): string[] {
   return earlier;
 }
 
-function limit(name: keyof typeof SETTING_RULES): (text: string) => number {
-  const { accepts, takes } = SETTING_RULES[name];
+function limit(name: keyof LimitOptions): (text: string) => string | number {
   return (text) => {
-    if (!accepts(Number(text))) throw new InvalidArgumentError(`It must be ${takes}.`);
-    return Number(text);
+    const value = parseLimit(name, text);
+    if (value === undefined) throw new InvalidArgumentError(`It must be ${SETTING_RULES[name].takes}.`);
+    return value;
   };
 }

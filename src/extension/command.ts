@@ -8,7 +8,7 @@ import { Refusal } from "../../runtime/contracts/job.ts";
 import { listRuns, readRun } from "../../runtime/run.ts";
 import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
 import { PACKAGE_ROOT } from "../project/folders.ts";
-import { explainResume } from "../project/launch.ts";
+import { explainResume, limitsIn } from "../project/launch.ts";
 import type { Project } from "../project/project.ts";
 import { firstWord } from "../project/words.ts";
 import { sourcesOf } from "../project/workflow-sources.ts";
@@ -133,7 +133,7 @@ async function resume(call: Command, line: string): Promise<void> {
   const edited = file === undefined ? undefined : compileSource(project, project.source(file));
   const { sequential, unsandboxed } = runOptions(options);
   const request = {
-    ...{ run: record.runId, plan: edited?.plan, limits: options.limits, sequential: sequential || undefined },
+    ...{ run: record.runId, plan: edited?.plan, limits: limitsIn(options.limits), sequential: sequential || undefined },
     ...{ redo: options.values("--redo"), force: options.has("--force"), sources: sourcesOf(project, file) },
   };
   if (options.has("--explain")) {

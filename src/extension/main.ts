@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { checkPiVersion } from "../../runtime/pi/host.ts";
+import { keepOptional } from "../../runtime/pi/schemas/optional.ts";
 import { reasonOf } from "../project/files.ts";
 import { readSettings } from "../project/settings.ts";
 import { noteCard, reportCard, toolCards } from "./cards.ts";
@@ -41,6 +42,7 @@ export function register(pi: ExtensionAPI, host: Host): void {
     const section = (await import("./guidance.ts")).guidance({ session, ctx });
     if (section) systemPromptOptions.sections.ultra = section;
   });
+  pi.on("before_provider_request", ({ payload }) => keepOptional(payload, TOOL.name));
   pi.on("session_shutdown", async () => {
     session.closing.abort();
     await Promise.allSettled(session.work);

@@ -1,11 +1,15 @@
 // The options of the `/ultra` subcommands.
 import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
-import type { Limits } from "../../runtime/run.ts";
-import { SETTING_RULES } from "../project/settings.ts";
+import { type LimitOptions, parseLimit, SETTING_RULES } from "../project/settings.ts";
 import { joinWords, splitWords, type Word } from "../project/words.ts";
 
-const LIMITS = { "--concurrency": "concurrency", "--max-agents": "maxAgents", "--max-cost": "maxCost" } as const;
+const LIMITS = {
+  "--concurrency": "concurrency",
+  "--max-agents": "maxAgents",
+  "--max-cost": "maxCost",
+  "--max-wait": "maxWait",
+} as const;
 const WITH_VALUE = [...Object.keys(LIMITS), "--redo", "--workflow"];
 const OF_ANY_RUN = [...Object.keys(LIMITS), "--sequential", "--unsandboxed"];
 
@@ -20,7 +24,7 @@ export interface Options {
   rest: string;
   values(option: string): string[];
   has(option: string): boolean;
-  limits: Partial<Limits>;
+  limits: LimitOptions;
 }
 
 /** Options may stand anywhere outside quotes. The rest of the line stays as typed, as it may be prose or JSON. */
@@ -44,12 +48,12 @@ export function takeOptions(line: string, known: string[]): Options {
     found.push({ option, value });
   }
   const values = (name: string) => found.filter(({ option }) => option === name).map(({ value }) => value);
-  const limits: Partial<Limits> = {};
+  const limits: LimitOptions = {};
   for (const [option, key] of Object.entries(LIMITS)) {
     for (const value of values(option)) {
-      const { accepts, takes } = SETTING_RULES[key];
-      if (!accepts(Number(value))) throw new Refusal(`${option} must be ${takes}, not ${value}.`);
-      limits[key] = Number(value);
+      const limit = parseLimit(key, value);
+      if (limit === undefined) throw new Refusal(`${option} must be ${SETTING_RULES[key].takes}, not ${value}.`);
+      Object.assign(limits, { [key]: limit });
     }
   }
   return { rest: joinWords(rest), values, has: (option) => values(option).length > 0, limits };

@@ -70,7 +70,8 @@ export function contextOf(
   const { session, ctx } = call;
   const settings = settingsOf(call, project);
   const extensionPaths = parentRunner(call).getExtensionPaths();
-  const connect = () => childrenOfParent(session.host, { pi: session.pi, ctx, settings, extensionPaths });
+  const connect: LaunchContext["connect"] = (limits) =>
+    childrenOfParent(session.host, { pi: session.pi, ctx, settings, limits, extensionPaths });
   return { project, settings, sandbox: settings.sandbox && !unsandboxed, connect };
 }
 

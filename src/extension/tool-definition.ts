@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { SHAPES, type Shape } from "../../grammar/schema.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { SPEC_SCHEMA, specSource } from "./spec.ts";
 
 export interface ToolInput {
   name?: string;
@@ -20,22 +20,6 @@ const DESCRIPTION = [
   "Strings read earlier phases: {args.x}, {ID.result}, {ID.results[].field}, {ID.failures}; fields need a schema.",
   "Report each fanout's failures. For more, read the ultra-workflows skill.",
 ].join(" ");
-
-/** Keys that mean nothing in a workflow that is run once. */
-const FOR_SAVED_FILES = ["$schema", "description"];
-
-/** Only the keywords that every provider takes. The compiler checks the rest. */
-function plain({ type, properties, required, items, anyOf, enum: values }: Shape): Shape {
-  if (!type) return { description: anyOf?.map((branch) => branch.type).join(" or ") ?? "any JSON" };
-  const members = Object.entries(properties ?? {}).filter(([key]) => !FOR_SAVED_FILES.includes(key));
-  return {
-    type,
-    ...(values && { enum: values }),
-    ...(items && { items: plain(items) }),
-    ...(properties && { properties: Object.fromEntries(members.map(([key, shape]) => [key, plain(shape)])) }),
-    ...(required && { required }),
-  };
-}
 
 /** Some models fill every optional parameter with something empty, and some send that as JSON text. */
 function isGiven(value: Json): boolean {
@@ -64,14 +48,14 @@ function prepareArguments(raw: unknown): ToolInput {
       `Unknown parameters: ${unknown.join(", ")}. The parameters are ${Object.keys(PARAMETERS).join(", ")}.`,
     );
   }
-  if (spec !== undefined) rest.source = typeof spec === "string" ? spec : JSON.stringify(spec, null, 1);
+  if (spec !== undefined) rest.source = specSource(spec);
   if (args !== undefined) rest.args = typeof args === "string" ? parseArgs(args) : args;
   return rest;
 }
 
 const PARAMETERS = {
   name: { type: "string" },
-  spec: plain(SHAPES.workflow),
+  spec: SPEC_SCHEMA,
   resume: { type: "string" },
   args: { type: "object" },
   dryRun: { type: "boolean", description: "Spend nothing; results are made up" },

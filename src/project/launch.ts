@@ -7,9 +7,9 @@ import * as runtime from "../../runtime/run.ts";
 import { LiveRun } from "./live-run.ts";
 import { connect } from "./pi.ts";
 import type { Project } from "./project.ts";
-import { SETTING_RULES, type Settings } from "./settings.ts";
+import { LIMIT_NAMES, type LimitOptions, parseDuration, SETTING_RULES, type Settings } from "./settings.ts";
 
-export interface NewRun extends Partial<runtime.Limits> {
+export interface NewRun extends LimitOptions {
   plan: Plan;
   args?: JsonObject;
   /** No overlap between phases. */
@@ -61,8 +61,8 @@ export function standalone(
   { signal, sandbox }: Pick<LaunchContext, "signal" | "sandbox">,
 ): LaunchContext {
   signal?.throwIfAborted();
-  async function connectUnlessCancelled() {
-    const children = await connect(project);
+  async function connectUnlessCancelled(limits: runtime.Limits) {
+    const children = await connect(project, limits);
     if (signal?.aborted) await children.dispose();
     signal?.throwIfAborted();
     return children;
@@ -71,13 +71,15 @@ export function standalone(
 }
 
 /** The limits that were given, checked as the settings of the same names are. */
-export function limitsIn<Given extends Partial<runtime.Limits>>(options: Given): Pick<Given, keyof runtime.Limits> {
-  const given = (["concurrency", "maxAgents", "maxCost"] as const).flatMap((name) => {
+export function limitsIn(options: Settings): runtime.Limits;
+export function limitsIn(options: LimitOptions): Partial<runtime.Limits>;
+export function limitsIn(options: LimitOptions): Partial<runtime.Limits> {
+  const given = LIMIT_NAMES.flatMap((name) => {
     const value = options[name];
     if (value === undefined) return [];
     const { accepts, takes } = SETTING_RULES[name];
     if (!accepts(value)) throw new Refusal(`${name} must be ${takes}, not ${value}.`);
-    return [[name, value]];
+    return [[name, name === "maxWait" ? parseDuration(String(value)) : value]];
   });
   return Object.fromEntries(given);
 }

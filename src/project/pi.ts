@@ -1,13 +1,14 @@
 import type { Children } from "../../runtime/contracts/children.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
+import type { Limits } from "../../runtime/contracts/requests.ts";
 import type { PiHost } from "../../runtime/pi/index.ts";
 import type { Project } from "./project.ts";
 
 /** Outside Pi, this is the only place that loads it. */
-export async function connect(project: Project): Promise<Children> {
+export async function connect(project: Project, limits: Limits): Promise<Children> {
   const { cwd, agentDir, trusted } = project;
   const [host, { standaloneChildren }] = await Promise.all([loadPi(), import("../../runtime/pi/index.ts")]);
-  return standaloneChildren(host, { cwd, agentDir, trusted, settings: project.settings() });
+  return standaloneChildren(host, { cwd, agentDir, trusted, settings: project.settings(), limits });
 }
 
 async function loadPi(): Promise<PiHost> {

@@ -7,9 +7,11 @@ import { suggestion } from "./suggestion.ts";
 const DEPTHS = ["off", "auto", "focused", "standard", "deep"] as const;
 
 export interface Settings {
-  concurrency: number;
+  concurrency: number | "auto";
   maxAgents: number;
   maxCost?: number;
+  /** A duration, such as `"90s"`, `"10m"` or `"1h30m"`. */
+  maxWait: string;
   maxRetries: number;
   maxTurns: number;
   models: { small?: string; medium?: string; large?: string };
@@ -21,8 +23,9 @@ export interface Settings {
 }
 
 export const DEFAULT_SETTINGS: Settings = {
-  concurrency: 8,
+  concurrency: "auto",
   maxAgents: 128,
+  maxWait: "10m",
   maxRetries: 2,
   maxTurns: 200,
   models: {},
@@ -47,11 +50,34 @@ function wholeNumber(least: number, most?: number): Rule {
   };
 }
 
+const SLOTS = wholeNumber(1, 256);
+const DURATION = /^(?:0|(?=.)(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?(?:([\d.]+)ms)?)$/;
+
+/** In milliseconds, or NaN. A bare number is refused, since its unit would be a guess. */
+export function parseDuration(text: string): number {
+  const [whole, hours = 0, minutes = 0, seconds = 0, milliseconds = 0] = DURATION.exec(text) ?? [];
+  if (whole === undefined) return Number.NaN;
+  return ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000 + Number(milliseconds);
+}
+
+/** The settings that one run can override. */
+export const LIMIT_NAMES = ["concurrency", "maxAgents", "maxCost", "maxWait"] as const;
+export type LimitOptions = Partial<Pick<Settings, (typeof LIMIT_NAMES)[number]>>;
+
+/** A limit's value as typed after its option. Undefined if its rule refuses it. */
+export function parseLimit(name: keyof LimitOptions, text: string): string | number | undefined {
+  return [Number(text), text].find(SETTING_RULES[name].accepts);
+}
+
 /** The command line's limits obey these too. */
 export const SETTING_RULES: Record<keyof Settings, Rule> = {
-  concurrency: wholeNumber(1, 256),
+  concurrency: { takes: `"auto" or ${SLOTS.takes}`, accepts: (value) => value === "auto" || SLOTS.accepts(value) },
   maxAgents: wholeNumber(1),
   maxCost: { takes: "a number of US dollars above 0", accepts: (value) => Number.isFinite(value) && Number(value) > 0 },
+  maxWait: {
+    takes: 'a duration with a unit, such as "90s", "10m" or "2h"',
+    accepts: (value) => typeof value === "string" && Number.isFinite(parseDuration(value)),
+  },
   maxRetries: wholeNumber(0),
   maxTurns: wholeNumber(1),
   models: {

@@ -1,5 +1,6 @@
 // The text that reports a run's outcome.
 import type { RunRecord } from "../../runtime/contracts/record.ts";
+import { unpricedNote } from "./progress-rows.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 
@@ -42,6 +43,7 @@ function statusLines(record: RunRecord): string[] {
     `${entry(workflow)}: ${status}${record.dryRun ? " (dry run)" : ` (run ${runId})`}`,
     `Agents and commands: ${work.join(", ")}${record.dryRun || spent.length === 0 ? "" : ` · ${spent.join(" · ")}`}`,
     ...(reason ? [`Reason: ${entry(reason)}`] : []),
+    ...unpricedNote(record).map(entry),
     ...(record.dryRun ? ["No model was asked and nothing was run or written: every result is made up."] : []),
   ];
 }
@@ -86,6 +88,16 @@ function caveats({ phases, dropped, cuts }: RunRecord): string {
       "Left changed by dropped work",
       agents.filter(({ status, changed }) => status === "dropped" && changed?.length),
       ({ id, changed = [] }) => `${id}: ${changed.join(", ")}`,
+    ),
+    list(
+      "Accepted only after rejected submissions",
+      agents.filter(({ status, rejections }) => status === "completed" && rejections),
+      ({ id, rejections }) => `${id}${summaries.get(id)}: ${rejections} rejected`,
+    ),
+    list(
+      "Compacted, so earlier turns were seen only as a summary",
+      agents.filter(({ compactions }) => compactions),
+      ({ id, compactions = 0 }) => `${id}${summaries.get(id)}: ${plural(compactions, "compaction")}`,
     ),
     list(
       "Dropped, then redone by a recovery",

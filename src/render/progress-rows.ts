@@ -1,4 +1,5 @@
 import type { AgentView, PhaseView, RunView } from "../../runtime/contracts/record.ts";
+import { delays, idleTime, waitText } from "./progress-delays.ts";
 import {
   type Canvas,
   dotted,
@@ -30,9 +31,6 @@ const MARKS: Record<Status, readonly [string, Tone]> = {
   cancelled: ["■", "warning"],
   interrupted: ["■", "warning"],
 };
-/** Work with a Pi session has a transcript, can be steered and can be idle. */
-export const HAS_SESSION: Record<AgentView["form"], boolean> = { prompt: true, command: false };
-
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** How often a live display should be drawn. */
 export const FRAME_MS = 100;
@@ -67,12 +65,22 @@ export function headerLines(view: RunView, canvas: Canvas): string[] {
     ...tally(view.counts, ["completed", "dropped", "running", "queued", "reused"]),
     ...spending(view.usage).map((text): Span => [text, "muted"]),
   ];
+  const waits = delays(view, canvas.now).flatMap(({ text, hasEnd }) => (hasEnd ? text : []));
   return [
     draw([["ultra ", "accent"], [name, "bold"], ["  "], ...state], canvas),
     ...(view.dryRun ? [draw([["dry run: the results are made up", "warning"]], canvas)] : []),
     ...flow(totals, 0, canvas),
+    ...[...waits, ...unpricedNote(view)].map((text) => draw([[label(text), "warning"]], canvas)),
     ...(view.reason ? [draw([[label(view.reason), toneOf(view.status)]], canvas)] : []),
   ];
+}
+
+/** Empty unless the run has a `maxCost` that some of its work escapes. */
+export function unpricedNote({ phases }: RunView): string[] {
+  const models = new Set(
+    phases.flatMap(({ agents }) => agents.flatMap(({ unpriced, model }) => (unpriced ? model : []))),
+  );
+  return models.size > 0 ? [`maxCost does not limit ${[...models].join(", ")}: Pi has no price for it.`] : [];
 }
 
 /** The columns that the ids and the fractions of these phases need in order to line up. */
@@ -134,13 +142,16 @@ function elapsed({ startedAt, endedAt, status }: AgentView, now: number): string
 
 /** Signs of trouble in an agent, which are shown before anything else about it. */
 function alarms(agent: AgentView, now: number): Span[] {
-  const idle =
-    agent.status === "running" && HAS_SESSION[agent.form] ? now - (agent.activeAt ?? agent.startedAt ?? now) : 0;
+  const idle = idleTime(agent, now);
   const spans: Span[] = [];
-  if (idle >= IDLE_WORTH_SHOWING_MS) {
+  if (agent.waiting)
+    spans.push([label(`waiting ${waitText(agent.waiting, now)}`), agent.waiting.until ? "warning" : "muted"]);
+  else if (idle >= IDLE_WORTH_SHOWING_MS) {
     spans.push([`idle ${duration(idle)}`, idle >= IDLE_WORTH_A_WARNING_MS ? "warning" : "muted"]);
   }
   if (agent.retries) spans.push([plural(agent.retries, "retry", "retries"), "warning"]);
+  if (agent.rejections) spans.push([`${agent.rejections} rejected`, "warning"]);
+  if (agent.compactions) spans.push([plural(agent.compactions, "compaction"), "warning"]);
   return spans;
 }
 

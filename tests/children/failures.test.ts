@@ -51,7 +51,7 @@ describe("a provider's failure", () => {
     const { problem, usage } = await run();
     expect(usage.input).toBe(100);
     expect(problem.message.length).toBeLessThanOrEqual(1000);
-    expect(problem.transcriptTail).toHaveLength(2000);
+    expect(problem.transcriptTail.length).toBeLessThanOrEqual(2000);
   });
 });
 

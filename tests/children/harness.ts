@@ -6,15 +6,18 @@ import { onTestFinished } from "vitest";
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { Activity } from "../../runtime/contracts/children.ts";
 import type { AgentJob } from "../../runtime/contracts/job.ts";
+import type { Limits } from "../../runtime/contracts/requests.ts";
 import { type ChildSettings, standaloneChildren } from "../../runtime/pi/index.ts";
 import { openWorkspace } from "../../runtime/workspace/index.ts";
+import type { ApiName } from "../support/apis/api.ts";
 import { type Script, startModelServer } from "../support/model-server.ts";
-import { adoptEnvironment, createScratch } from "../support/pi.ts";
+import { adoptEnvironment, createScratch, useApi } from "../support/pi.ts";
 
 export const host = { agent, ai };
 export const READ = ["read", "grep", "find", "ls"];
 export const COUNT = { type: "object", required: ["count"], properties: { count: { type: "integer" } } };
 
+export const LIMITS: Limits = { concurrency: "auto", maxAgents: 128, maxWait: 600_000 };
 const DEFAULTS: ChildSettings = { models: {}, maxRetries: 2, maxTurns: 200, extensions: "all" };
 
 interface Setup {
@@ -24,6 +27,9 @@ interface Setup {
   /** Relative to the scratch root. */
   files?: Record<string, string | object> | ((url: string) => Record<string, string | object>);
   trusted?: boolean;
+  limits?: Partial<Limits>;
+  /** Uses a model of Pi's catalogue that speaks this API, in place of the provider `scripted`. */
+  api?: ApiName;
 }
 
 interface Assignment extends Partial<AgentSpec> {
@@ -48,9 +54,10 @@ export function jobFor({ job, resume, signal, ...spec }: Assignment = {}): Agent
 }
 
 /** Real Pi children in this process, against a scripted model. Everything is cleaned up when the test ends. */
-export async function setUp(script?: Script, { settings, pi, files = {}, trusted = false }: Setup = {}) {
+export async function setUp(script?: Script, { settings, pi, files = {}, trusted = false, limits, api }: Setup = {}) {
   const server = await startModelServer(script);
   const scratch = createScratch(server, pi);
+  if (api) useApi(scratch, server, api, pi);
   const restore = adoptEnvironment(scratch);
   onTestFinished(async () => {
     restore();
@@ -61,8 +68,19 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
     scratch.write(path, content);
   }
   const { cwd, agentDir } = scratch;
-  const children = await standaloneChildren(host, { cwd, agentDir, trusted, settings: { ...DEFAULTS, ...settings } });
-  onTestFinished(() => children.dispose());
+  async function connect() {
+    const options = {
+      cwd,
+      agentDir,
+      trusted,
+      settings: { ...DEFAULTS, ...settings },
+      limits: { ...LIMITS, ...limits },
+    };
+    const connected = await standaloneChildren(host, options);
+    onTestFinished(() => connected.dispose());
+    return connected;
+  }
+  const children = await connect();
   const activity: Activity[] = [];
   const dir = join(scratch.root, "run");
   const sessions = join(dir, "sessions");
@@ -81,7 +99,9 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
     const route = await resolve(job.agent);
     const fence = await workspace.enter(job, { signal: new AbortController().signal, onWrite() {} });
     const control = { signal, fence, onActivity: (one) => activity.push(one) };
-    return { ...(await children.run({ job, route, cwd: fence.cwd, session }, control)), ...(await fence.leave()) };
+    // A resume has children of its own, whose gates know nothing of the earlier failures.
+    const own = resume ? await connect() : children;
+    return { ...(await own.run({ job, route, cwd: fence.cwd, session }, control)), ...(await fence.leave()) };
   }
 
   return { server, scratch, children, activity, sessions, resolve, run };

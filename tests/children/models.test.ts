@@ -100,7 +100,7 @@ describe("choosing effort", () => {
   it("asks once for a batch, and offers each model only its own levels", async () => {
     const { children, server } = await setUp(undefined, { settings });
     server.decide = () => ({ task0: "low", task2: "max", task3: "max" });
-    expect(await children.chooseEffort(batch, signal)).toEqual(["low", undefined, "max", undefined]);
+    expect(await children.chooseEffort(batch, signal, () => {})).toEqual(["low", undefined, "max", undefined]);
     const [{ questions, state }, ...more] = server.decisions;
     expect(more).toEqual([]);
     expect(state.task2.prompt).toBe("Task number 2");
@@ -110,21 +110,21 @@ describe("choosing effort", () => {
 
   it("sends nothing without the setting", async () => {
     const { children, server } = await setUp();
-    expect(await children.chooseEffort(batch, signal)).toEqual(defaults);
+    expect(await children.chooseEffort(batch, signal, () => {})).toEqual(defaults);
     expect(server.decisions).toEqual([]);
   });
 
   it("keeps the defaults after one failed request", async () => {
     const { children, server } = await setUp(undefined, { settings });
     server.decide = () => 500;
-    expect(await children.chooseEffort(batch, signal)).toEqual(defaults);
+    expect(await children.chooseEffort(batch, signal, () => {})).toEqual(defaults);
     expect(server.decisions).toHaveLength(1);
   });
 
   it("gives up on a decision model that does not answer", async () => {
     const { children, server } = await setUp(undefined, { settings });
     server.decide = () => new Promise(() => {});
-    expect(await children.chooseEffort(batch, signal)).toEqual(defaults);
+    expect(await children.chooseEffort(batch, signal, () => {})).toEqual(defaults);
   });
 
   it("refuses a setting that names no decision model, when a step needs one", async () => {

@@ -27,6 +27,7 @@ async function runChild({ switchTo, hideRuntime, loaded = [], ...spec }, pi, ctx
     pi,
     ctx: hideRuntime ? { ...ctx, modelRegistry } : ctx,
     settings,
+    limits: { concurrency: "auto", maxAgents: 128, maxWait: 600_000 },
     extensionPaths: [...loaded, import.meta.filename],
   });
   const step = { tools: ["read"], ...spec };

@@ -44,6 +44,29 @@ describe("a text result", () => {
     expect(await run()).toMatchObject({ result: "Three.", attempts: 2 });
   });
 
+  const REPORT = "The parser drops the last line of a file. ".repeat(20).trim();
+
+  it.each(["Finished.", "All done!", "The review is complete. See above."])(
+    "keeps the report that came before %j",
+    async (last) => {
+      const { run } = await setUp(turns({ text: REPORT, ...call("ls", {}) }, last));
+      expect(await run()).toMatchObject({ result: `${REPORT}\n\n${last}`, turns: 2 });
+    },
+  );
+
+  it.each([
+    ["the whole", "Ich habe alles notiert.", REPORT],
+    ["a short answer that stands", "No.", "No."],
+  ])("is asked for once when it is much shorter than an earlier text, and is then %s", async (_, first, second) => {
+    const { run } = await setUp(turns({ text: REPORT, ...call("ls", {}) }, first, second));
+    expect(await run()).toMatchObject({ result: second, turns: 3, attempts: 2 });
+  });
+
+  it("is taken as it is when no reminder is allowed", async () => {
+    const { run } = await setUp(turns({ text: REPORT, ...call("ls", {}) }, "No."), { settings: { maxRetries: 0 } });
+    expect((await run()).result).toBe("No.");
+  });
+
   it("is refused past 4 MiB", async () => {
     const { run } = await setUp(() => "é".repeat(2 ** 21 + 1));
     const { problem } = await run();
@@ -149,11 +172,9 @@ describe("a schema that is no object", () => {
     ],
     ["a draft 7 tuple", { $schema: DRAFT_7, type: "array", items: [{ type: "string" }] }, ["a", 1], [1]],
     ["data that looks like a reference", { enum: [{ $ref: "#" }] }, { $ref: "#" }, 1],
-  ])("is wrapped, and means the same, with %s", async (_, schema, good, bad) => {
+  ])("is wrapped, and enforced, with %s", async (_, schema, good, bad) => {
     const { run, server } = await setUp(turns({ submit: { result: bad } }, { submit: { result: good } }));
     expect(await run({ schema })).toMatchObject({ status: "completed", result: good, turns: 2 });
-    const offered = server.requests[0].schema;
-    expect(validate(offered, { result: good })).toEqual([]);
-    expect(validate(offered, { result: bad })).not.toEqual([]);
+    expect(validate(server.requests[0].schema, { result: good })).toEqual([]);
   });
 });

@@ -104,7 +104,7 @@ test("each mistake gets a clear message and exit 2, with no request", async () =
     "/ultra plan greet tone=loud": "`tone` does not fit",
     '/ultra plan greet {"whom": []}': "no parameter `whom`",
     "/ultra run greet Ada --dryrun": "--dryrun is not an option",
-    "/ultra run greet Ada --concurrency none": "--concurrency must be a whole number",
+    "/ultra run greet Ada --concurrency none": '--concurrency must be "auto" or a whole number',
     "/ultra run greet Ada --max-cost": "--max-cost needs a value",
     "/ultra run missing.json": "Cannot read",
     "/ultra run torn.json": "torn.json:3:",

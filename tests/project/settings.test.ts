@@ -2,14 +2,18 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { openProject } from "../../src/project/project.ts";
+import { parseDuration } from "../../src/project/settings.ts";
 import { createScratch } from "../support/pi.ts";
 
 const scratch = createScratch();
 afterAll(scratch.remove);
 
 test.each([
-  [{ concurrency: 0 }, "ultra.concurrency must be a whole number from 1 to 256, not 0."],
-  [{ concurrency: 257 }, "ultra.concurrency must be a whole number from 1 to 256, not 257."],
+  [{ concurrency: 0 }, 'ultra.concurrency must be "auto" or a whole number from 1 to 256, not 0.'],
+  [{ concurrency: 257 }, 'ultra.concurrency must be "auto" or a whole number from 1 to 256, not 257.'],
+  [{ maxWait: 600 }, 'ultra.maxWait must be a duration with a unit, such as "90s", "10m" or "2h", not 600.'],
+  [{ maxWait: "600" }, "ultra.maxWait must be a duration"],
+  [{ maxWait: "1..5m" }, "ultra.maxWait must be a duration"],
   [{ maxAgents: "12" }, 'ultra.maxAgents must be a whole number of 1 or more, not "12".'],
   [{ maxCost: "$5" }, 'ultra.maxCost must be a number of US dollars above 0, not "$5".'],
   [{ sandbox: "false" }, 'ultra.sandbox must be true or false, not "false".'],
@@ -46,4 +50,16 @@ test("each folder has its own store, whatever path leads to it", () => {
   expect(storeOf("link")).toBe(storeOf("project"));
   expect(storeOf("other/project")).not.toBe(storeOf("project"));
   expect(storeOf("project").startsWith(scratch.agentDir)).toBe(true);
+});
+
+test.each([
+  ["0", 0],
+  ["500ms", 500],
+  ["90s", 90_000],
+  ["1.5m", 90_000],
+  ["1h30m", 5_400_000],
+  ["", Number.NaN],
+  ["-1s", Number.NaN],
+])("the duration %j is %d ms", (text, milliseconds) => {
+  expect(parseDuration(text)).toBe(milliseconds);
 });

@@ -1,9 +1,23 @@
 import { EventEmitter, once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
+import { zstdDecompressSync } from "node:zlib";
+import { anthropic } from "./apis/anthropic.ts";
+import type { Api, ApiName, Conversation, HttpError, Received, Tool } from "./apis/api.ts";
+import { completions } from "./apis/completions.ts";
+import { gemini } from "./apis/gemini.ts";
+import { codex, responses } from "./apis/responses.ts";
+import { pairingObjection } from "./apis/rules.ts";
+import type { Limit } from "./rate-limits.ts";
 
-export interface ModelRequest {
+export type { HttpError };
+
+const APIS = [completions, anthropic, codex, responses, gemini];
+const KEEP_ALIVE_MS = 20;
+
+export interface ModelRequest extends Received {
+  api: ApiName;
   /** The model's id, without its provider. */
   model: string;
   /** The reasoning effort that was asked for. */
@@ -20,15 +34,8 @@ export interface ModelRequest {
   /** The parameters of `submit_result`, when it is offered. */
   schema?: Record<string, unknown>;
   messages: { role: string; text: string }[];
-  headers: IncomingMessage["headers"];
-  body: ChatBody;
-}
-
-interface ChatBody {
-  model: string;
-  reasoning_effort?: string;
-  messages: { role: string; content: string | { text?: string }[] | null }[];
-  tools?: { function: { name: string; description: string; parameters: Record<string, unknown> } }[];
+  /** The tools, with their descriptions and parameters. */
+  definitions: Tool[];
 }
 
 export interface Answer {
@@ -40,18 +47,18 @@ export interface Answer {
   submit?: unknown;
   /** Ends as at the output limit. */
   cutOff?: boolean;
+  /** Ends with a stop reason of the provider's own, such as `MALFORMED_FUNCTION_CALL`. */
+  stop?: string;
+  /** Ends with these server-sent events, such as an error. */
+  end?: string;
+  /** Sends the API's keep-alives while it is held. */
+  keepAlive?: boolean;
   /** Closes the socket in mid-stream. */
   drop?: boolean;
   /** Streams the content, then keeps the stream open until this resolves. */
   hold?: Promise<unknown>;
   /** Default: 100 in, 10 out. */
-  usage?: { input: number; output: number };
-}
-
-export interface HttpError {
-  status: number;
-  message?: string;
-  code?: string;
+  usage?: { input: unknown; output: unknown };
 }
 
 export type Reply = string | Answer | HttpError;
@@ -71,6 +78,12 @@ export interface ModelServer {
   /** Answers the decision model's requests with a choice for each question, or with an HTTP status. */
   decide(decision: Decision): Record<string, string> | number | Promise<Record<string, string> | number>;
   decisions: Decision[];
+  /** Requests that it refuses get a 429, and reach neither `script` nor `requests`. */
+  limit?: Limit;
+  /** How many requests `limit` has refused. */
+  limited: number;
+  /** Why each request that the real provider would not take got a 400. */
+  objections: string[];
   /** The most requests that were open at once. */
   peak: number;
   /** Waits for that many requests in all, or for one that fits, and gives it. Earlier requests count. */
@@ -98,26 +111,45 @@ export const turns =
   ({ turn }) =>
     replies[Math.min(turn, replies.length) - 1] ?? replies[0];
 
-/** A scripted OpenAI-compatible server on loopback. Benchmarks turn `record` off. */
+/** A scripted provider on loopback, which speaks each of the five APIs at its own path. Benchmarks turn `record` off. */
 export async function startModelServer(script: Script = () => "Done.", { record = true } = {}): Promise<ModelServer> {
   const arrivals = new EventEmitter().setMaxListeners(0);
+  const startedAt = performance.now();
   let open = 0;
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const body = await json(incoming);
-    if (incoming.url?.endsWith("/systemone")) return decide(server, body as Decision, response);
+    const { url = "", headers } = incoming;
+    const bytes = await buffer(incoming);
+    const body = JSON.parse(String(headers["content-encoding"] === "zstd" ? zstdDecompressSync(bytes) : bytes));
+    if (url.endsWith("/systemone")) return decide(server, body, response);
+    const api = apiAt(url);
+    const received = { url, headers, body };
+    const conversation = api.read(received);
+    const objection = api.objection(received, conversation) ?? pairingObjection(conversation);
+    if (objection) {
+      server.objections.push(objection);
+      return refuse(api, { status: 400, message: objection }, response);
+    }
+    const refusal = server.limit?.(performance.now() - startedAt, open);
+    if (refusal) {
+      server.limited++;
+      const named = refusal.wait && { "retry-after": String(Math.ceil(refusal.wait / 1000)) };
+      return refuse(api, { ...RATE_LIMITED, headers: named || {} }, response);
+    }
     server.peak = Math.max(server.peak, ++open);
     response.once("close", () => open--);
-    const request = describe(body as ChatBody, incoming);
+    const request = { api: api.name, ...received, ...describe(conversation) };
     if (record) server.requests.push(request);
     arrivals.emit("request");
     const reply = await server.script(request);
-    if (typeof reply === "string") return stream({ text: reply }, response);
-    return "status" in reply ? refuse(reply, response) : stream(reply, response);
+    if (typeof reply === "string") return stream(api, { text: reply }, response);
+    return "status" in reply ? refuse(api, reply, response) : stream(api, reply, response);
   }
 
   const http = createServer((incoming, response) => {
-    serve(incoming, response).catch((error) => refuse({ status: 400, message: `Script failed: ${error}` }, response));
+    serve(incoming, response).catch((error) =>
+      refuse(apiAt(incoming.url), { status: 400, message: `Script failed: ${error}` }, response),
+    );
   });
   // Closing an idle connection just as a slow client reuses it would add a retry that no script asked for.
   http.keepAliveTimeout = 600_000;
@@ -129,6 +161,8 @@ export async function startModelServer(script: Script = () => "Done.", { record 
     requests: [],
     decide: () => 500,
     decisions: [],
+    limited: 0,
+    objections: [],
     peak: 0,
     async received(condition) {
       for (;;) {
@@ -145,16 +179,15 @@ export async function startModelServer(script: Script = () => "Done.", { record 
   return server;
 }
 
-function describe(body: ChatBody, { headers }: IncomingMessage): ModelRequest {
-  const messages = body.messages.map(({ role, content }) => ({
-    role: role === "developer" ? "system" : role,
-    text: typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join(""),
-  }));
+function apiAt(url = ""): Api {
+  return APIS.find(({ path }) => path.test(url)) ?? completions;
+}
+
+function describe({ model, effort, messages, tools }: Conversation) {
   const from = (role: string) => messages.filter((message) => message.role === role).map(({ text }) => text);
-  const tools = (body.tools ?? []).map((tool) => tool.function);
   return {
-    model: body.model,
-    effort: body.reasoning_effort,
+    model,
+    effort,
     system: from("system").join("\n"),
     prompt: from("user")[0] ?? "",
     last: messages.at(-1)?.text ?? "",
@@ -163,56 +196,62 @@ function describe(body: ChatBody, { headers }: IncomingMessage): ModelRequest {
     toolResults: from("tool"),
     schema: tools.find(({ name }) => name === "submit_result")?.parameters,
     messages,
-    headers,
-    body,
+    definitions: tools,
   };
 }
 
-function refuse({ status, message = "Scripted error", code }: HttpError, response: ServerResponse): void {
+function refuse(api: Api, error: HttpError, response: ServerResponse): void {
   if (response.headersSent) return void response.destroy();
-  response.writeHead(status, { "content-type": "application/json" });
-  response.end(JSON.stringify({ error: { message, type: code, code } }));
+  const { status, headers, body = api.errorBody({ message: "Scripted error", ...error }) } = error;
+  response.writeHead(status, {
+    "content-type": typeof body === "string" ? "text/plain" : "application/json",
+    ...headers,
+  });
+  response.end(typeof body === "string" ? body : JSON.stringify(body));
 }
 
 let callIds = 0;
 
-async function stream(answer: Answer, response: ServerResponse): Promise<void> {
+async function stream(api: Api, answer: Answer, response: ServerResponse): Promise<void> {
   const { thinking, text, submit, usage = { input: 100, output: 10 } } = answer;
   const calls = [...(answer.calls ?? [])];
   if (submit !== undefined) {
     const isObject = typeof submit === "object" && submit !== null && !Array.isArray(submit);
     calls.push({ name: "submit_result", args: isObject ? submit : { result: submit } });
   }
-  const event = (choice: object, rest?: object) =>
-    `data: ${JSON.stringify({ id: "scripted", object: "chat.completion.chunk", choices: [{ index: 0, ...choice }], ...rest })}\n\n`;
-  const deltas = [
-    { role: "assistant" },
-    ...(thinking ? [{ reasoning_content: thinking }] : []),
-    ...(text ? [{ content: text }] : []),
-    ...calls.map(({ name, args }, index) => {
-      const called = { name, arguments: typeof args === "string" ? args : JSON.stringify(args) };
-      return { tool_calls: [{ index, id: `call_${++callIds}`, type: "function", function: called }] };
-    }),
-  ];
-  const content = deltas.map((delta) => event({ delta })).join("");
+  const { content, end } = api.stream({
+    thinking,
+    text,
+    calls: calls.map(({ name, args }) => ({
+      id: `call_${++callIds}`,
+      name,
+      args: typeof args === "string" ? args : JSON.stringify(args),
+    })),
+    stop: answer.cutOff ? "length" : answer.stop,
+    usage,
+  });
 
   response.writeHead(200, { "content-type": "text/event-stream" });
   if (answer.drop) return void response.write(content, () => response.destroy());
   response.write(content);
+  if (answer.keepAlive) {
+    const timer = setInterval(() => response.write(api.keepAlive), KEEP_ALIVE_MS);
+    response.once("close", () => clearInterval(timer));
+  }
   if (answer.hold) await answer.hold;
-  const finish = answer.cutOff ? "length" : calls.length > 0 ? "tool_calls" : "stop";
-  const tokens = { prompt_tokens: usage.input, completion_tokens: usage.output };
-  response.end(`${event({ delta: {}, finish_reason: finish }, { usage: tokens })}data: [DONE]\n\n`);
+  response.end(answer.end ?? end);
 }
 
 async function decide(server: ModelServer, decision: Decision, response: ServerResponse): Promise<void> {
   server.decisions.push(decision);
   const choices = await server.decide(decision);
-  if (typeof choices === "number") return refuse({ status: choices }, response);
+  if (typeof choices === "number") return refuse(completions, { status: choices }, response);
   const answers = Object.entries(choices).map(([id, choice]) => [
     id,
     { type: "choice", choice, probabilities: { [choice]: 1 }, confidence: 1 },
   ]);
   response.writeHead(200, { "content-type": "application/json" });
-  response.end(JSON.stringify({ answers: Object.fromEntries(answers) }));
+  response.end(
+    JSON.stringify({ answers: Object.fromEntries(answers), usage: { input_tokens: 100, output_tokens: 0 } }),
+  );
 }

@@ -24,6 +24,31 @@ const MODELS = [
   { id: "decider", type: "classifier", api: "typesafe-system-one", contextWindow: 32_768 },
 ];
 
+/** A model from Pi's own catalogue for each API, so that its real compatibility flags apply. */
+export const CATALOGUE_MODELS = {
+  anthropic: "anthropic/claude-opus-5-5",
+  responses: "openai/gpt-6.2-sol",
+  codex: "openai-codex/gpt-6.2-sol",
+  gemini: "google/gemini-4-argon",
+  completions: "moonshotai/kimi-k2.7-code",
+};
+
+/** Codex's adapter reads the account from the token. */
+const CODEX_TOKEN = `e30.${btoa(JSON.stringify({ "https://api.openai.com/auth": { chatgpt_account_id: "scripted" } }))}.x`;
+
+/** Points the provider of `CATALOGUE_MODELS[api]` at the scripted server, and makes that model the default. */
+export function useApi(
+  scratch: Scratch,
+  server: { url: string },
+  api: keyof typeof CATALOGUE_MODELS,
+  settings = {},
+): void {
+  const [provider, model] = CATALOGUE_MODELS[api].split("/");
+  const apiKey = api === "codex" ? CODEX_TOKEN : "scripted-key";
+  scratch.write("agent/models.json", { providers: { [provider]: { baseUrl: server.url, apiKey } } });
+  scratch.configure({ defaultProvider: provider, defaultModel: model, transport: "sse", ...settings });
+}
+
 export interface Scratch {
   /** Holds the folders below, and a home and a temporary folder. */
   root: string;

@@ -83,12 +83,14 @@ function fixFiles(files: string[], library: Library): void {
 }
 
 async function resolveAll(results: Result[], flags: Flags): Promise<void> {
-  const [{ connect }, { unresolved }] = await Promise.all([
+  const [{ connect }, { limitsIn }, { unresolved }] = await Promise.all([
     import("../../project/pi.ts"),
+    import("../../project/launch.ts"),
     import("../shared/resolve.ts"),
   ]);
   reserveStandardOutput();
-  const children = await connect(currentProject(flags));
+  const project = currentProject(flags);
+  const children = await connect(project, limitsIn(project.settings()));
   try {
     for (const result of results) {
       const faults = result.plan ? await unresolved(children, result.plan, result.text) : [];

@@ -1,6 +1,8 @@
 import type { PhaseView, RunRecord, RunView } from "../../../runtime/contracts/record.ts";
 import type { LiveRun } from "../../project/live-run.ts";
 import { renderProgress } from "../../render/progress.ts";
+import { delays } from "../../render/progress-delays.ts";
+import { unpricedNote } from "../../render/progress-rows.ts";
 import { label } from "../../render/progress-text.ts";
 import { paintFor } from "../../render/terminal.ts";
 import { tell } from "./output.ts";
@@ -8,6 +10,8 @@ import { tell } from "./output.ts";
 const LIVE_HEIGHT = 30;
 /** In a log, a phase whose counts are all that changed gets a line no more often than this. */
 const COUNT_INTERVAL_MS = 5000;
+/** In a log, a delay of unknown length gets a line at this age, and again each time that its age has doubled. */
+const FIRST_DELAY_LINE_MS = 5000;
 
 /** Draws on standard error until the run ends: a live picture on a terminal, and otherwise plain lines. */
 export function showProgress(run: LiveRun): Promise<RunRecord> {
@@ -45,10 +49,23 @@ function plainLines(): (view: RunView) => void {
     phases.set(phase.id, now);
     return [now.line];
   };
+  let dueAt = new Map<string, number>();
+  const delayNews = (view: RunView): string[] => {
+    const current = delays(view, Date.now()).map((delay) => {
+      const due = dueAt.get(delay.key) ?? (delay.hasEnd ? 0 : FIRST_DELAY_LINE_MS);
+      return { ...delay, due, isDue: delay.age >= due };
+    });
+    dueAt = new Map(
+      current.map(({ key, age, due, isDue }) => [key, isDue ? 2 * Math.max(age, FIRST_DELAY_LINE_MS) : due]),
+    );
+    return current.filter(({ isDue }) => isDue).map(({ text }) => text);
+  };
   return (view) => {
     const lines = [
       ...[`${view.workflow}: run ${view.runId}`].filter(isNew),
       ...view.phases.flatMap((phase) => [...dropLines(phase).filter(isNew), ...phaseNews(phase)]),
+      ...delayNews(view),
+      ...unpricedNote(view).filter(isNew),
       ...(view.reason ? [view.reason].filter(isNew) : []),
     ];
     tell(lines.map(label).join("\n"));

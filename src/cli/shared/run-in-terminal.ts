@@ -1,15 +1,15 @@
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
-import type { Limits } from "../../../runtime/run.ts";
 import { reasonOf } from "../../project/files.ts";
 import { type LaunchRequest, launch, standalone } from "../../project/launch.ts";
 import type { LiveRun } from "../../project/live-run.ts";
 import type { Project } from "../../project/project.ts";
+import type { LimitOptions } from "../../project/settings.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { EXIT, type Exit, notify, print, printJson, reserveStandardOutput } from "./output.ts";
 import { showProgress } from "./progress.ts";
 import type { TrustFlags } from "./workflow.ts";
 
-export interface RunFlags extends TrustFlags, Partial<Limits> {
+export interface RunFlags extends TrustFlags, LimitOptions {
   json?: boolean;
   sequential?: boolean;
   unsandboxed?: boolean;

@@ -1,7 +1,8 @@
 import type { Input } from "@earendil-works/pi-tui";
 import type { AgentView } from "../../../runtime/contracts/record.ts";
 import type { LiveRun } from "../../project/live-run.ts";
-import { agentBlock, HAS_SESSION } from "../../render/progress-rows.ts";
+import { HAS_SESSION } from "../../render/progress-delays.ts";
+import { agentBlock } from "../../render/progress-rows.ts";
 import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";
 import { clamp, filled, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
 import { Transcript } from "./transcript.ts";
