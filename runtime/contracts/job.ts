@@ -129,6 +129,10 @@ export interface Evidence {
   changed?: string[];
   /** Writes that were refused. */
   refused?: { path: string; reason: string }[];
+  /** Ignored files and caches that its programs wrote, and that were thrown away. */
+  discarded?: string[];
+  /** It may have changed more than `changed` says. */
+  changesUnknown?: true;
 }
 
 /** An entry of a phase's `failures`. */

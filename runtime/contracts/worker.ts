@@ -7,10 +7,7 @@ import type { AgentJob, CommandJob, Outcome } from "./job.ts";
  */
 export interface Worker extends Omit<Children, "run"> {
   /** Never rejects. When the signal aborts, the outcome is `interrupted`. */
-  run(job: WorkerJob, signal: AbortSignal, onEvent: (event: WorkerEvent) => void): Promise<Outcome>;
+  run(job: WorkerJob, signal: AbortSignal, onActivity: (activity: Activity) => void): Promise<Outcome>;
 }
 
-export type WorkerJob = CommandJob | (AgentJob & Pick<ChildRequest, "route" | "session">);
-
-/** `write` comes before a file's first change. */
-export type WorkerEvent = Activity | { type: "write"; path: string };
+export type WorkerJob = { attempt: number } & (CommandJob | (AgentJob & Pick<ChildRequest, "route" | "session">));

@@ -1,22 +1,39 @@
 import type { Json } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
-import type { CommandJob, Evidence, Outcome, Placement, Share, Tree } from "./job.ts";
+import type { CommandJob, Outcome, Placement, Share, Tree } from "./job.ts";
+import type { Delivery, WorkspaceLog } from "./workspace-log.ts";
 
-/** Everything that a run does to the project's files. It keeps what must survive a crash in the run's folder. */
+export interface WorkspaceOptions {
+  cwd: string;
+  /** The run's private folder. */
+  dir: string;
+  sandbox: boolean;
+  /** Not used before the first job, delivery or `recover`. */
+  log: WorkspaceLog;
+  /** How many commands and children's shells may run at once. */
+  maxPrograms?: number;
+}
+
+/** A job as one of the run's attempts, under whose number its reads and changes are journalled. */
+export type PlacedAttempt = Placement & { attempt: number };
+
+/** Everything that a run does to the project's files. */
 export interface Workspace {
   /** Throws a `Refusal` if the plan needs a sandbox or a repository that is not there. */
   check(plan: Plan): Promise<void>;
-  /** The state of the project's files, for `changedSince`. Undefined outside git. */
+  /** The state of the project's files, for a `files` entry. Undefined outside git. */
   fingerprint(): Promise<Json | undefined>;
-  /** The files whose content differs now, relative to the working directory, but for those in `except`. */
-  changedSince(fingerprint: Json, except: Exceptions): Promise<string[]>;
+  /**
+   * Clears up after the run's earlier processes: ends their programs, finishes or undoes a half-made commit, and removes
+   * their temporary folders. Call it under the run's lock, before anything else.
+   */
+  recover(): Promise<void>;
+  /** The files, but for those in `except`, that are not as the run left them. Relative to the working directory. */
+  changedByOthers(except: Exceptions): Promise<string[]>;
   /** Names the files that this process's output is redirected to. They are often in the project, and nobody's edit. */
   outputFiles(): string[];
-  /**
-   * Makes the job's worktrees if need be, waits for running siblings whose declared sets overlap its own by
-   * real path, and gives its fence. `onWrite` is called before each file's first change through the fence.
-   */
-  enter(job: Placement, control: { signal: AbortSignal; onWrite(path: string): void }): Promise<Fence>;
+  /** Makes the job's worktrees if need be, waits for running siblings whose declared sets overlap its own, and gives its fence. */
+  enter(job: PlacedAttempt, control: JobControl): Promise<Fence>;
   /** Gives an earlier process's job its first-writer claims back. */
   restore(job: Pick<Placement, "trees" | "shares">, changed: string[]): void;
   /** Never rejects. When the signal aborts, the process group is ended and the outcome is `interrupted`. */
@@ -27,14 +44,21 @@ export interface Workspace {
    */
   seal(trees: Tree[]): Promise<string | undefined>;
   /**
-   * Seals the last tree and applies its patch to the one around it, at most once, across crashes too. Asked again, it
-   * answers the same. `shares` are those of a call that the tree is inside, and the patch is a write like any other there.
+   * Seals the last tree and commits its changes to the one around it, at most once, across crashes too. Asked again, it
+   * answers the same. `shares` are those of a call that the tree is inside. Rejects, with nothing changed, on a full
+   * disk or if the signal aborts while it waits for the lock.
    */
-  deliver(trees: Tree[], onIntent: (paths: string[]) => void, shares?: Share[]): Promise<Delivery>;
+  deliver(trees: Tree[], shares?: Share[], signal?: AbortSignal): Promise<Delivery>;
   /** The next job in this tree starts from a new snapshot. Its old patch stays on disk. */
   reset(tree: string): Promise<void>;
-  /** Saves and removes every worktree, stale ones too, so that a resume can enter them again at the same path. */
-  close(): Promise<void>;
+  /** Ends every process of the run. Saves and removes the worktrees, unless a resume is to find them as they are. */
+  close(options: { keepWorktrees: boolean }): Promise<void>;
+}
+
+export interface JobControl {
+  signal: AbortSignal;
+  /** Called when the job starts, and stops, waiting for another run to release the project. */
+  onWait?(isWaiting: boolean): void;
 }
 
 export interface Exceptions {
@@ -44,28 +68,41 @@ export interface Exceptions {
   outputs: string[];
 }
 
-export type Delivery =
-  { status: "applied"; changed: string[] } | { status: "conflict"; message: string; patch: string };
-
 /** Holds one job to its write set. */
 export interface Fence {
   /** Where the job works. */
   cwd: string;
-  /** Throws, with a reason for the model, unless the job may write this absolute path. Records the change or the refusal. */
-  beforeWrite(path: string): Promise<void>;
-  /** Aborts, with the message as its reason, when the job tried to write a file that a sibling owns. */
+  /** Aborts, with the message as its reason, when the job must stop: a sibling owns its file, or the disk is full. */
   conflict: AbortSignal;
-  /**
-   * Runs a program for the job, in the sandbox if its set is limited, and records what it changed. Aborting ends
-   * the whole process group. Rejects if it cannot start.
-   */
+  /** The receipts of the attempt's finished commits, in earlier processes too. */
+  readonly receipts: readonly Json[];
+  /** A crash cut one of the attempt's commits short, and it could be neither finished nor wholly undone. */
+  readonly isPartlyCommitted: boolean;
+  /** Call before an agent reads the file at this absolute path. A later write is compared with this version. */
+  noteRead(path: string): Promise<void>;
+  /** Call if the agent has a tool that can change files without the fence. */
+  noteUnguardedTools(): void;
+  /** Replaces the file at this absolute path, or throws with a reason for the model. */
+  write(path: string, content: string, options?: WriteOptions): Promise<void>;
+  /** Runs a program for the job and records what it changed. Aborting ends it. Rejects if it cannot start. */
   exec(argv: string[], options: ExecOptions): Promise<{ exitCode: number }>;
-  /** Ends the job's hold and says what it did. */
-  leave(): Promise<Pick<Evidence, "changed" | "refused">>;
+  /** Ends the job's programs, and adds what it changed to its outcome. Work whose changes were lost does not stay completed. */
+  leave(outcome: Outcome): Promise<Outcome>;
+}
+
+export interface WriteOptions {
+  /** For an edit, the content that was edited. */
+  basedOn?: Buffer;
+  /** Journalled with the commit. */
+  receipt?: Json;
 }
 
 export interface ExecOptions {
   signal?: AbortSignal;
   env?: NodeJS.ProcessEnv;
+  /** It is the whole job, and not an agent's shell: nobody reacts to a refused change, and it leaves nothing running. */
+  isCommand?: boolean;
+  /** Journalled with the commit of its changes, if it has one. */
+  receipt?(exitCode: number): Json;
   onOutput(stream: "stdout" | "stderr", data: Buffer): void;
 }

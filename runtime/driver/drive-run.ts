@@ -60,9 +60,10 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
       return undefined;
     }
   };
-  await tidy("Its worktrees could not be cleared", () => workspace.close());
+  const keepWorktrees = stopReason(driver.state) !== undefined;
+  await tidy("Its worktrees could not be cleared", () => workspace.close({ keepWorktrees }));
   const { history } = journal;
-  const inGit = history.files.seen !== undefined;
+  const inGit = history.current.files !== undefined;
   const fingerprint = inGit ? tidy("The project's files could not be read", () => workspace.fingerprint()) : undefined;
   const at = Date.now();
   const heading = { ...headingOf(history), endedAt: at, path: recordPath(dir) };

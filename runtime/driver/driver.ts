@@ -171,12 +171,8 @@ export class Driver {
   async #deliver({ task, trees, shares, apply }: Extract<Effect, { type: "deliver" }>): Promise<void> {
     const { journal, workspace } = this.#services;
     const tree = trees.at(-1)?.id ?? "";
-    const onIntent = (paths: string[]): void => {
-      journal.add({ type: "delivering", tree, paths: trees.length === 1 ? paths : [] }, true);
-      journal.flush();
-    };
     const delivery: Delivered = apply
-      ? await workspace.deliver(trees, onIntent, shares)
+      ? await workspace.deliver(trees, shares, this.jobs.stopped)
       : { status: "kept", patch: await workspace.seal(trees) };
     if (journal.history.deliveries.get(tree)?.status !== delivery.status)
       journal.add({ type: "delivered", tree, delivery }, true);

@@ -10,7 +10,7 @@ import { outsideChanges } from "../resume/outside-changes.ts";
 import { planResume } from "../resume/plan-resume.ts";
 import { driveRun } from "./drive-run.ts";
 import { preflight } from "./preflight.ts";
-import { type Backend, type RunServices, release } from "./services.ts";
+import { type Backend, type RunServices, release, workspaceOptions } from "./services.ts";
 
 export async function resumeRun(
   backend: Backend,
@@ -47,8 +47,10 @@ export async function explainResume(
 async function reopen(backend: Backend, request: ResumeRequest, environment: Environment): Promise<RunServices> {
   const dir = findRunDir(environment.store, request.run);
   const journal = await backend.openJournal(dir);
-  const workspace = backend.openWorkspace({ cwd: journal.history.header.cwd, dir, sandbox: environment.sandbox });
-  const worker = backend.createWorker(workspace, environment, optionsFor(journal.history, request, environment));
+  const options = optionsFor(journal.history, request, environment);
+  const place = { cwd: journal.history.header.cwd, dir, sandbox: environment.sandbox };
+  const workspace = backend.openWorkspace({ ...place, ...workspaceOptions(options, () => journal) });
+  const worker = backend.createWorker(workspace, environment, options);
   return { dir, journal, workspace, worker };
 }
 
@@ -63,6 +65,7 @@ function optionsFor(
 }
 
 async function prepare(services: RunServices, request: ResumeRequest, environment: Environment) {
+  await services.workspace.recover();
   const { history } = services.journal;
   const before = history.current;
   const { plan = before.plan, redo = [] } = request;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { Route } from "../contracts/children.ts";
+import type { Activity, Route } from "../contracts/children.ts";
 import { type Job, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
-import type { WorkerEvent, WorkerJob } from "../contracts/worker.ts";
+import type { WorkerJob } from "../contracts/worker.ts";
 import type { Attempt } from "../journal/history.ts";
 import { costReason } from "../report/status.ts";
 import type { RunServices } from "./services.ts";
@@ -49,7 +49,7 @@ export class RunningJobs {
     const { started, usage: usedBefore, changed: changedBefore } = attempt;
     const progress = { activeAt: resumed ? Date.now() : started.at };
     const running = { controller: new AbortController(), progress, aborted: false };
-    const onEvent = (event: WorkerEvent) => this.#note(event, progress, started.attemptId);
+    const onEvent = (event: Activity) => this.#note(event, progress, started.attemptId);
     this.#running.set(job.id, running);
     const workerJob = this.#forWorker(job, attempt, resumed);
     const outcome = await this.#services.worker.run(workerJob, running.controller.signal, onEvent);
@@ -81,7 +81,7 @@ export class RunningJobs {
   }
 
   #forWorker(job: Job, { started }: Attempt, resume: boolean): WorkerJob {
-    if (!("agent" in job)) return job;
+    if (!("agent" in job)) return Object.assign(job, { attempt: started.attemptId });
     const { header, current } = this.#services.journal.history;
     const dir = join(this.#services.dir, "sessions");
     const session = {
@@ -90,10 +90,10 @@ export class RunningJobs {
       name: `${current.plan.name}: ${job.id}`,
       resume,
     };
-    return Object.assign(job, { route: started.route as Route, session });
+    return Object.assign(job, { attempt: started.attemptId, route: started.route as Route, session });
   }
 
-  #note(event: WorkerEvent, progress: Progress, attemptId: number): void {
+  #note(event: Activity, progress: Progress, attemptId: number): void {
     const { journal } = this.#services;
     progress.activeAt = Date.now();
     if (event.type === "tool") Object.assign(progress, { tool: event.tool, toolDetail: event.detail });
@@ -104,9 +104,6 @@ export class RunningJobs {
       progress.turns = (progress.turns ?? 0) + 1;
       journal.add({ type: "turn", attemptId, usage: event.usage });
       this.#checkCost();
-    } else if (event.type === "write") {
-      journal.add({ type: "wrote", attemptId, path: event.path });
-      journal.flush();
     }
     this.#onProgress();
   }

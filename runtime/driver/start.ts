@@ -7,7 +7,7 @@ import type { Journal } from "../journal/journal.ts";
 import { makeRunDir, newRunId } from "../journal/store.ts";
 import { driveRun } from "./drive-run.ts";
 import { boundArguments, checkKnownAgents, preflight } from "./preflight.ts";
-import { type Backend, release } from "./services.ts";
+import { type Backend, release, workspaceOptions } from "./services.ts";
 
 export async function startRun(backend: Backend, request: RunRequest, environment: Environment): Promise<RunHandle> {
   const { plan, args, limits, sequential = false } = request;
@@ -15,9 +15,9 @@ export async function startRun(backend: Backend, request: RunRequest, environmen
   checkKnownAgents(plan, boundArguments(plan, args), limits.maxAgents);
   const runId = newRunId(Date.now());
   const dir = join(store, runId);
-  const workspace = backend.openWorkspace({ cwd, dir, sandbox });
-  const worker = backend.createWorker(workspace, environment, limits);
   let journal: Journal | undefined;
+  const workspace = backend.openWorkspace({ cwd, dir, sandbox, ...workspaceOptions(limits, () => journal as Journal) });
+  const worker = backend.createWorker(workspace, environment, limits);
   try {
     const begin = await preflight(plan, args, { ...limits, sequential, sandbox, cwd }, { workspace, worker });
     try {

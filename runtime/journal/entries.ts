@@ -7,6 +7,7 @@ import type { Route } from "../contracts/children.ts";
 import type { Delivered, Job, Outcome, Usage } from "../contracts/job.ts";
 import type { RunStatus } from "../contracts/record.ts";
 import type { Limits } from "../contracts/requests.ts";
+import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
 import type { Options } from "../interpreter/state.ts";
 
 /** Covers the entries, the plan inside them and all that `runtime/identity/` makes. Old journals must always open. */
@@ -22,13 +23,11 @@ export type Entry =
   | { type: "effort"; usage: Usage }
   /** These attempts were dropped, but now count as interrupted, so that their agents go on from their transcripts. */
   | { type: "reopened"; attemptIds: number[] }
-  /** Written before the file is changed. */
-  | { type: "wrote"; attemptId: number; path: string }
+  | WorkspaceEntry
   | { type: "ended"; attemptId: number; at: number; outcome: Outcome }
   /** The same work now has another position. */
   | { type: "moved"; attemptId: number; id: string; phase: string }
   | Forgot
-  | { type: "delivering"; tree: string; paths: string[] }
   | { type: "delivered"; tree: string; delivery: Delivered }
   | { type: "end"; at: number; status: RunStatus; reason?: string; files?: Json };
 

@@ -1,6 +1,6 @@
-import type { Json } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { type Delivered, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
+import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
 import type { Ending } from "../interpreter/state.ts";
 import type { Begin, Entry, Forgot, Header, Started } from "./entries.ts";
 
@@ -13,6 +13,8 @@ export interface Attempt {
   process: number;
   usage?: Usage;
   changed?: string[];
+  /** It started a program that could act without a commit, also outside the project. */
+  unconfined?: true;
   outcome?: Outcome;
   endedAt?: number;
   /** Why it may no longer be reused. */
@@ -35,8 +37,8 @@ export class History {
   redoneWrites: { attemptId: number; started: number }[] = [];
   /** The plan or some result has changed, so work may have another position than it had. */
   mayHaveMoved = false;
-  /** The project's files when last seen, and the paths that the run has changed since. */
-  files: { seen?: Json; changed: Set<string> } = { changed: new Set() };
+  /** The entries from which the workspace rebuilds its state. */
+  workspace: WorkspaceEntry[] = [];
 
   #current: (Begin & { plan: Plan }) | undefined;
 
@@ -66,6 +68,7 @@ export class History {
     copy.#current = this.#current;
     copy.attempts = this.attempts.map((attempt) => ({ ...attempt }));
     copy.deliveries = new Map(this.deliveries);
+    copy.workspace = [...this.workspace];
     copy.redoneWrites = [...this.redoneWrites];
     for (const entry of entries) copy.apply(entry);
     return copy;
@@ -98,8 +101,8 @@ export class History {
       case "reopened":
         for (const attemptId of entry.attemptIds) this.#reopen(this.attempt(attemptId));
         break;
-      case "wrote":
-        this.#changed(this.attempt(entry.attemptId), [entry.path]);
+      case "workspace":
+        this.#workspace(entry);
         break;
       case "ended":
         this.#ended(entry);
@@ -110,16 +113,14 @@ export class History {
       case "forgot":
         this.#forget(entry);
         break;
-      case "delivering":
-        for (const path of entry.paths) this.files.changed.add(path);
-        break;
       case "delivered":
         this.deliveries.set(entry.tree, entry.delivery);
         this.keepsPatch ||= entry.delivery.status !== "applied" && entry.delivery.patch !== undefined;
         break;
       case "end":
         this.end = entry;
-        if (entry.files !== undefined) this.files = { seen: entry.files, changed: new Set() };
+        if (entry.files !== undefined)
+          this.workspace.push({ type: "workspace", event: "files", fingerprint: entry.files });
         break;
       default:
         throw new Error(`an entry of type "${(entry as Entry).type}" does not belong there`);
@@ -135,7 +136,7 @@ export class History {
     this.#current = { ...entry, plan };
     this.processes++;
     this.end = undefined;
-    this.files = { seen: entry.files, changed: new Set() };
+    this.workspace.push({ type: "workspace", event: "files", fingerprint: entry.files });
   }
 
   #forget({ attemptIds, trees, why }: Forgot): void {
@@ -167,11 +168,20 @@ export class History {
     attempt.usage = total;
   }
 
+  #workspace(entry: WorkspaceEntry): void {
+    this.workspace.push(entry);
+    if (entry.event === "unconfined") this.attempt(entry.attempt).unconfined = true;
+    else if (entry.event === "changed" && entry.attempt !== undefined)
+      this.#changed(this.attempt(entry.attempt), Object.keys(entry.files));
+    // A delivery that format 1 left half made is made again.
+    else if (entry.event === "worktree" && entry.state.partlyDelivered && !entry.state.delivery)
+      this.deliveries.delete(entry.id);
+  }
+
   #changed(attempt: Attempt, paths: string[]): void {
-    attempt.changed ??= [];
     for (const path of paths) {
+      attempt.changed ??= [];
       attempt.changed.push(path);
-      if (!attempt.started.trees) this.files.changed.add(path);
     }
   }
 }

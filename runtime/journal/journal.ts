@@ -42,7 +42,7 @@ export function readJournal(dir: string): Contents {
       if (entry.type === "run") {
         format = formatOf(entry);
         history ??= new History(entry);
-      } else if (history) history.apply(format === 1 ? fromFormat1(entry) : entry);
+      } else if (history) for (const each of format === 1 ? fromFormat1(entry, history) : [entry]) history.apply(each);
       else throw new Error("it is not a run's journal");
     } catch (error) {
       throw new Refusal(`Cannot read ${path}, line ${line}: ${(error as Error).message}.`);

@@ -1,60 +1,123 @@
-import { access, constants, mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
-import type { BashOperations, Extension, ToolDefinition } from "@earendil-works/pi-coding-agent";
+// Pi's own file and shell tools, with each read noted by the job's fence and each change made through it.
+import { createReadStream } from "node:fs";
+import { access, constants, readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import type { BashOperations, Extension, SessionEntry, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { canonical, digest, type Json } from "../../ir/common/json.ts";
 import type { AgentJob } from "../contracts/job.ts";
 import type { Fence } from "../contracts/workspace.ts";
 import type { PiHost } from "./host.ts";
 import type { Shared } from "./shared.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const WRITING_TOOLS = ["write", "edit", "bash", "powershell"];
+/** They change nothing themselves, or only through other tools. */
+const HARMLESS_TOOLS = ["read", "grep", "find", "ls", "codemode"];
 
-/**
- * Pi's own writing tools, with each change passed through the fence. Given as custom tools, they replace the
- * built-in ones and any extension's of the same name.
- */
+/** Names the tool call that made a commit: its id, and a digest of the tool and its arguments. */
+type Receipt = { id: string; call: string };
+
+/** Given as custom tools, they replace the built-in ones and any extension's of the same name. */
 export function fencedTools(shared: Shared, job: AgentJob, fence: Fence, extensions: Extension[]): ToolDefinition[] {
+  const { tools } = job.agent;
+  const replacementOf = (name: string) => extensions.find((each) => each.tools.has(name))?.tools.get(name)?.definition;
   // With nothing to enforce, an extension's replacement stays: it may be the person's own sandbox.
   const isFree = job.writes.kind === "anything" && job.shares.length === 0 && job.trees.length === 0;
-  const isReplaced = (name: string) => isFree && extensions.some(({ tools }) => tools.has(name));
-  return job.agent.tools.flatMap((name) => (isReplaced(name) ? [] : (fenced(name, shared, fence) ?? [])));
+  const guarded = tools.filter((name) => WRITING_TOOLS.includes(name) && !(isFree && replacementOf(name)));
+  if (tools.some((name) => !guarded.includes(name) && !HARMLESS_TOOLS.includes(name))) fence.noteUnguardedTools();
+  const earlier = new Set(fence.receipts as Receipt[]);
+  const definitions = guarded.map((name) => madeOnce((receipt) => writingTool(name, shared, fence, receipt), earlier));
+  if (job.writes.kind === "nothing" || !tools.includes("read")) return definitions;
+  return [...definitions, readingTool(shared, fence, replacementOf("read"))];
 }
 
-function fenced(name: string, { host, piSettings }: Shared, fence: Fence): ToolDefinition | undefined {
-  const { agent } = host;
-  const write = async (path: string, content: string) => {
-    await fence.beforeWrite(path);
-    // Pi would make the folders first, and a refused write would leave them behind.
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, content);
+/**
+ * A crash can come between a call's commit and its result in the transcript. The agent then repeats the call, and is
+ * given the missing answer instead of making the change twice.
+ */
+function madeOnce(toolFor: (receipt?: Receipt) => ToolDefinition, earlier: Set<Receipt>): ToolDefinition {
+  const tool = toolFor();
+  return {
+    ...tool,
+    async execute(id, args, signal, onUpdate, context) {
+      const call = digest(canonical([tool.name, args as Json]));
+      const isLost = (receipt: Receipt) =>
+        receipt.call === call && !isAnswered(receipt, context.sessionManager.getBranch());
+      const lost = [...earlier].find(isLost);
+      if (!lost) return toolFor({ id, call }).execute(id, args, signal, onUpdate, context);
+      earlier.delete(lost);
+      throw new Error("This call already made its changes just before you were interrupted, so it was not repeated.");
+    },
   };
-  switch (name) {
-    case "write":
-      return agent.defineTool(
-        agent.createWriteToolDefinition(fence.cwd, { operations: { writeFile: write, mkdir: async () => {} } }),
-      );
-    case "edit":
-      return agent.defineTool(
-        agent.createEditToolDefinition(fence.cwd, {
-          operations: { writeFile: write, readFile, access: (path) => access(path, constants.R_OK | constants.W_OK) },
-        }),
-      );
-    case "bash":
-      return agent.defineTool(
-        agent.createBashToolDefinition(fence.cwd, {
-          commandPrefix: piSettings.getShellCommandPrefix(),
-          operations: shell(host, fence, () => agent.getShellConfig(piSettings.getShellPath())),
-        }),
-      );
-    case "powershell":
-      return agent.defineTool(
-        agent.createPowerShellToolDefinition(fence.cwd, { operations: shell(host, fence, agent.getPowerShellConfig) }),
-      );
-    default:
-      return undefined;
-  }
 }
 
-function shell(host: PiHost, fence: Fence, find: () => ReturnType<PiHost["agent"]["getShellConfig"]>): BashOperations {
+/** A call made by a script has the script's id before a slash. */
+function isAnswered({ id }: Receipt, transcript: SessionEntry[]): boolean {
+  return transcript.some((entry) => {
+    const result = entry.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
+    if (!result || !`${id}/`.startsWith(`${result.toolCallId}/`)) return false;
+    return !(result.isError && result.content.some((part) => part.type === "text" && /aborted$/.test(part.text)));
+  });
+}
+
+function readingTool(
+  { host: { agent }, piSettings }: Shared,
+  fence: Fence,
+  replacement?: ToolDefinition,
+): ToolDefinition {
+  if (replacement) {
+    return {
+      ...replacement,
+      async execute(id, args, ...rest) {
+        const { path } = args as { path?: unknown };
+        if (typeof path === "string") await fence.noteRead(resolve(fence.cwd, path));
+        return replacement.execute(id, args, ...rest);
+      },
+    };
+  }
+  const operations = {
+    // Also for a missing file, since the agent learns that it is gone.
+    access: (path: string) => fence.noteRead(path).then(() => access(path, constants.R_OK)),
+    readFile: (path: string) => readFile(path),
+    createReadStream: (path: string) => createReadStream(path),
+    detectImageMimeType: agent.detectSupportedImageMimeTypeFromFile,
+  };
+  const autoResizeImages = piSettings.getImageAutoResize();
+  return agent.defineTool(agent.createReadToolDefinition(fence.cwd, { operations, autoResizeImages }));
+}
+
+function writingTool(name: string, { host, piSettings }: Shared, fence: Fence, receipt?: Receipt): ToolDefinition {
+  const { agent } = host;
+  let basedOn: Buffer | undefined;
+  const writeFile = (path: string, content: string) => fence.write(path, content, { basedOn, receipt });
+  if (name === "write") {
+    // Pi would make the folders first, and a refused write would leave them behind.
+    const operations = { writeFile, mkdir: async () => {} };
+    return agent.defineTool(agent.createWriteToolDefinition(fence.cwd, { operations }));
+  }
+  if (name === "edit") {
+    const operations = {
+      writeFile,
+      readFile: async (path: string) => (basedOn = await readFile(path)),
+      access: (path: string) => access(path, constants.R_OK | constants.W_OK),
+    };
+    return agent.defineTool(agent.createEditToolDefinition(fence.cwd, { operations }));
+  }
+  if (name === "powershell") {
+    const operations = shell(host, fence, agent.getPowerShellConfig, receipt);
+    return agent.defineTool(agent.createPowerShellToolDefinition(fence.cwd, { operations }));
+  }
+  const operations = shell(host, fence, () => agent.getShellConfig(piSettings.getShellPath()), receipt);
+  const commandPrefix = piSettings.getShellCommandPrefix();
+  return agent.defineTool(agent.createBashToolDefinition(fence.cwd, { commandPrefix, operations }));
+}
+
+function shell(
+  host: PiHost,
+  fence: Fence,
+  find: () => ReturnType<PiHost["agent"]["getShellConfig"]>,
+  receipt?: Receipt,
+): BashOperations {
   return {
     async exec(command, _cwd, { onData, signal, timeout, env }) {
       const { shell: program, args, commandTransport } = find();
@@ -64,6 +127,7 @@ function shell(host: PiHost, fence: Fence, find: () => ReturnType<PiHost["agent"
       const running = fence.exec(argv, {
         signal: AbortSignal.any([signal, expiry].filter((one) => one !== undefined)),
         env: viaEnv ? { ...env, [host.agent.SHELL_COMMAND_ENV_VAR]: command } : env,
+        receipt: () => receipt ?? null,
         onOutput: (_stream, data) => onData(data),
       });
       // Pi's shell tool knows these two messages, and adds the output so far.

@@ -1,15 +1,18 @@
 import { once } from "node:events";
-import type { Children } from "../contracts/children.ts";
+import type { Activity, Children } from "../contracts/children.ts";
 import { type Outcome, sessionDrop } from "../contracts/job.ts";
 import type { Environment, Limits } from "../contracts/requests.ts";
-import type { Worker, WorkerEvent, WorkerJob } from "../contracts/worker.ts";
+import type { Worker, WorkerJob } from "../contracts/worker.ts";
 import type { Fence, Workspace } from "../contracts/workspace.ts";
+import { asPause } from "../workspace/index.ts";
+
+const WAITING = { tool: "waiting", detail: "for another run that is changing this project" };
 
 /** A worker in this process. It connects to Pi only once a plan turns out to have agents. */
 export function localWorker(workspace: Workspace, { connect, vetCommand }: Environment, limits: Limits): Worker {
   let children: Children | undefined;
 
-  async function work(job: WorkerJob, fence: Fence, signal: AbortSignal, onActivity: (event: WorkerEvent) => void) {
+  async function work(job: WorkerJob, fence: Fence, signal: AbortSignal, onActivity: (activity: Activity) => void) {
     switch (job.form) {
       case "command": {
         // A guard may be waiting for a person's answer, and that must not hold up a cancel.
@@ -35,19 +38,17 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
       if (needs.length > 0) children ??= await connect(limits);
       return (await children?.resolve(needs)) ?? [];
     },
-    async run(job, signal, onEvent) {
-      let outcome: Outcome;
-      let fence: Fence | undefined;
+    async run(job, signal, onActivity) {
+      const onWait = (isWaiting: boolean) => onActivity({ type: "tool", ...(isWaiting && WAITING) });
+      const failure = (error: Error): Outcome => {
+        const pause = asPause(error)?.message;
+        return pause || signal.aborted ? { status: "interrupted", pause } : sessionDrop(error.message);
+      };
       try {
-        fence = await workspace.enter(job, { signal, onWrite: (path) => onEvent({ type: "write", path }) });
-        outcome = await work(job, fence, signal, onEvent);
+        const fence = await workspace.enter(job, { signal, onWait });
+        return await fence.leave(await work(job, fence, signal, onActivity).catch(failure));
       } catch (error) {
-        outcome = signal.aborted ? { status: "interrupted" } : sessionDrop((error as Error).message);
-      }
-      try {
-        return Object.assign(outcome, await fence?.leave());
-      } catch (error) {
-        return { ...outcome, ...sessionDrop(`Its changes could not be settled: ${(error as Error).message}`) };
+        return failure(error as Error);
       }
     },
     chooseEffort: async (...request) => (await children?.chooseEffort(...request)) ?? [],

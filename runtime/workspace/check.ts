@@ -2,7 +2,7 @@ import type { Phase, Plan } from "../../ir/plan/plan.ts";
 import { needsSandbox } from "../../ir/plan/steps.ts";
 import { Refusal } from "../contracts/job.ts";
 import { findSandbox } from "./sandbox/index.ts";
-import { findRepository, git, headOf } from "./system/git.ts";
+import { findRepository, headOf, isIgnoredFolder } from "./system/git.ts";
 import { realPath } from "./system/paths.ts";
 
 /** Refuses a plan that needs a sandbox or a repository which is not there. */
@@ -36,8 +36,7 @@ async function repositoryProblem(phases: Phase[], cwd: string): Promise<string |
   const repository = await findRepository(cwd).catch((error: Error) => error);
   if (repository instanceof Error) return `${need}, and ${cwd} is not in one (${repository.message}).`;
   if (!(await headOf(cwd).catch(() => undefined))) return `${need}, and ${repository.root} has none yet.`;
-  const inFolder = realPath(cwd) !== repository.root;
-  const ignored = inFolder && (await git(["check-ignore", "."], { cwd }).catch(() => ""));
+  const ignored = await isIgnoredFolder(realPath(cwd), repository);
   return ignored ? `${need}, and the one in ${repository.root} ignores ${cwd}.` : undefined;
 }
 

@@ -1,76 +1,125 @@
 // The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Share, Tree } from "../contracts/job.ts";
-import type { Workspace } from "../contracts/workspace.ts";
+import type { Workspace, WorkspaceOptions } from "../contracts/workspace.ts";
 import { checkWorkspace } from "./check.ts";
-import { runCommand } from "./command.ts";
-import { claimKeys, JobFence } from "./fence.ts";
+import { recoverCommits } from "./commit/commit.ts";
+import { type FileOperations, fileOperations } from "./commit/operations.ts";
+import { WorkspaceState } from "./commit/state.ts";
+import { runCommand } from "./job/command.ts";
+import { JobFence } from "./job/fence.ts";
+import { REFS } from "./job/unconfined.ts";
+import type { RunContext } from "./job/writer.ts";
+import type { Sandbox } from "./sandbox/confinement.ts";
 import { findSandbox } from "./sandbox/index.ts";
 import { realPath } from "./system/paths.ts";
+import { asPause, diskFull, NO_SPACE, Pause } from "./system/pause.ts";
+import { Semaphore } from "./system/semaphore.ts";
+import { Watchdog } from "./system/watchdog.ts";
 import { outputFiles, without } from "./tree/exceptions.ts";
-import { changedSince, fingerprint } from "./tree/fingerprint.ts";
+import { changedByOthers, fingerprint } from "./tree/fingerprint.ts";
 import { WorkDir } from "./tree/work-dir.ts";
-import { Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
+import { importFormat1 } from "./worktree/format-1.ts";
+import { LostWorktree, Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
 
-/** `dir` is the run's private folder. Nothing is looked at or made until a job needs it. */
-export function openWorkspace({ cwd, dir, sandbox }: { cwd: string; dir: string; sandbox: boolean }): Workspace {
+export { asPause } from "./system/pause.ts";
+
+/** Nothing is looked at or made until a job needs it. */
+export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = fileOperations): Workspace {
+  const { cwd, dir, sandbox } = options;
   const project = new WorkDir(cwd);
   /** Claims in worktrees that this process has not entered yet. */
   const restored = new Map<string, [Share[], string[]][]>();
-  let realDir: string | undefined;
+  let context: RunContext | undefined;
   let opened: Promise<Worktrees> | undefined;
-  const runFolder = () => (realDir ??= realPath(resolve(dir)));
-  const worktrees = () => (opened ??= Worktrees.open(project, runFolder()));
-  const claim = (workDir: WorkDir, shares: Share[], names: string[]) => {
-    for (const name of names) workDir.claim(shares, claimKeys(workDir, name));
-  };
+  const run = () => (context ??= openContext(options, project, disk));
+
+  /** A worktree that cannot be made, saved or delivered is no fault of its item, so the run pauses. */
+  async function withWorktrees<T>(use: (worktrees: Worktrees) => Promise<T>): Promise<T> {
+    try {
+      opened ??= Worktrees.open(run());
+      return await use(await opened);
+    } catch (error) {
+      const { message, name } = error as Error;
+      if (error instanceof LostWorktree || name === "AbortError") throw error;
+      const isFull = NO_SPACE.test(message) || /unable to write/.test(message);
+      throw asPause(error) ?? (isFull ? diskFull(message) : new Pause(`A worktree failed: ${message}`));
+    }
+  }
+
+  async function workDirOf(trees: Tree[], signal?: AbortSignal): Promise<WorkDir> {
+    const { workDir } = await withWorktrees((worktrees) => worktrees.enter(trees, signal));
+    for (const [shares, names] of restored.get(lastOf(trees))?.splice(0) ?? []) workDir.claim(shares, names);
+    return workDir;
+  }
 
   const restore: Workspace["restore"] = ({ trees, shares }, changed) => {
     if (!shares.some(({ rule }) => rule === "first-writer")) return;
-    if (trees.length === 0) return claim(project, shares, changed);
+    const names = changed.filter((name) => name !== REFS);
+    if (trees.length === 0) return project.claim(shares, names);
     const id = lastOf(trees);
     restored.set(id, restored.get(id) ?? []);
-    restored.get(id)?.push([shares, changed]);
+    restored.get(id)?.push([shares, names]);
   };
 
   return {
     check: (plan) => checkWorkspace(plan, { cwd, sandbox }),
     fingerprint: () => fingerprint(cwd),
-    changedSince: async (before, except) => without(except, project.real, await changedSince(cwd, before)),
+    changedByOthers: async (except) => without(except, project.real, await changedByOthers(cwd, run().state.files)),
     outputFiles,
-    async enter(job, { signal, onWrite }) {
-      const id = job.trees.at(-1)?.id;
-      const trees = id === undefined ? undefined : await worktrees();
-      const workDir = trees ? (await trees.enter(job.trees)).workDir : project;
-      for (const [earlier, names] of restored.get(id ?? "")?.splice(0) ?? []) claim(workDir, earlier, names);
-      const fence = new JobFence(job, {
-        workDir,
-        project,
-        runFolder,
-        openSandbox: sandbox ? async () => (await findSandbox(job.writes.kind === "paths"))() : undefined,
-        onWrite(path) {
-          trees?.noteWrite(lastOf(job.trees), path);
-          onWrite(relative(workDir.real, path));
-        },
-      });
-      await fence.admit(signal);
+    async recover() {
+      const { state, watchdog, runFolder } = run();
+      await watchdog.endOrphans();
+      await importFormat1(state, runFolder, project);
+      const recover = () => recoverCommits(run());
+      await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+    },
+    async enter(job, control) {
+      const workDir = job.trees.length > 0 ? await workDirOf(job.trees, control.signal) : project;
+      const fence = new JobFence(job, workDir, run(), control);
+      await fence.admit();
       return fence;
     },
     restore,
     runCommand,
-    seal: async (trees) => (await worktrees()).seal(lastOf(trees)),
-    async deliver(trees, onIntent, shares = []) {
-      const around = trees.slice(0, -1);
-      const delivery = await (await worktrees()).deliver(lastOf(trees), { trees: around, shares }, onIntent);
-      if (delivery.status === "applied") restore({ trees: around, shares }, delivery.changed);
-      return delivery;
+    seal: (trees) => withWorktrees((worktrees) => worktrees.seal(lastOf(trees))),
+    async deliver(trees, shares = [], signal) {
+      const around = { trees: trees.slice(0, -1), shares };
+      // Before anything is awaited, so that no sibling that is resumed can write its files first.
+      const { delivery } = run().state.tree(lastOf(trees));
+      if (delivery?.status === "applied") restore(around, delivery.changed);
+      if (!delivery && restored.get(around.trees.at(-1)?.id ?? "")?.length) await workDirOf(around.trees, signal);
+      return withWorktrees((worktrees) => worktrees.deliver(lastOf(trees), around, signal));
     },
-    reset: async (tree) => (await worktrees()).reset(tree),
-    async close() {
-      if (opened || existsSync(worktreesFolder(dir))) await (await worktrees()).close();
+    reset: (tree) => withWorktrees((worktrees) => worktrees.reset(tree)),
+    async close({ keepWorktrees }) {
+      // First, so that nothing writes in a worktree while it is saved.
+      await context?.watchdog.close();
+      if (!opened && !existsSync(worktreesFolder(dir))) return;
+      await withWorktrees((worktrees) => worktrees.close(keepWorktrees)).finally(() => run().watchdog.close());
     },
   };
+}
+
+function openContext({ dir, sandbox, log, maxPrograms }: WorkspaceOptions, project: WorkDir, disk: FileOperations) {
+  const runFolder = realPath(resolve(dir));
+  /** Remembers a failure too, so that a machine without a sandbox is not probed for each program. */
+  const sandboxes = new Map<boolean, Promise<Sandbox>>();
+  const find = (withOverlays: boolean) => {
+    const found = sandboxes.get(withOverlays) ?? findSandbox(withOverlays);
+    sandboxes.set(withOverlays, found);
+    return found;
+  };
+  return {
+    project,
+    runFolder,
+    disk,
+    state: new WorkspaceState(log),
+    watchdog: new Watchdog(runFolder),
+    programs: new Semaphore(maxPrograms ?? Number.POSITIVE_INFINITY),
+    findSandbox: sandbox ? find : undefined,
+  } satisfies RunContext;
 }
 
 function lastOf(trees: Tree[]): string {

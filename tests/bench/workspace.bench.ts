@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, fdatasyncSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -13,8 +13,29 @@ import { median, ms } from "./figures.ts";
 
 const FILES = 10_000;
 const ITEMS = 4;
-const control = { signal: new AbortController().signal, onWrite() {} };
-const job = (rest) => ({ id: "job", writes: { kind: "anything" }, trees: [], shares: [], ...rest });
+const DONE = { status: "completed", result: null };
+const control = { signal: new AbortController().signal };
+let attempts = 0;
+
+/** Its journal is a real file, synced as a run's is. */
+function open(cwd, dir) {
+  mkdirSync(dir, { recursive: true });
+  const file = openSync(join(dir, "journal"), "a");
+  const append = (entry, durable) => {
+    appendFileSync(file, `${JSON.stringify(entry)}\n`);
+    if (durable) fdatasyncSync(file);
+  };
+  return openWorkspace({ cwd, dir, sandbox: true, log: { entries: [], append } });
+}
+
+const job = (rest) => ({
+  id: "job",
+  attempt: attempts++,
+  writes: { kind: "anything" },
+  trees: [],
+  shares: [],
+  ...rest,
+});
 const fileName = (index) => `src/${index % 100}/${index}.ts`;
 
 /** The median time of each task. They take turns, so that a busy machine slows them alike. */
@@ -32,12 +53,12 @@ async function medians(rounds, tasks, between = () => {}) {
 }
 
 async function bookkeeping(cwd, dir) {
-  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  const workspace = open(cwd, dir);
   const reader = job({ writes: { kind: "nothing", declared: false } });
   const sets = Array.from({ length: FILES }, (_, index) => [toPattern([fileName(index)])]);
   const [entering, overlap, print, status] = await medians(9, [
     async () => {
-      for (let count = 0; count < 1000; count++) await (await workspace.enter(reader, control)).leave();
+      for (let count = 0; count < 1000; count++) await (await workspace.enter(reader, control)).leave(DONE);
     },
     () => earlierOverlaps(sets),
     () => fingerprint(cwd),
@@ -56,40 +77,69 @@ async function commands(cwd, dir) {
     (error) => error.message,
   );
   if (missing) return [{ work: "Sandboxed command", measured: `not measured: ${missing}` }];
-  const workspace = openWorkspace({ cwd, dir, sandbox: true });
-  const command = (argv, writes) => async () => {
-    const fence = await workspace.enter(job({ writes }), control);
-    const { result } = await workspace.runCommand(job({ argv }), fence, control.signal);
-    await fence.leave();
-    if (!result?.ok) throw new Error(`${argv[0]} failed`);
-  };
+  const workspace = open(cwd, dir);
+  const command =
+    (argv, writes, shares = []) =>
+    async () => {
+      const fence = await workspace.enter(job({ writes, shares }), control);
+      const { result } = await workspace.runCommand(job({ argv }), fence, control.signal);
+      await fence.leave(DONE);
+      if (!result?.ok) throw new Error(`${argv[0]} failed`);
+    };
   const edit = ["sed", "-i", "1s/^/ /", fileName(0)];
   const bare = ([program, ...args]) => promisify(execFile)(program, args, { cwd });
-  const [reading, plainTrue, writing, plainEdit] = await medians(31, [
+  const shares = [{ group: "phase", owner: "item", rule: "first-writer" }];
+  const [reading, plainTrue, writing, plainEdit, inView] = await medians(31, [
     command(["true"], { kind: "nothing", declared: true }),
     () => bare(["true"]),
     command(edit, { kind: "paths", patterns: [toPattern([fileName(0)])] }),
     () => bare(edit),
+    command(edit, { kind: "anything" }, shares),
   ]);
+  await workspace.close({ keepWorktrees: false });
   return [
     { work: "Sandboxed `true`, writing nothing", measured: ms(reading), baseline: `${ms(plainTrue)} unconfined` },
     { work: "Sandboxed `sed -i` on a declared file", measured: ms(writing), baseline: `${ms(plainEdit)} unconfined` },
+    {
+      work: "`sed -i` in a private view of 10,000 files",
+      measured: ms(inView),
+      baseline: `${ms(plainEdit)} unconfined`,
+      target: "50 ms more",
+      met: inView - plainEdit <= 50,
+    },
   ];
+}
+
+async function guardedWrite(cwd, dir) {
+  const fence = await open(cwd, dir).enter(job(), control);
+  const text = (round) => `export const round = ${round};\n`.repeat(60);
+  const [guarded, plain] = await medians(101, [
+    (round) => fence.write(join(cwd, fileName(1)), text(round)),
+    (round) => writeFileSync(join(cwd, fileName(2)), text(round)),
+  ]);
+  await fence.leave(DONE);
+  const baseline = `${plain.toFixed(2)} ms for a plain write`;
+  return {
+    work: "Guarded write",
+    measured: `${guarded.toFixed(2)} ms`,
+    baseline,
+    target: "5 ms more",
+    met: guarded - plain <= 5,
+  };
 }
 
 /** A whole run: the snapshot, then for each item a worktree, an edit, its delivery and the worktree's removal. */
 async function phase(cwd, dir, items) {
-  mkdirSync(dir);
-  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  const workspace = open(cwd, dir);
   for (let item = 0; item < items; item++) {
     const trees = [{ id: String(item), group: "phase" }];
     const fence = await workspace.enter(job({ trees }), control);
     appendFileSync(join(fence.cwd, fileName(item)), "// changed\n");
-    await fence.leave();
-    const { changed } = await workspace.deliver(trees, () => {});
+    await fence.leave(DONE);
+    const { changed } = await workspace.deliver(trees);
     if (changed?.length !== 1) throw new Error("The edit was not delivered");
   }
-  await workspace.close();
+  await workspace.close({ keepWorktrees: false });
 }
 
 async function worktrees(cwd, scratch) {
@@ -126,7 +176,12 @@ export default async function measure() {
     initRepository(cwd, Object.fromEntries(Array.from({ length: FILES }, (_, at) => [fileName(at), source(at)])));
     git(cwd, "gc", "--quiet");
     const ofWorktrees = await worktrees(cwd, scratch);
-    return [...(await bookkeeping(cwd, dir)), ...(await commands(cwd, dir)), ...ofWorktrees];
+    return [
+      ...(await bookkeeping(cwd, dir)),
+      await guardedWrite(cwd, dir),
+      ...(await commands(cwd, dir)),
+      ...ofWorktrees,
+    ];
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -85,7 +85,10 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
   const dir = join(scratch.root, "run");
   const sessions = join(dir, "sessions");
   mkdirSync(dir);
-  const workspace = openWorkspace({ cwd, dir, sandbox: true });
+  const workspace = openWorkspace({ cwd, dir, sandbox: true, log: { entries: [], append() {} } });
+  onTestFinished(() => workspace.close({ keepWorktrees: true }));
+  const attempts = new Map();
+  let attemptCount = 0;
 
   async function resolve(spec: Partial<AgentSpec> = {}) {
     const [route] = await children.resolve([{ phase: "work", agent: { tools: READ, ...spec } }]);
@@ -97,11 +100,15 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
     const { resume = false, signal = new AbortController().signal } = assignment;
     const session = { dir: sessions, id: job.id.replace("/", "-"), name: job.summary, resume };
     const route = await resolve(job.agent);
-    const fence = await workspace.enter(job, { signal: new AbortController().signal, onWrite() {} });
+    if (!resume || !attempts.has(job.id)) attempts.set(job.id, attemptCount++);
+    const fence = await workspace.enter(
+      { ...job, attempt: attempts.get(job.id) },
+      { signal: new AbortController().signal },
+    );
     const control = { signal, fence, onActivity: (one) => activity.push(one) };
     // A resume has children of its own, whose gates know nothing of the earlier failures.
     const own = resume ? await connect() : children;
-    return { ...(await own.run({ job, route, cwd: fence.cwd, session }, control)), ...(await fence.leave()) };
+    return fence.leave(await own.run({ job, route, cwd: fence.cwd, session }, control));
   }
 
   return { server, scratch, children, activity, sessions, resolve, run };

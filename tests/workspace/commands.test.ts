@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { isRunning, NOTHING, PATIENTLY, paths, sandboxTest, setUp, sharing, write } from "./harness.ts";
+import { writeFiles } from "../support/git.ts";
+import { isRunning, leave, NOTHING, PATIENTLY, paths, sandboxTest, setUp, sharing, write } from "./harness.ts";
 
 const node = (script, ...args) => [process.execPath, "-e", script, ...args];
 
@@ -67,7 +68,7 @@ test("what an unconfined shell starts in the background lasts until its job ends
   const fence = await setUp().enter();
   await fence.exec(["sh", "-c", `sh -c 'sleep 600; : ${word}' &`], { onOutput() {} });
   expect(isRunning(word)).toBe(true);
-  await fence.leave();
+  await leave(fence);
   await vi.waitFor(() => expect(isRunning(word)).toBe(false), PATIENTLY);
 });
 
@@ -82,7 +83,7 @@ describe("the changes of an unconfined program", () => {
     expect((await sh("echo 3 > a")).changed).toEqual(["a"]);
   });
 
-  test("leave out what a sibling wrote meanwhile", async () => {
+  sandboxTest("leave out what a sibling wrote meanwhile", async () => {
     const { sh, enter, outside } = setUp({}, { git: true });
     const running = sh(`${waitFor("go")}; touch mine`, sharing("0"));
     await began(outside, "go");
@@ -92,16 +93,36 @@ describe("the changes of an unconfined program", () => {
     expect(await running).toMatchObject({ status: "completed", changed: ["mine"] });
   });
 
-  test("are attributed to neither of two that ran at once", async () => {
+  test("are told apart from those of another, which waits for its turn", async () => {
     const { sh, outside } = setUp({}, { git: true });
     const first = sh(`${waitFor("go")}; touch one`);
     await began(outside, "go");
-    const second = await sh("touch two ../go");
-    expect([(await first).changed, second.changed]).toEqual([undefined, undefined]);
+    const second = sh("test -e one; touch two");
+    writeFiles(outside, { go: "" });
+    expect([(await first).changed, (await second).changed]).toEqual([["one"], ["two"]]);
+  });
+
+  test("are found outside git too, or said to be unknown in a large tree", async () => {
+    const { sh, cwd } = setUp({ a: "1", b: "1", c: "1" });
+    expect((await sh("echo 22 > a; rm b; mkdir d __pycache__; touch d/new __pycache__/x")).changed).toEqual([
+      "a",
+      "b",
+      "d/new",
+    ]);
+    expect(await sh("cat c")).toEqual({ status: "completed", result: expect.anything() });
+    for (let folder = 0; folder <= 20_000; folder++) mkdirSync(join(cwd, `f${folder}`));
+    expect(await sh("true")).toMatchObject({ changesUnknown: true });
+  });
+
+  test("include a moved ref, and no ignored file", async () => {
+    const { sh } = setUp({ ".gitignore": "*.log" }, { git: true });
+    expect((await sh("touch x.log; git status; git log")).changed).toBeUndefined();
+    expect((await sh("git tag v1")).changed).toEqual([".git"]);
+    expect((await sh("git switch --detach")).changed).toEqual([".git"]);
   });
 
   test("drop it when they hit a sibling's file", async () => {
-    const { sh } = setUp({}, { git: true });
+    const { sh } = setUp({}, { git: true, sandbox: false });
     await sh("echo 0 > a", sharing("fix/0"));
     const { problem } = await sh("echo 1 > a", sharing("fix/1"));
     expect(problem).toMatchObject({ code: "conflict", message: expect.stringContaining("a belongs to fix/0") });

@@ -1,11 +1,12 @@
 import { chmodSync, existsSync, readFileSync, rmSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { changedSince, fingerprint } from "../../runtime/workspace/index.ts";
+import { changedByOthers, fingerprint } from "../../runtime/workspace/tree/fingerprint.ts";
 import { commitAll, git, initRepository, writeFiles } from "../support/git.ts";
 import { setUp } from "./harness.ts";
 
 const journalled = async (cwd) => JSON.parse(JSON.stringify(await fingerprint(cwd)));
+const changedSince = (cwd, before) => changedByOthers(cwd, { fingerprint: before, left: new Map() });
 
 test("outside git there is none", async () => {
   expect(await fingerprint(setUp().cwd)).toBeUndefined();

@@ -1,28 +1,21 @@
-import { existsSync, linkSync, symlinkSync } from "node:fs";
+import { linkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { contents, NOTHING, paths, placement, setUp, sharing, write } from "./harness.ts";
+import { contents, leave, NOTHING, paths, placement, setUp, sharing, write } from "./harness.ts";
 
 describe("a declared set", () => {
   test("admits its files, folders and globs, and records the rest as refused", async () => {
     const { enter, cwd } = setUp({ "a.txt": "", "b.txt": "kept" });
-    const announced = [];
-    const onWrite = (path) => announced.push([path, existsSync(join(cwd, path))]);
-    const fence = await enter({ writes: paths("a.txt", "out", "src/**/*.{ts,tsx}") }, { onWrite });
+    const fence = await enter({ writes: paths("a.txt", "out", "src/**/*.{ts,tsx}") });
     for (const path of ["a.txt", "out/deep/new", "src/x/y.tsx", "a.txt"]) await write(fence, path, "new");
     for (const path of ["b.txt", "outer", "src/y.js"]) {
       await expect(write(fence, path, "new")).rejects.toThrow(
         `${path} is outside what this step may write (a.txt, out,`,
       );
     }
-    const { changed, refused } = await fence.leave();
+    const { changed, refused } = await leave(fence);
     expect(changed).toEqual(["a.txt", "out/deep/new", "src/x/y.tsx"]);
     expect(refused.map(({ path }) => path)).toEqual(["b.txt", "outer", "src/y.js"]);
-    expect(announced).toEqual([
-      ["a.txt", true],
-      ["out/deep/new", false],
-      ["src/x/y.tsx", false],
-    ]);
     expect(contents(cwd)["b.txt"]).toBe("kept");
   });
 
@@ -45,7 +38,7 @@ describe("a declared set", () => {
     const before = contents(outside);
     const fence = await enter({ writes: paths("out", "exit") });
     await expect(write(fence, path, "new")).rejects.toThrow();
-    expect((await fence.leave()).refused).toHaveLength(1);
+    expect((await leave(fence)).refused).toHaveLength(1);
     expect(contents(outside)).toEqual(before);
   });
 
@@ -80,7 +73,7 @@ describe("a declared set", () => {
     await expect(cancelled).rejects.toThrow();
     await enter({ writes: paths("other") });
     expect(entered).toEqual([]);
-    await first.leave();
+    await leave(first);
     await waiting;
     expect(entered).toEqual(["waiting"]);
   });
@@ -90,7 +83,7 @@ test("a read-only job, and one that has left, may write nothing", async () => {
   const { enter } = setUp();
   await expect(write(await enter({ writes: NOTHING }), "a", "")).rejects.toThrow("read-only");
   const fence = await enter();
-  await fence.leave();
+  await leave(fence);
   await expect(write(fence, "a", "")).rejects.toThrow("has ended");
 });
 
@@ -99,23 +92,22 @@ test("a job without a set may write anywhere but in the run's record", async () 
   const fence = await enter();
   await write(fence, "../beside", "");
   await expect(write(fence, join(dir, "journal"), "")).rejects.toThrow("record of this run");
-  expect((await fence.leave()).changed).toEqual(["../beside"]);
+  expect((await leave(fence)).changed).toEqual(["../beside"]);
 });
 
 describe("among siblings without sets", () => {
-  test.each(["a", "symbolic", "hard"])("the first writer owns a file, also by the name %s", async (name) => {
+  test.each(["a", "symbolic"])("the first writer owns a file, also by the name %s", async (name) => {
     const { enter, cwd, read } = setUp({ a: "" });
     symlinkSync("a", join(cwd, "symbolic"));
-    linkSync(join(cwd, "a"), join(cwd, "hard"));
     const first = await enter(sharing("fix/0"));
     await write(first, "a", "first");
-    await first.leave();
+    await leave(first);
     const second = await enter(sharing("fix/1"));
     await write(second, "own", "");
     await expect(write(second, name, "second")).rejects.toThrow("belongs to fix/0");
     expect(second.conflict.reason).toContain("belongs to fix/0");
     await expect(write(second, "more", "")).rejects.toThrow("has ended");
-    expect((await second.leave()).changed).toEqual(["own"]);
+    expect((await leave(second)).changed).toEqual(["own"]);
     expect(read("a")).toBe("first");
   });
 

@@ -1,8 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { onTestFinished, test } from "vitest";
 import { toPattern } from "../../ir/writes/entries.ts";
 import { openWorkspace } from "../../runtime/workspace/index.ts";
@@ -23,47 +22,77 @@ export const NOTHING = { kind: "nothing", declared: true };
 export const paths = (...globs) => ({ kind: "paths", patterns: globs.map((glob) => toPattern([glob])) });
 export const tree = (id, group = "phase") => ({ id, group });
 export const sharing = (owner, group = "phase") => ({ shares: [{ group, owner, rule: "first-writer" }] });
-export const placement = (job = {}) => ({ id: "job", writes: { kind: "anything" }, trees: [], shares: [], ...job });
+let attempts = 0;
+export const placement = (job = {}) => ({
+  id: "job",
+  attempt: attempts++,
+  writes: { kind: "anything" },
+  trees: [],
+  shares: [],
+  ...job,
+});
 
 /** A project and a run's folder beside it, removed when the test ends. */
-export function setUp(files = {}, { git = false, sandbox = true, within = "" } = {}) {
+export function setUp(files = {}, { git = false, sandbox = true, within = "", maxPrograms = undefined } = {}) {
   const outside = realpathSync(mkdtempSync(join(tmpdir(), "ultra-workspace-")));
   const [root, dir] = [join(outside, "a project, of:mine"), join(outside, "run")];
   const cwd = join(root, within);
-  onTestFinished(() => removeFolder(outside));
   (git ? initRepository : writeFiles)(root, files);
   mkdirSync(dir);
+  const entries = [];
+  const opened = [];
+  const open = (disk?) => {
+    const log = { entries: structuredClone(entries), append: (entry, durable) => project.append(entry, durable) };
+    opened.push(openWorkspace({ cwd, dir, sandbox, log, maxPrograms }, disk));
+    return opened.at(-1);
+  };
+  onTestFinished(async () => {
+    await Promise.allSettled(opened.map((workspace) => workspace.close({ keepWorktrees: true })));
+    await removeFolder(outside);
+  });
   const project = {
     outside,
     root,
     cwd,
     dir,
-    workspace: openWorkspace({ cwd, dir, sandbox }),
-    /** Stands for a later process. */
-    reopen() {
-      project.workspace = openWorkspace({ cwd, dir, sandbox });
+    entries,
+    append: (entry) => void entries.push(JSON.parse(JSON.stringify(entry))),
+    workspace: open(),
+    /** Stands for a later process, or with `disk` for one whose file operations fail. */
+    reopen(disk?) {
+      project.workspace = open(disk);
     },
     enter: (job = {}, control = {}) =>
-      project.workspace.enter(placement(job), { signal: new AbortController().signal, onWrite() {}, ...control }),
+      project.workspace.enter(placement(job), { signal: new AbortController().signal, ...control }),
     async run(argv, job = {}, signal = new AbortController().signal) {
-      const fence = await project.enter(job);
-      const outcome = await project.workspace.runCommand({ ...placement(job), argv }, fence, signal);
-      return { ...outcome, ...(await fence.leave()) };
+      const fence = await project.enter(job, { signal });
+      return fence.leave(await project.workspace.runCommand({ ...placement(job), argv }, fence, signal));
     },
     sh: (script, job = {}) => project.run(["sh", "-ec", script], job),
-    deliver: (...trees) => project.workspace.deliver(trees, () => {}),
+    deliver: (...trees) => project.workspace.deliver(trees),
     read: (path) => readFileSync(join(cwd, path), "utf8"),
   };
   return project;
 }
 
 /** What Pi's `write` tool does. */
-export async function write(fence, path, content) {
-  const target = resolve(fence.cwd, path);
-  await fence.beforeWrite(target);
-  await mkdir(dirname(target), { recursive: true });
-  await writeFile(target, content);
+export const write = (fence, path, content) => fence.write(resolve(fence.cwd, path), content);
+
+/** What Pi's `read` tool does. */
+export async function look(fence, path) {
+  await fence.noteRead(resolve(fence.cwd, path));
+  return readFileSync(resolve(fence.cwd, path), "utf8");
 }
+
+/** What Pi's `bash` tool does. */
+export async function shell(fence, script) {
+  let output = "";
+  const { exitCode } = await fence.exec(["sh", "-ec", script], { onOutput: (_, data) => (output += data) });
+  return { exitCode, output };
+}
+
+/** Ends the job as an agent does that believes it is done. */
+export const leave = (fence) => fence.leave({ status: "completed", result: null });
 
 /** Every file and link below the folder but `.git`, with its bytes and whether it is executable. */
 export function contents(folder, below = "") {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { contents, paths, setUp, sharing, tree, write } from "./harness.ts";
+import { contents, leave, paths, setUp, sharing, tree, write } from "./harness.ts";
 
 const TEXT = "0\n1\n2\n3\n4\n5\n6\n7\n";
 /** An edit reads a file, lets others run for a while, and writes it back with its mark on one line. */
@@ -28,7 +28,7 @@ async function work(fence, edits, writer) {
       () => {},
     );
   }
-  await fence.leave();
+  await leave(fence);
   return marks;
 }
 
@@ -79,7 +79,7 @@ test("writers in worktrees are delivered whole, or not at all and kept as a patc
         else expect(marksIn(readFileSync(patch, "utf8"))).toEqual(marks);
         statuses.add(status);
       }
-      await workspace.close();
+      await workspace.close({ keepWorktrees: false });
       expect(marksIn(text())).toEqual(delivered);
     }),
     { seed: 7, numRuns: 15 },

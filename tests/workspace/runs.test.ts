@@ -160,12 +160,12 @@ describe("worktrees", () => {
     expect([contents(cwd), worktreesLeft()]).toEqual([{ a: "once\n", b: "once\n", c: "once\n" }, []]);
   });
 
-  test("report a delivery that cannot be finished, and keep the person's edit", async () => {
+  test("undo a delivery that cannot be finished, and keep the person's edit", async () => {
     const { resume, cwd } = await crashedInDelivery();
     writeFiles(cwd, { b: "mine" });
-    const { phases } = await resume();
-    expect(phases[0].failures).toMatchObject([{ code: "conflict", message: expect.stringContaining("Only some") }]);
-    expect(contents(cwd)).toEqual({ a: "once\n", b: "mine", c: "once\n" });
+    const { phases } = await resume("--force");
+    expect(phases[0].failures).toMatchObject([{ code: "conflict", message: expect.stringContaining("None of its") }]);
+    expect(contents(cwd)).toEqual({ a: "", b: "mine", c: "once\n", gone: "" });
   });
 
   test.each([

@@ -5,7 +5,19 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { profile } from "../../runtime/workspace/sandbox/seatbelt.ts";
 import { git } from "../support/git.ts";
-import { contents, NOTHING, PATIENTLY, paths, sandboxTest, setUp, sharing, tree, write } from "./harness.ts";
+import {
+  contents,
+  leave,
+  NOTHING,
+  PATIENTLY,
+  paths,
+  sandboxTest,
+  setUp,
+  sharing,
+  shell,
+  tree,
+  write,
+} from "./harness.ts";
 
 const linuxTest = (name, body) => sandboxTest(name, body, { linuxOnly: true });
 const refusedPaths = ({ refused }) => refused.map(({ path }) => path).sort();
@@ -40,7 +52,7 @@ linuxTest("the temporary folder is a job's own, lasts between its programs, and 
   expect(await exitOf(`mktemp; touch ${file}`)).toBe(0);
   expect(await exitOf(`test -e ${file}`)).toBe(0);
   expect((await sh(`test -e ${file}`, { writes: NOTHING })).result.ok).toBe(false);
-  await fence.leave();
+  await leave(fence);
   expect(existsSync(file)).toBe(false);
 });
 
@@ -87,14 +99,16 @@ linuxTest("files, folders and links may replace one another, under any name", as
   });
 });
 
-linuxTest("a change outside the set never arrives, and fails the program", async () => {
-  const { sh, cwd } = setUp({ "a.ts": "", "b.js": "kept", "c.js": "kept" }, { git: true });
-  const script = "echo 1 > a.ts; echo 1 > b.js; rm c.js; touch d.js; mkdir .pi; touch .pi/x.ts";
-  const outcome = await sh(script, { writes: paths("**/*.ts") });
-  expect(outcome.result).toMatchObject({
-    ok: false,
-    stderr: expect.stringContaining("b.js is outside what this step"),
+const STRAYING = "echo 1 > a.ts; echo 1 > b.js; rm c.js; touch d.js; mkdir .pi; touch .pi/x.ts";
+
+linuxTest("a shell's change outside the set never arrives, and fails the program", async () => {
+  const { enter, sh, cwd } = setUp({ "a.ts": "", "b.js": "kept", "c.js": "kept" }, { git: true });
+  const fence = await enter({ writes: paths("**/*.ts") });
+  expect(await shell(fence, STRAYING)).toEqual({
+    exitCode: 1,
+    output: expect.stringContaining("b.js is outside what this step"),
   });
+  const outcome = await leave(fence);
   expect(outcome.changed).toEqual(["a.ts"]);
   expect(refusedPaths(outcome)).toEqual([".pi", ".pi/x.ts", "b.js", "c.js", "d.js"]);
   expect(contents(cwd)).toEqual({ "a.ts": "1\n", "b.js": "kept", "c.js": "kept" });
@@ -102,10 +116,42 @@ linuxTest("a change outside the set never arrives, and fails the program", async
   expect(git(cwd, "diff", "--cached")).toBe("");
 });
 
-linuxTest("a file that is moved out of the set is not lost", async () => {
-  const { sh, cwd } = setUp({ a: "kept" });
-  expect(refusedPaths(await sh("mv a b", { writes: paths("a") }))).toEqual(["a", "b"]);
+linuxTest("a command that changes a file outside its set is dropped, and changes nothing", async () => {
+  const { sh, cwd } = setUp({ "a.ts": "", "b.js": "kept", "c.js": "kept" }, { git: true });
+  const before = contents(cwd);
+  const { problem, changed } = await sh(STRAYING, { writes: paths("**/*.ts") });
+  expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("b.js is outside") });
+  expect([changed, contents(cwd)]).toEqual([undefined, before]);
+});
+
+linuxTest("a file that a shell moves out of the set is not lost", async () => {
+  const { enter, cwd } = setUp({ a: "kept" });
+  const fence = await enter({ writes: paths("a") });
+  await shell(fence, "mv a b");
+  expect(refusedPaths(await leave(fence))).toEqual(["a", "b"]);
   expect(contents(cwd)).toEqual({ a: "kept" });
+});
+
+linuxTest("ignored files outside the set are discarded and listed, and the exit code stands", async () => {
+  const files = { ".gitignore": "node_modules/\n*.log\nout/", "node_modules/dep/x": "", "src/a": "" };
+  const { sh, root } = setUp(files, { git: true, within: "src" });
+  const before = contents(root);
+  const script = "cd ..; mkdir node_modules/.tmp logs out; touch node_modules/.tmp/r logs/x.log; rm node_modules/dep/x";
+  expect(await sh(`${script}; echo 1 > src/a`, { writes: paths("a") })).toMatchObject({
+    result: { ok: true, stderr: "" },
+    changed: ["a"],
+    discarded: ["../logs/x.log", "../node_modules/.tmp/r", "../node_modules/dep/x"],
+  });
+  expect(contents(root)).toEqual({ ...before, "src/a": "1\n" });
+  expect(readdirSync(root).sort()).toEqual([".git", ".gitignore", "node_modules", "src"]);
+});
+
+linuxTest("a read-only command can write its cache in an ignored folder, where it is discarded", async () => {
+  const { sh, cwd } = setUp({ ".gitignore": "node_modules/", "node_modules/dep/x": "" }, { git: true });
+  const before = contents(cwd);
+  const outcome = await sh("touch node_modules/results; ! touch a", { writes: NOTHING });
+  expect(outcome).toMatchObject({ result: { ok: true }, discarded: ["node_modules/results"] });
+  expect(contents(cwd)).toEqual(before);
 });
 
 linuxTest("a tool's cache is discarded without failing it", async () => {
@@ -132,7 +178,7 @@ linuxTest("two programs of one job keep each other's edits", async () => {
   const { enter, read } = setUp({ log: "" });
   const fence = await enter({ writes: paths("log") });
   await Promise.all(["1", "2"].map((line) => fence.exec(["sh", "-c", `echo ${line} >> log`], { onOutput() {} })));
-  await fence.leave();
+  await leave(fence);
   expect(read("log")).toBe("1\n2\n");
 });
 
@@ -146,7 +192,7 @@ linuxTest("a file that a person saved while the program ran is not overwritten",
   writeFileSync(join(cwd, "a"), "person");
   writeFileSync(join(outside, "go"), "");
   expect(await running).toEqual({ exitCode: 1 });
-  expect((await fence.leave()).refused[0].reason).toContain("changed by someone else");
+  expect((await leave(fence)).refused[0].reason).toContain("changed by someone else");
   expect(read("a")).toBe("person");
 });
 

@@ -70,7 +70,7 @@ line'; do echo odd > "./$name"; done
     execFileSync("cp", ["-R", cwd, copy]);
 
     expect((await deliver("t")).status).toBe("applied");
-    await workspace.close();
+    await workspace.close({ keepWorktrees: false });
     expect(contents(cwd)).toEqual(after);
     expect(contents(join(cwd, ".git"))).toEqual(repositoryBefore);
     expect([existsSync(fence.cwd), existsSync(join(outside, "hook-ran"))]).toEqual([false, false]);
@@ -136,7 +136,7 @@ test.each([
   await deliver("t1");
   const before = contents(cwd);
   const delivery = await deliver("t2");
-  await workspace.close();
+  await workspace.close({ keepWorktrees: false });
   expect(delivery).toMatchObject({ status: "conflict", message: expect.stringContaining(delivery.patch) });
   expect(readFileSync(delivery.patch, "utf8")).toContain("+bystander");
   expect(contents(cwd)).toEqual(before);
@@ -216,7 +216,7 @@ describe("in a later process", () => {
     const { project, enter, deliver, read } = repository({ a: "" });
     const first = await enter({ ...inTree("t"), ...sharing("0") });
     await write(first, "a", "edit");
-    if (end === "closed") await project.workspace.close();
+    if (end === "closed") await project.workspace.close({ keepWorktrees: false });
     project.reopen();
     project.workspace.restore(placement({ ...inTree("t"), ...sharing("0") }), ["a"]);
     const second = await enter({ ...inTree("t"), ...sharing("1") });
@@ -255,7 +255,7 @@ describe("in a later process", () => {
     const fence = await enter(inTree("t"));
     await write(fence, "a", "unsaved");
     project.reopen();
-    await project.workspace.close();
+    await project.workspace.close({ keepWorktrees: false });
     expect([existsSync(fence.cwd), contents(cwd)]).toEqual([false, {}]);
     expect(Object.values(contents(join(dir, "patches"))).join()).toContain("+unsaved");
   });
@@ -271,7 +271,7 @@ describe("in a later process", () => {
 
 test("a patch delivered inside a call is a write under the first-writer rule, also after a resume", async () => {
   const project = setUp({ "a.txt": "a\n", "b.txt": "1\n2\n3\n4\n5\n" }, { git: true });
-  const deliver = (id) => project.workspace.deliver([tree(id)], () => {}, sharing("each/0").shares);
+  const deliver = (id) => project.workspace.deliver([tree(id)], sharing("each/0").shares);
   await project.sh("echo mine > a.txt", { trees: [tree("first")] });
   await project.sh("echo 6 >> b.txt", { trees: [tree("second")] });
   await write(await project.enter(sharing("each/1")), "b.txt", "one\n2\n3\n4\n5\n");

@@ -1,13 +1,15 @@
+// The sandbox of Linux. Mounts cannot express a glob, a file yet to be made, or the temporary neighbour that `sed -i`
+// renames into place. So the tree gets an overlay, and only the changes within the set are taken from it afterwards.
 import { existsSync, realpathSync } from "node:fs";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { removeFolder } from "../system/files.ts";
 import { isWithin } from "../system/paths.ts";
-import { cannotStart, capture, type Processes, type SpawnOptions } from "../system/process.ts";
-import { applyLayers } from "./apply-layers.ts";
-import { type Confinement, captureStartError, type Sandbox, type SandboxSession } from "./confinement.ts";
-import { type Layer, layerFolders, type Mounter, makeLayer, mountByItself, mountNatively } from "./layer.ts";
+import { asPause, diskFull, NO_SPACE } from "../system/pause.ts";
+import { cannotStart, capture } from "../system/process.ts";
+import { scratchFolders, usableScratch } from "../system/watchdog.ts";
+import { type Confinement, captureStartError, type Sandbox, SandboxFailure } from "./confinement.ts";
+import { type Mounter, makeLayer, mountByItself, mountNatively } from "./layer.ts";
 
 // `--new-session` is not needed: each program is started without a controlling terminal.
 const ISOLATION = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"];
@@ -18,15 +20,15 @@ const TEMPORARY = ["/tmp", "/var/tmp"];
 export async function bubblewrap(overlays: boolean): Promise<Sandbox> {
   const { exitCode, stderr } = await capture(["bwrap", ...ISOLATION, ...SYSTEM, "true"]);
   if (exitCode !== 0) throw new Error(stderr.trim());
-  if (!overlays) return sandboxIn(tmpdir(), mountNatively);
+  if (!overlays) return sandboxIn(usableScratch());
   const native = (await capture(["bwrap", "--help"])).stdout.includes("--overlay-src");
   const mount = native ? mountNatively : mountByItself;
   let problem: unknown;
   // Not every file system can hold an overlay's changes: a container's own cannot.
-  for (const scratch of new Set([tmpdir(), "/var/tmp", "/dev/shm"])) {
+  for (const scratch of scratchFolders()) {
     const failure = await tryOverlay(scratch, mount).catch((error: Error) => error);
-    if (!failure) return sandboxIn(scratch, mount);
-    problem ??= failure;
+    if (!failure) return sandboxIn(realpathSync(scratch), mount);
+    problem = asPause(failure) ?? problem ?? failure;
   }
   throw problem;
 }
@@ -37,7 +39,7 @@ async function tryOverlay(scratch: string, mount: Mounter): Promise<void> {
     const lower = join(folder, "lower");
     await mkdir(join(lower, "old"), { recursive: true });
     await writeFile(join(lower, "old/file"), "");
-    const { prefix, args } = mount([await makeLayer(lower, join(folder, "layer"))]);
+    const { prefix, args } = mount([makeLayer(lower, join(folder, "layer"))]);
     const replace = ["sh", "-c", 'rm -r "$0/old" && mkdir "$0/old"', lower];
     const view = [...SYSTEM, "--ro-bind", folder, folder, ...args];
     const { exitCode, stderr } = await capture([...prefix, "bwrap", ...ISOLATION, ...view, ...replace]);
@@ -47,73 +49,47 @@ async function tryOverlay(scratch: string, mount: Mounter): Promise<void> {
   }
 }
 
-function sandboxIn(scratch: string, mount: Mounter): Sandbox {
-  return async () => {
-    const folder = realpathSync(await mkdtemp(join(scratch, "ultra-sandbox-")));
-    await mkdir(join(folder, "tmp"));
-    return new BubblewrapSession(folder, mount);
+function sandboxIn(scratch: string, mount?: Mounter): Sandbox {
+  return {
+    scratch,
+    mount,
+    async run(argv, options, processes, within, temporary) {
+      const { prefix, args } = mount?.(within.layers) ?? { prefix: [], args: [] };
+      const hidden = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.cwd, realpathSync(folder)));
+      const confined = () => [
+        ...[...ISOLATION, ...(within.network ? ["--share-net"] : []), ...SYSTEM],
+        ...hidden.flatMap((folder) => ["--bind", temporary, realpathSync(folder)]),
+        ...hiddenButNeeded(within, argv, options.env?.PATH).flatMap((path) => ["--ro-bind-try", path, path]),
+      ];
+      // An unconfined program shares the real `.git`, where git's own locks keep programs apart.
+      const bindGit = within.unconfined ? "--bind-try" : "--ro-bind-try";
+      const sandboxed = [
+        ...[...prefix, "bwrap", ...(within.unconfined ? ["--dev-bind", "/", "/"] : confined()), ...args],
+        ...within.layers.flatMap(({ lower }) => [bindGit, join(lower, ".git"), join(lower, ".git")]),
+        ...["--chdir", within.cwd, "--json-status-fd", "3", "--", ...argv],
+      ];
+      let status = "";
+      const { onOutput, startError } = captureStartError(options);
+      const exitCode = await processes.run(sandboxed, {
+        ...options,
+        env: within.unconfined ? options.env : { ...options.env, TMPDIR: hidden[0] ?? "/dev/shm" },
+        onStatus: (text) => (status += text),
+        onOutput,
+      });
+      // Bubblewrap reports an exit code only for a program that it started.
+      if (status.includes('"exit-code"') || options.signal?.aborted) return exitCode;
+      throw startFailure(argv[0] ?? "", startError() || `the sandbox ended with status ${exitCode}`);
+    },
   };
 }
 
-/**
- * Mounts cannot express a glob, a file yet to be made, or the temporary neighbour that `sed -i` renames into place.
- * So the folders that hold the set get an overlay, and only changes within the set are taken from it afterwards.
- */
-class BubblewrapSession implements SandboxSession {
-  readonly #folder: string;
-  readonly #mount: Mounter;
-  #layers = 0;
-
-  constructor(folder: string, mount: Mounter) {
-    this.#folder = folder;
-    this.#mount = mount;
-  }
-
-  async run(argv: string[], options: SpawnOptions, processes: Processes, confinement: Confinement): Promise<number> {
-    const layers = await Promise.all(
-      layerFolders(confinement).map((lower) => makeLayer(lower, join(this.#folder, String(this.#layers++)))),
-    );
-    const exitCode = await this.#confine(argv, options, processes, confinement, layers);
-    const refusals = await applyLayers(layers, confinement, this.#mount);
-    await Promise.all(layers.map(({ home }) => discard(home)));
-    if (refusals === undefined) return exitCode;
-    options.onOutput("stderr", Buffer.from(refusals));
-    return exitCode || 1;
-  }
-
-  close(): Promise<void> {
-    return discard(this.#folder);
-  }
-
-  async #confine(argv: string[], options: SpawnOptions, processes: Processes, within: Confinement, layers: Layer[]) {
-    const { prefix, args } = this.#mount(layers);
-    const temporary = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.cwd, realpathSync(folder)));
-    const sandboxed = [
-      ...[...prefix, "bwrap", ...ISOLATION, ...(within.network ? ["--share-net"] : []), ...SYSTEM],
-      ...temporary.flatMap((folder) => ["--bind", join(this.#folder, "tmp"), realpathSync(folder)]),
-      ...hiddenButNeeded(within, argv, options.env?.PATH).flatMap((path) => ["--ro-bind-try", path, path]),
-      ...args,
-      ...layers.flatMap(({ lower }) => ["--ro-bind-try", join(lower, ".git"), join(lower, ".git")]),
-      ...["--chdir", within.cwd, "--json-status-fd", "3", "--", ...argv],
-    ];
-    let status = "";
-    const { onOutput, startError } = captureStartError(options);
-    const exitCode = await processes.run(sandboxed, {
-      ...options,
-      env: { ...options.env, TMPDIR: temporary[0] ?? "/dev/shm" },
-      onStatus: (text) => (status += text),
-      onOutput,
-    });
-    // Bubblewrap reports an exit code only for a program that it started.
-    if (status.includes('"exit-code"') || options.signal?.aborted) return exitCode;
-    const reason = startError().replace(/^bwrap: execvp .*: /s, "") || `the sandbox ended with status ${exitCode}`;
-    const hint = /overlay|^mount:/.test(reason) ? ". Is a file system mounted below a folder of its `writes`?" : "";
-    throw cannotStart(argv[0] ?? "", reason + hint);
-  }
-}
-
-function discard(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true }).catch(() => removeFolder(folder));
+function startFailure(program: string, complaint: string): Error {
+  const reason = complaint.replace(/^bwrap: execvp .*: /s, "");
+  if (reason !== complaint) return cannotStart(program, reason);
+  if (NO_SPACE.test(reason)) return diskFull(reason);
+  const hint = /overlay|^mount:/.test(reason) ? ". Is a file system mounted below a folder of its `writes`?" : "";
+  const { message } = cannotStart(program, reason + hint);
+  return /^(bwrap|mount):/.test(reason) ? new SandboxFailure(message) : new Error(message);
 }
 
 /** The entries of the real temporary folders that hold the project, a program, or a path given as an argument. */

@@ -2,30 +2,38 @@
 
 import type { Processes, SpawnOptions } from "../system/process.ts";
 import type { WriteScope } from "../tree/write-scope.ts";
+import type { Layer, Mounter } from "./layer.ts";
 
-/** What a sandbox holds a program to, and how it reports back. Paths are real and absolute. */
+/** What a sandbox holds a program to. Paths are real and absolute. */
 export interface Confinement {
   cwd: string;
   scope: WriteScope;
   network: boolean;
   /** Paths that must stay readable even if they are under /tmp, which the sandbox replaces with a private folder. */
   readable: string[];
-  /** Records a change that is about to be made, or returns why it must not be. */
-  permit(path: string): string | undefined;
-  refuse(path: string, reason: string): string;
-  /** Runs a program and asks git what it changed, for a sandbox that cannot tell. */
-  observeChanges(run: () => Promise<number>): Promise<number>;
+  /** The overlays that collect its changes. */
+  layers: Layer[];
+  /** It is not confined at all, and only works in the overlays. */
+  unconfined?: boolean;
 }
 
-/** One job's sandbox. Its private temporary folder lasts from one program to the next. */
-export interface SandboxSession {
-  /** Gives the exit code, and rejects if the program could not start. */
-  run(argv: string[], options: SpawnOptions, processes: Processes, confinement: Confinement): Promise<number>;
-  close(): Promise<void>;
+export interface Sandbox {
+  /** Where it keeps temporary files. */
+  scratch: string;
+  /** Absent where there are no overlays, so that programs write straight to the tree. */
+  mount?: Mounter;
+  /** `temporary` is the job's own temporary folder. Gives the exit code, and rejects if the program could not start. */
+  run(
+    argv: string[],
+    options: SpawnOptions,
+    processes: Processes,
+    within: Confinement,
+    temporary: string,
+  ): Promise<number>;
 }
 
-/** Opens a session for one job. */
-export type Sandbox = () => Promise<SandboxSession>;
+/** The sandbox itself failed, before it came to the program. */
+export class SandboxFailure extends Error {}
 
 const START_ERROR_BYTES = 2000;
 

@@ -1,3 +1,4 @@
+import { Pause } from "../system/pause.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import type { Sandbox } from "./confinement.ts";
 import { seatbelt } from "./seatbelt.ts";
@@ -29,6 +30,7 @@ async function probe(forWriting: boolean): Promise<Sandbox> {
   }
   if (process.platform !== "linux") throw new Error("This system has none. Use Linux, macOS or WSL 2");
   return bubblewrap(forWriting).catch((error: Error) => {
+    if (error instanceof Pause) throw error;
     throw new Error(`Bubblewrap does not work here (${error.message}). ${INSTALL}`);
   });
 }

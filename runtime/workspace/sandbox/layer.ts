@@ -1,11 +1,13 @@
 // Overlay mounts, which collect a program's changes in a folder of their own instead of making them in the project.
-import { mkdir, stat, writeFile } from "node:fs/promises";
+import { mkdirSync, mkdtempSync, readFileSync, rmdirSync, symlinkSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Bytes, pathIn } from "../system/files.ts";
 import { splitRecords } from "../system/git.ts";
 import { isWithin, statOf } from "../system/paths.ts";
+import { diskFull, NO_SPACE } from "../system/pause.ts";
 import { capture } from "../system/process.ts";
-import type { Confinement } from "./confinement.ts";
+import type { WriteScope } from "../tree/write-scope.ts";
 
 /** An overlay on one folder of the project. */
 export interface Layer {
@@ -13,8 +15,6 @@ export interface Layer {
   /** Holds `upper`, which receives the changes, and what the kernel needs beside it. */
   home: string;
   upper: string;
-  /** By the file system's clock, which is coarser than the process's. */
-  madeAt: number;
 }
 
 /** Gives the command prefix and the `bwrap` arguments that mount each layer over its folder. */
@@ -45,10 +45,10 @@ export const mountByItself: Mounter = (layers) => {
   };
 };
 
-const MAX_LAYERS = 16;
+export const MAX_LAYERS = 16;
 
 /** The nearest existing folders in which the set's paths can be made, replaced or removed. */
-export function layerFolders({ cwd, scope }: Confinement): string[] {
+export function layerFolders(cwd: string, scope: WriteScope): string[] {
   const folders = new Set<string>();
   for (const { base, literal } of scope.patterns) {
     let folder = join(cwd, literal ? dirname(base) : base);
@@ -59,9 +59,18 @@ export function layerFolders({ cwd, scope }: Confinement): string[] {
   return [...folders].filter((folder) => ![...folders].some((other) => other !== folder && isWithin(other, folder)));
 }
 
-export async function makeLayer(lower: string, home: string): Promise<Layer> {
-  await Promise.all(["upper", "work", "lower", "merged"].map((name) => mkdir(join(home, name), { recursive: true })));
-  return { lower, home, upper: join(home, "upper"), madeAt: (await stat(home)).ctimeMs };
+/** Without privileges an overlay cannot cover another mount, and it can never cover its own changes. */
+export function canOverlay(folder: string, scratch: string): boolean {
+  const decode = (path: string) =>
+    path.replace(/\\([0-7]{3})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 8)));
+  const lines = readFileSync("/proc/self/mountinfo", "utf8").split("\n");
+  const mounts = lines.map((line) => decode(line.split(" ")[4] ?? ""));
+  return !isWithin(folder, scratch) && !mounts.some((mount) => mount !== folder && isWithin(folder, mount));
+}
+
+export function makeLayer(lower: string, home: string): Layer {
+  for (const name of ["upper", "work", "lower", "merged"]) mkdirSync(join(home, name), { recursive: true });
+  return { lower, home, upper: join(home, "upper") };
 }
 
 const MARK = ".ultra-shows-through";
@@ -72,14 +81,19 @@ const MARK = ".ultra-shows-through";
  */
 export async function replacedFolders(layer: Layer, folders: Bytes[], mount: Mounter): Promise<Set<Bytes>> {
   if (folders.length === 0) return new Set();
-  const marks = join(layer.home, "marks");
+  // A background process may still have the layer mounted, so this mount needs a work folder of its own.
+  const probe = makeLayer(layer.lower, mkdtempSync(join(layer.home, "probe-")));
+  const marks = join(probe.home, "marks");
+  rmdirSync(probe.upper);
+  symlinkSync(layer.upper, probe.upper);
   for (const folder of folders) {
     await mkdir(pathIn(marks, folder), { recursive: true });
     await writeFile(pathIn(marks, `${folder}/${MARK}`), "");
   }
-  const { prefix, args } = mount([{ ...layer, lower: marks }]);
+  const { prefix, args } = mount([{ ...probe, lower: marks }]);
   const find = ["--chdir", marks, "find", ".", "-name", MARK, "-print0"];
   const found = await capture([...prefix, "bwrap", "--unshare-user-try", "--dev-bind", "/", "/", ...args, ...find]);
+  if (NO_SPACE.test(found.stderr)) throw diskFull(found.stderr.trim());
   if (found.exitCode !== 0) throw new Error(`The sandbox's changes could not be read: ${found.stderr.trim()}`);
   const showing = new Set(splitRecords(found.stdout.toString("latin1")));
   return new Set(folders.filter((folder) => !showing.has(`./${folder}/${MARK}`)));

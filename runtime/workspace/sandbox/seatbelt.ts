@@ -1,11 +1,8 @@
-import { mkdtemp, realpath } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/writes/glob.ts";
 import type { WritePattern } from "../../../ir/writes/write-set.ts";
-import { removeFolder } from "../system/files.ts";
 import { cannotStart, capture } from "../system/process.ts";
-import { captureStartError, type Sandbox, type SandboxSession } from "./confinement.ts";
+import { usableScratch } from "../system/watchdog.ts";
+import { captureStartError, type Sandbox } from "./confinement.ts";
 
 const PROGRAM = "/usr/bin/sandbox-exec";
 const COULD_NOT_START = 71;
@@ -15,24 +12,16 @@ export async function seatbelt(): Promise<Sandbox> {
   const trial = profile({ cwd: "/var/empty", patterns: [], temporary: "/var/empty", network: false });
   const { exitCode, stderr } = await capture([PROGRAM, "-p", trial, "/usr/bin/true"]);
   if (exitCode !== 0) throw new Error(stderr.trim());
-  return async () => sessionIn(await realpath(await mkdtemp(join(tmpdir(), "ultra-sandbox-"))));
-}
-
-function sessionIn(temporary: string): SandboxSession {
   return {
-    async run(argv, options, processes, { cwd, scope, network, observeChanges }) {
+    scratch: usableScratch(),
+    async run(argv, options, processes, { cwd, scope, network }, temporary) {
       const { onOutput, startError } = captureStartError(options);
-      const run = () =>
-        processes.run([PROGRAM, "-p", profile({ cwd, patterns: scope.patterns, temporary, network }), ...argv], {
-          ...options,
-          env: { ...options.env, TMPDIR: temporary },
-          onOutput,
-        });
-      const exitCode = await (scope.patterns.length > 0 ? observeChanges(run) : run());
+      const rules = profile({ cwd, patterns: scope.patterns, temporary, network });
+      const env = { ...options.env, TMPDIR: temporary };
+      const exitCode = await processes.run([PROGRAM, "-p", rules, ...argv], { ...options, env, onOutput });
       if (exitCode !== COULD_NOT_START || !startError().startsWith("sandbox-exec:")) return exitCode;
       throw cannotStart(argv[0] ?? "", startError().replace(/^.*: /s, ""));
     },
-    close: () => removeFolder(temporary),
   };
 }
 

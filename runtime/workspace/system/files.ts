@@ -1,10 +1,10 @@
-// File operations that work on any file name, and that never leave a file half written.
+// File operations that work on any file name.
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { copyFile, rm } from "node:fs/promises";
-import { dirname } from "node:path";
+import { rm } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { digest } from "../../../ir/common/json.ts";
+import type { Version } from "../../contracts/workspace-log.ts";
 import { foldersAbove, statOf } from "./paths.ts";
 import { capture } from "./process.ts";
 
@@ -16,6 +16,11 @@ export const toText = (bytes: Bytes): string => Buffer.from(bytes, "latin1").toS
 
 export function pathIn(folder: string, path: Bytes): Buffer {
   return Buffer.concat([Buffer.from(folder), Buffer.from(`/${path}`, "latin1")]);
+}
+
+/** The name, in the working directory, of a path that is relative to `root`. */
+export function nameIn({ root, cwd }: { root: string; cwd: string }, path: Bytes): string {
+  return relative(cwd, join(root, toText(path)));
 }
 
 export function namesIn(folder: string, path: Bytes): Bytes[] {
@@ -34,8 +39,21 @@ export function obstacleTo(folder: string, path: Bytes): Bytes | undefined {
   return foldersAbove(path).find((above) => statOf(pathIn(folder, above))?.isDirectory() === false);
 }
 
+export const parentOf = (path: Bytes): Bytes => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+
+/** Does not follow a link, at the path or above it. */
+export function statIn(folder: string, path: Bytes): fs.Stats | undefined {
+  const stats = statOf(pathIn(folder, path));
+  return stats && !obstacleTo(folder, path) ? stats : undefined;
+}
+
+/** Differs after a file was written or replaced. It leaves out the change time, which a new hard link moves too. */
+export function signatureOf(stats: fs.Stats | undefined): string {
+  return stats && !stats.isDirectory() ? `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}` : "";
+}
+
 export const MODES = { file: "100644", executable: "100755", link: "120000", folder: "040000" } as const;
-const READ_AT_ONCE = 1024 * 1024;
+export const READ_AT_ONCE = 1024 * 1024;
 
 /** Git's mode and object id for what is at the path, from its bytes as they are. Null when nothing is. */
 export async function contentId(path: string | Buffer, algorithm = "sha1"): Promise<string | null> {
@@ -43,43 +61,30 @@ export async function contentId(path: string | Buffer, algorithm = "sha1"): Prom
   const stats = statOf(path);
   if (!stats) return null;
   if (!stats.isFile() && !stats.isSymbolicLink()) return MODES.folder;
-  const hash = createHash(algorithm);
-  if (stats.size > READ_AT_ONCE) {
-    hash.update(`blob ${stats.size}\0`);
-    for await (const chunk of fs.createReadStream(path)) hash.update(chunk);
-  } else {
-    const content = stats.isFile() ? fs.readFileSync(path) : fs.readlinkSync(path, "buffer");
-    hash.update(`blob ${content.length}\0`).update(content);
-  }
-  const mode = stats.isSymbolicLink() ? MODES.link : stats.mode & 0o100 ? MODES.executable : MODES.file;
-  return `${mode} ${hash.digest("hex")}`;
+  if (stats.isSymbolicLink()) return versionOf(fs.readlinkSync(path, "buffer"), MODES.link, algorithm);
+  if (stats.size <= READ_AT_ONCE) return versionOf(fs.readFileSync(path), fileMode(stats), algorithm);
+  const hash = createHash(algorithm).update(`blob ${stats.size}\0`);
+  for await (const chunk of fs.createReadStream(path)) hash.update(chunk);
+  return `${fileMode(stats)} ${hash.digest("hex")}`;
 }
 
-/** The same name each time, so that one left by a crash can be found. */
-export const temporaryFor = (path: Bytes): Bytes => `${dirname(path)}/.ultra-${digest(path)}`;
-export const isTemporary = (path: Bytes): boolean => /(^|\/)\.ultra-[0-9a-f]{32}$/.test(path);
+export const fileMode = (stats?: fs.Stats): string => (stats && stats.mode & 0o100 ? MODES.executable : MODES.file);
 
-/** Puts a copy of a file or link in place in one step, so that a reader or a crash never meets half of it. */
-export async function install(source: string | Buffer, folder: string, path: Bytes, mode?: number): Promise<void> {
-  const target = pathIn(folder, path);
-  const temporary = pathIn(folder, temporaryFor(path));
-  await yieldIfDue();
-  fs.mkdirSync(pathIn(folder, dirname(path)), { recursive: true });
-  removeFile(temporary);
-  try {
-    const stats = fs.lstatSync(source);
-    if (stats.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), temporary);
-    else if (stats.size > READ_AT_ONCE) await copyFile(source, temporary, fs.constants.COPYFILE_FICLONE);
-    else fs.copyFileSync(source, temporary);
-    const old = statOf(target);
-    if (old && process.getuid?.() === 0) fs.lchownSync(temporary, old.uid, old.gid);
-    if (stats.isFile() && mode !== undefined) fs.chmodSync(temporary, mode);
-    fs.renameSync(temporary, target);
-  } catch (error) {
-    removeFile(temporary);
-    throw error;
-  }
+export function versionOf(content: Buffer, mode: string, algorithm = "sha1"): string {
+  return `${mode} ${createHash(algorithm).update(`blob ${content.length}\0`).update(content).digest("hex")}`;
 }
+
+/** The version of the file or link at a path. A folder is no file. */
+export async function versionIn(folder: string, path: Bytes, algorithm?: string): Promise<Version> {
+  const id = statIn(folder, path) ? await contentId(pathIn(folder, path), algorithm) : null;
+  return id === MODES.folder ? null : id;
+}
+
+/** The hash function that made a version. */
+export const algorithmOf = (version: Version): string => (version?.length === 71 ? "sha256" : "sha1");
+
+/** A commit's staged file or backup. */
+export const isTemporary = (path: Bytes): boolean => /(^|\/)\.ultra-[0-9a-f]{32}(-\d+\.(new|old))?$/.test(path);
 
 export function removeFile(path: Buffer): void {
   if (statOf(path)) fs.unlinkSync(path);
@@ -89,7 +94,7 @@ const YIELD_EVERY_MS = 20;
 let lastYield = 0;
 
 /** Small files use blocking calls, which are much faster, so a long series must yield to the event loop now and then. */
-async function yieldIfDue(): Promise<void> {
+export async function yieldIfDue(): Promise<void> {
   if (performance.now() - lastYield < YIELD_EVERY_MS) return;
   await setImmediate();
   lastYield = performance.now();
@@ -100,4 +105,9 @@ export async function removeFolder(folder: string): Promise<void> {
   if (!statOf(folder) || (await capture(["rm", "-rf", folder])).exitCode === 0) return;
   await capture(["chmod", "-R", "u+rwX", folder]);
   await rm(folder, { recursive: true, force: true });
+}
+
+/** For a folder that usually holds little, where starting `rm` would take longer than the removal. */
+export function removeSmallFolder(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true }).catch(() => removeFolder(folder));
 }

@@ -24,11 +24,15 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
 }
 
-/** Never refreshes the index, and runs no hook. Rejects with git's own message. */
+/** Never refreshes the index, and runs no hook. Rejects with git's own message, in English, since callers read it. */
 export async function git(args: string[], { cwd, env, input }: GitOptions): Promise<Bytes> {
   const { exitCode, stdout, stderr } = await capture(
     ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", ...args],
-    { cwd, env: env ?? withoutGitLocation(process.env), input: Buffer.from(input ?? "", "latin1") },
+    {
+      cwd,
+      env: { ...(env ?? withoutGitLocation(process.env)), LC_ALL: "C" },
+      input: Buffer.from(input ?? "", "latin1"),
+    },
   );
   if (exitCode !== 0) throw new Error(`git ${args[0]} failed: ${stderr.trim()}`);
   return stdout.toString("latin1");
@@ -41,6 +45,10 @@ export async function findRepository(cwd: string): Promise<Repository> {
   const output = await git(["rev-parse", "--show-toplevel", "--show-object-format", "--git-common-dir"], { cwd });
   const [root = "", algorithm = "", common = ""] = Buffer.from(output, "latin1").toString().split("\n");
   return { root, common: resolve(realpathSync.native(cwd), common), algorithm };
+}
+
+export async function isIgnoredFolder(folder: string, { root }: Repository): Promise<boolean> {
+  return folder !== root && (await git(["check-ignore", "."], { cwd: folder }).catch(() => "")) !== "";
 }
 
 export async function headOf(cwd: string): Promise<string> {

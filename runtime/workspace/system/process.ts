@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import type { ExecOptions } from "../../contracts/workspace.ts";
+import type { Watchdog } from "./watchdog.ts";
 
 export interface SpawnOptions extends ExecOptions {
   cwd: string;
@@ -15,14 +16,15 @@ const GRACE_MS = 1000;
 /** Time for output to arrive, when something left in the background keeps the pipes open. */
 const DRAIN_MS = 100;
 
-const liveGroups = new Set<number>();
-const killLiveGroups = () => {
-  for (const group of liveGroups) signalGroup(group, "SIGKILL");
-};
-
 /** One job's programs, each the leader of a process group so that all it starts can be ended with it. */
 export class Processes {
   readonly #groups = new Set<number>();
+  readonly #watchdog: Watchdog;
+  #idle = Promise.withResolvers<void>();
+
+  constructor(watchdog: Watchdog) {
+    this.#watchdog = watchdog;
+  }
 
   /** Resolves when the program has exited. What it left in the background goes on until `end`. */
   async run(
@@ -60,13 +62,18 @@ export class Processes {
     return this.#groups.size > 0;
   }
 
+  /** Resolves when all that runs now has ended. */
+  get idle(): Promise<void> {
+    return this.#idle.promise;
+  }
+
   end(): void {
     for (const group of this.#groups) this.#kill(group);
   }
 
   #adopt(group: number): void {
-    if (liveGroups.size === 0) process.on("exit", killLiveGroups);
-    liveGroups.add(group);
+    if (!this.active) this.#idle = Promise.withResolvers();
+    this.#watchdog.watchGroup(group, true);
     this.#groups.add(group);
   }
 
@@ -84,14 +91,17 @@ export class Processes {
 
   #forget(group: number): void {
     this.#groups.delete(group);
-    liveGroups.delete(group);
-    if (liveGroups.size === 0) process.off("exit", killLiveGroups);
+    this.#watchdog.watchGroup(group, false);
+    if (!this.active) this.#idle.resolve();
   }
 }
 
-function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+const signalGroup = (group: number, signal: NodeJS.Signals | 0) => signalProcess(-group, signal);
+
+/** False if there is no such process. */
+export function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(-group, signal);
+    return process.kill(pid, signal);
   } catch {
     return false;
   }

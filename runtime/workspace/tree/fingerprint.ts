@@ -1,10 +1,21 @@
 // Records the state of a git working tree, to find later which files have changed.
 import { realpathSync } from "node:fs";
-import { join, relative } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { canonical, digest, isJsonObject, type Json } from "../../../ir/common/json.ts";
-import { type Bytes, contentId, isTemporary, MODES, pathIn, toText } from "../system/files.ts";
+import { UNKNOWN_VERSION, type Version } from "../../contracts/workspace-log.ts";
+import {
+  algorithmOf,
+  type Bytes,
+  contentId,
+  isTemporary,
+  MODES,
+  pathIn,
+  toBytes,
+  toText,
+  versionIn,
+} from "../system/files.ts";
 import { findRepository, git, type Repository, splitRecords } from "../system/git.ts";
-import { statOf } from "../system/paths.ts";
+import { foldersAbove, statOf } from "../system/paths.ts";
 
 /** The commit, and what is at each path that differs from it. */
 export type Fingerprint = { head: string | null; dirty: Record<Bytes, string | null> };
@@ -20,12 +31,43 @@ export async function fingerprint(cwd: string): Promise<Json | undefined> {
   return repository && takeFingerprint(repository);
 }
 
-/** The files whose content differs now, relative to `cwd`. */
-export async function changedSince(cwd: string, before: Json): Promise<string[]> {
-  const repository = await findRepository(cwd).catch(() => undefined);
-  if (!repository || !isFingerprint(before)) return ["."];
+/**
+ * The files that differ from the fingerprint, or from the version in `left` for those that the run has changed since.
+ * Names are relative to `cwd`.
+ */
+export async function changedByOthers(
+  cwd: string,
+  { fingerprint: before, left }: { fingerprint?: Json; left: Map<string, Version> },
+): Promise<string[]> {
   const base = realpathSync.native(cwd);
-  return (await changesSince(repository, before)).map((path) => relative(base, path));
+  const changed: string[] = [];
+  if (before !== undefined) {
+    const repository = await findRepository(cwd).catch(() => undefined);
+    if (!repository || !isFingerprint(before)) return ["."];
+    // A change inside a submodule is reported under the submodule's name.
+    const own = new Set([...left.keys()].flatMap((name) => [name, ...foldersAbove(name)]));
+    const names = (await changesSince(repository, before)).map((path) => relative(base, path));
+    for (const name of names) if (!own.has(name)) changed.push(name);
+  }
+  for (const [name, version] of left) {
+    if (version === UNKNOWN_VERSION) continue;
+    const path = resolve(base, name);
+    const now = await versionIn(dirname(path), toBytes(basename(path)), algorithmOf(version)).catch(() => undefined);
+    if (now !== version) changed.push(name);
+  }
+  return changed.sort();
+}
+
+/** The present version of each file, as far as the files can be read without much delay. */
+export async function versionsOf(paths: string[]): Promise<Version[]> {
+  const versions: Version[] = [];
+  let budget = HASHED_BYTES;
+  for (const path of paths) {
+    budget -= (statOf(path)?.size ?? 0) + BYTES_FOR_OPENING;
+    const id = budget < 0 ? undefined : await contentId(path).catch(() => undefined);
+    versions.push(id === undefined || id === MODES.folder ? UNKNOWN_VERSION : id);
+  }
+  return versions;
 }
 
 function isFingerprint(value: Json): value is Fingerprint {

@@ -1,34 +1,25 @@
 import { foldCase, foldPattern, overlaps, type WritePattern } from "../../../ir/writes/write-set.ts";
 import type { Share } from "../../contracts/job.ts";
-import { findRepository, type Repository } from "../system/git.ts";
+import type { Bytes } from "../system/files.ts";
+import { findRepository, isIgnoredFolder, type Repository } from "../system/git.ts";
 import { ignoresCase, realPath } from "../system/paths.ts";
-import { changesSince, takeFingerprint } from "./fingerprint.ts";
+import { lockProject, type ProjectLock } from "../system/project-lock.ts";
+import { Semaphore } from "../system/semaphore.ts";
+import { ignoredFolders } from "./ignored.ts";
+import { Listing } from "./listing.ts";
 
-/** What the other jobs in a working directory need to know about a running job. */
-export interface ActiveJob {
-  /** Whether it has a program running whose writes no guard or sandbox sees. */
-  runsUnconfined(): boolean;
-  /** Absolute paths. */
-  changed: ReadonlySet<string>;
-}
-
-interface Observation {
-  job: ActiveJob;
-  /** The jobs that were running at some time during the observation. */
-  others: Set<ActiveJob>;
-  /** Another unconfined program ran meanwhile, so changes cannot be attributed. */
-  ambiguous: boolean;
-}
-
-/** A working directory, the project's or a worktree's, with the jobs running in it and the files that they own. */
+/** A working directory, the project's or a worktree's: who may change it now, and who owns its files. */
 export class WorkDir {
   readonly cwd: string;
-  /** In a worktree: its top folder, and the real path of the working tree that it stands for. */
-  readonly worktree: { root: string; project: string } | undefined;
+  /** In a worktree: its id, its top folder, and the real path of the working tree that it stands for. */
+  readonly worktree: { id: string; root: string; project: string } | undefined;
   readonly #owners = new Map<string, Map<string, string>>();
   readonly #holds = new Set<{ patterns: WritePattern[]; released: Promise<void> }>();
-  readonly #jobs = new Set<ActiveJob>();
-  readonly #observations = new Set<Observation>();
+  readonly #turn = new Semaphore();
+  /** How many users of `enterActivity` there are now, and have been. */
+  readonly #activity = { now: 0, ever: 0 };
+  #listing: Listing | undefined;
+  #ignoredFolders: Promise<string[]> | undefined;
   #real: string | undefined;
   #ignoresCase: boolean | undefined;
   #repository: Promise<Repository | undefined> | undefined;
@@ -48,26 +39,84 @@ export class WorkDir {
     return this.#ignoresCase;
   }
 
+  /** Undefined outside git, and in a folder that git ignores, since it can tell nothing about that. */
   repository(): Promise<Repository | undefined> {
-    this.#repository ??= findRepository(this.cwd).catch(() => undefined);
+    this.#repository ??= findRepository(this.cwd).then(
+      async (repository) => (!this.worktree && (await isIgnoredFolder(this.real, repository)) ? undefined : repository),
+      () => undefined,
+    );
     return this.#repository;
   }
 
-  /** Makes the job the owner of a file, known by all these keys, or names the sibling that already is. */
-  claim(shares: Share[], keys: string[]): Share | undefined {
-    const ledgers = shares
-      .filter(({ rule }) => rule === "first-writer")
-      .map((share) => ({ share, owners: this.#owners.get(share.group) ?? new Map<string, string>() }));
-    const names = ledgers.length > 0 && this.ignoresCase ? keys.map(foldCase) : keys;
-    for (const { share, owners } of ledgers) {
-      const owner = names.map((name) => owners.get(name)).find((each) => each !== undefined && each !== share.owner);
-      if (owner !== undefined) return { ...share, owner };
+  /** The top folder of the tree. */
+  async root(): Promise<string> {
+    return this.worktree?.root ?? (await this.repository())?.root ?? this.real;
+  }
+
+  /** Waits until nothing else changes the tree, in this run or another. A worktree belongs to one run. */
+  async lock(signal?: AbortSignal, onWait?: () => void): Promise<ProjectLock> {
+    const endTurn = await this.#turn.acquire(signal);
+    try {
+      const lock = this.worktree ? undefined : await lockProject(await this.root(), signal, onWait);
+      const activity = this.enterActivity();
+      const release = () => {
+        activity.leave();
+        lock?.release();
+        endTurn();
+      };
+      return { release, env: lock?.env ?? {} };
+    } catch (error) {
+      endTurn();
+      throw error;
     }
-    for (const { share, owners } of ledgers) {
-      this.#owners.set(share.group, owners);
-      for (const name of names) owners.set(name, share.owner);
+  }
+
+  async whileLocked<T>(task: () => Promise<T>, signal?: AbortSignal, onWait?: () => void): Promise<T> {
+    const { release } = await this.lock(signal, onWait);
+    return task().finally(release);
+  }
+
+  /** Counts something that may change the tree. `isAlone` says whether nothing else has overlapped with it so far. */
+  enterActivity(): { isAlone(): boolean; leave(): void } {
+    const activity = this.#activity;
+    const [beganAlone, number] = [activity.now++ === 0, ++activity.ever];
+    return { isAlone: () => beganAlone && activity.ever === number, leave: () => void activity.now-- };
+  }
+
+  async list(paths: Bytes[]): Promise<Listing> {
+    this.#listing = await Listing.of(await this.root(), paths, this.#listing);
+    return this.#listing;
+  }
+
+  ignoredFolders(): Promise<string[]> {
+    this.#ignoredFolders ??= this.repository().then((repository) =>
+      repository ? ignoredFolders(repository.root) : [],
+    );
+    return this.#ignoredFolders;
+  }
+
+  /** Call after anything that may have made a folder. */
+  forgetIgnoredFolders(): void {
+    this.#ignoredFolders = undefined;
+  }
+
+  /** The sibling that wrote this file first, in a fan-out where that makes it the owner. */
+  otherOwner(shares: Share[], name: string): string | undefined {
+    const owners = shares.map(({ group, owner }) => [owner, this.#owners.get(group)?.get(this.#key(name))]);
+    return owners.find(([own, owner]) => owner !== undefined && owner !== own)?.[1];
+  }
+
+  /** Makes the job the owner of those of the files that have none. */
+  claim(shares: Share[], names: Iterable<string>): void {
+    for (const { group, owner } of shares.filter(({ rule }) => rule === "first-writer")) {
+      const owners = this.#owners.get(group) ?? new Map<string, string>();
+      this.#owners.set(group, owners);
+      for (const name of names) if (!owners.has(this.#key(name))) owners.set(this.#key(name), owner);
     }
-    return undefined;
+  }
+
+  #key(name: string): string {
+    return this.ignoresCase ? foldCase(name) : name;
   }
 
   /** Waits for every earlier hold that overlaps, and returns a function that releases this one. */
@@ -90,42 +139,5 @@ export class WorkDir {
     if (signal.aborted) release();
     signal.throwIfAborted();
     return release;
-  }
-
-  addJob(job: ActiveJob): void {
-    this.#jobs.add(job);
-    for (const observation of this.#observations) observation.others.add(job);
-  }
-
-  removeJob(job: ActiveJob): void {
-    this.#jobs.delete(job);
-  }
-
-  /**
-   * Runs an unconfined program, and asks git which files changed meanwhile. Files that a sibling wrote with a
-   * guarded tool are left out. If another unconfined program ran at the same time, no change is attributed to either.
-   */
-  async observeChanges<T>(job: ActiveJob, run: () => Promise<T>): Promise<{ result: T; changed: string[] }> {
-    const others = new Set(this.#jobs);
-    const observation = {
-      job,
-      others,
-      ambiguous: [...others].some((other) => other !== job && other.runsUnconfined()),
-    };
-    for (const other of this.#observations) {
-      if (other.job !== job) other.ambiguous = observation.ambiguous = true;
-    }
-    this.#observations.add(observation);
-    try {
-      const repository = await this.repository();
-      const before = repository && !observation.ambiguous && (await takeFingerprint(repository).catch(() => undefined));
-      const result = await run();
-      const changed = before && !observation.ambiguous ? await changesSince(repository, before).catch(() => []) : [];
-      const siblings = [...others].filter((other) => other !== job);
-      const own = changed.filter((path) => !siblings.some((sibling) => sibling.changed.has(path)));
-      return { result, changed: observation.ambiguous ? [] : own };
-    } finally {
-      this.#observations.delete(observation);
-    }
   }
 }

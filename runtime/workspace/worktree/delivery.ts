@@ -1,118 +1,67 @@
-// Applies a worktree's changes to the tree around it, merging where both changed one file.
-import { accessSync, constants } from "node:fs";
-import { chmod, copyFile, rename, rmdir } from "node:fs/promises";
+// Turns a worktree's differences into changes to the tree around it, merging where both changed one file.
+import { chmod, copyFile, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { foldCase } from "../../../ir/writes/write-set.ts";
-import {
-  type Bytes,
-  contentId,
-  everythingAt,
-  install,
-  MODES,
-  obstacleTo,
-  pathIn,
-  removeFile,
-  temporaryFor,
-  toText,
-} from "../system/files.ts";
-import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
+import type { Version } from "../../contracts/workspace-log.ts";
+import { type ChangeSet, type Conflict, type FileChange, Removals } from "../commit/plan.ts";
+import { contentId, MODES, pathIn, statIn, toText, versionIn } from "../system/files.ts";
+import { foldersAbove, isWithin } from "../system/paths.ts";
 import type { Difference, ObjectStore } from "./object-store.ts";
 
-/** All that is needed to carry out a delivery, or to finish one that a crash cut short. */
-export interface Intent {
+export interface Target {
   root: string;
   /** The run's working directory in `root`, which stays even if it is emptied. */
   cwd: string;
-  /** Holds each new file under its step's `staged` name. */
+  /** An empty folder for the files' final bytes. */
   staging: string;
-  algorithm: string;
-  steps: Step[];
 }
 
-interface Step extends Difference {
-  staged: string;
-}
-
-export type Conflict = { path: Bytes; reason: string };
+/** `base` is the version that the worktree started from, and `staged` the file's name in the staging folder. */
+type Step = Difference & { base: Version; staged: string };
 
 /** Works out every file's final bytes, or the conflicts, and changes nothing in `root`. */
-export async function prepare(
+export async function prepareDelivery(
   store: ObjectStore,
   differences: Difference[],
-  destination: Omit<Intent, "steps">,
-): Promise<{ intent: Intent; conflicts: Conflict[] }> {
-  const removed = new Set(differences.filter(({ to }) => to === null).map(({ path }) => path));
-  const removedAs = new Map([...removed].map((path) => [foldCase(toText(path)), path]));
+  target: Target,
+): Promise<{ changes: ChangeSet; conflicts: Conflict[] }> {
+  const { root, cwd, staging } = target;
+  const { algorithm } = store.project;
+  const removals = new Removals(root, differences);
   const conflicts: Conflict[] = [];
-  const steps: (Step & { base: string | null })[] = [];
+  const steps: Step[] = [];
   for (const [at, { path, from: base, to }] of differences.entries()) {
-    const from = isRespelling(destination.root, path, removedAs) ? null : await currentId(destination, path);
+    const from = removals.isRespelling(path) ? null : await versionIn(root, path, algorithm);
     if (from === to) continue;
-    const reason =
-      (to && obstruction(destination.root, path, removed)) ||
-      disagreement(base, from, to) ||
-      lock(destination.root, path);
+    const reason = disagreement(base, from, to);
     if (reason) conflicts.push({ path, reason });
     else steps.push({ path, from, to, base, staged: String(at) });
   }
   const merges = steps.filter(({ from, base }) => from !== base);
-  await store.extract(destination.staging, [
+  await store.extract(staging, [
     ...steps.flatMap(({ staged, to }): [string, string][] => (to ? [[staged, to]] : [])),
     ...merges.map(({ staged, base }): [string, string] => [`${staged}.base`, base ?? ""]),
   ]);
   for (const step of merges) {
-    if (await merge(store, destination, step))
-      step.to = await contentId(join(destination.staging, step.staged), destination.algorithm);
+    if (await merge(store, target, step)) step.to = await contentId(join(staging, step.staged), algorithm);
     else conflicts.push({ path: step.path, reason: "was changed in the same place" });
   }
-  return { intent: { ...destination, steps: steps.map(({ base, ...step }) => step) }, conflicts };
+  const emptied = new Set(steps.flatMap(({ path, to }) => (to ? [] : foldersAbove(path))));
+  const oldFolders = [...emptied].filter((folder) => !isWithin(join(root, toText(folder)), cwd));
+  return { changes: { root, files: steps.map((step) => changeOf(target, step)), oldFolders }, conflicts };
 }
 
-/** A folder is no content: either its files are among the differences, or it is an obstruction. */
-async function currentId({ root, algorithm }: Omit<Intent, "steps">, path: Bytes): Promise<string | null> {
-  const id = obstacleTo(root, path) ? null : await contentId(pathIn(root, path), algorithm);
-  return id === MODES.folder ? null : id;
-}
-
-/** Where case is ignored, the new name of a file that only changes its case seems to exist already. */
-function isRespelling(root: string, path: Bytes, removedAs: Map<string, Bytes>): boolean {
-  const old = removedAs.get(foldCase(toText(path)));
-  return old !== undefined && old !== path && statOf(pathIn(root, old))?.ino === statOf(pathIn(root, path))?.ino;
-}
-
-function obstruction(root: string, path: Bytes, removed: Set<Bytes>): string | undefined {
-  const obstacle = obstacleTo(root, path);
-  if (obstacle) return removed.has(obstacle) ? undefined : `is below ${toText(obstacle)}, which is no folder`;
-  const stays = (each: Bytes) => each !== path && !removed.has(each) && !statOf(pathIn(root, each))?.isDirectory();
-  return everythingAt(root, path).some(stays) ? "is a folder that holds other files" : undefined;
-}
-
-function disagreement(base: string | null, ours: string | null, theirs: string | null): string | undefined {
+function disagreement(base: Version, ours: Version, theirs: Version): string | undefined {
   if (ours === base || [base, ours, theirs].every((id) => id?.startsWith("100"))) return undefined;
   if (base === null) return "exists with other content";
   return ours === null ? "was removed" : "was changed";
 }
 
-function lock(root: string, path: Bytes): string | undefined {
-  const folder = foldersAbove(path).findLast((each) => statOf(pathIn(root, each))?.isDirectory()) ?? "";
-  try {
-    accessSync(pathIn(root, folder), constants.W_OK);
-    return undefined;
-  } catch {
-    return "is in a folder that cannot be written";
-  }
-}
-
 /** Leaves the merged file in place of the staged one. */
-async function merge(
-  store: ObjectStore,
-  destination: Omit<Intent, "steps">,
-  step: Step & { base: string | null },
-): Promise<boolean> {
-  const staged = join(destination.staging, step.staged);
+async function merge(store: ObjectStore, { root, staging }: Target, step: Step): Promise<boolean> {
+  const staged = join(staging, step.staged);
   const [base = [], ours = [], theirs = []] = [step.base, step.from, step.to].map((id) => id?.split(" "));
   if (ours[1] !== base[1] && ours[1] !== theirs[1]) {
-    await copyFile(pathIn(destination.root, step.path), `${staged}.ours`);
+    await copyFile(pathIn(root, step.path), `${staged}.ours`);
     await chmod(`${staged}.ours`, 0o600);
     if (theirs[1] !== base[1] && !(await store.merge(`${staged}.ours`, `${staged}.base`, staged))) return false;
     await rename(`${staged}.ours`, staged);
@@ -121,43 +70,14 @@ async function merge(
   return true;
 }
 
-/** Each step looks before it acts, so carrying out an intent again does only what is left. */
-export async function applyIntent(intent: Intent): Promise<Conflict[]> {
-  const conflicts: Conflict[] = [];
-  for (const step of intent.steps.toSorted((a, b) => Number(a.to !== null) - Number(b.to !== null))) {
-    try {
-      removeFile(pathIn(intent.root, temporaryFor(step.path)));
-      const current = await currentId(intent, step.path);
-      if (current === step.to) continue;
-      if (current !== step.from) throw new Error("someone else changed it meanwhile");
-      await (step.to === null ? remove(intent, step.path) : write(intent, step));
-    } catch (error) {
-      conflicts.push({
-        path: step.path,
-        reason: `was left as it is (${error instanceof Error ? error.message : error})`,
-      });
-    }
-  }
-  return conflicts;
-}
-
-async function remove({ root, cwd }: Intent, path: Bytes): Promise<void> {
-  removeFile(pathIn(root, path));
-  for (const folder of foldersAbove(path).reverse()) {
-    if (isWithin(join(root, toText(folder)), cwd)) return;
-    if (await rmdir(pathIn(root, folder)).catch(() => "not empty")) return;
-  }
-}
-
-async function write({ root, staging }: Intent, { path, staged, from, to }: Step): Promise<void> {
-  if (obstacleTo(root, path)) throw new Error("a file stands where its folder should be");
-  const old = statOf(pathIn(root, path));
-  if (old?.isDirectory()) for (const folder of everythingAt(root, path)) await rmdir(pathIn(root, folder));
+function changeOf({ root, staging }: Target, { path, from, to, staged }: Step): FileChange {
+  if (to === null) return { path, from, to };
   // Git knows only whether a file is executable, so the other permissions stay as they are.
+  const old = statIn(root, path);
   let mode = old?.isFile() ? old.mode & 0o777 : undefined;
-  const executable = to?.startsWith(MODES.executable);
+  const executable = to.startsWith(MODES.executable);
   if (mode !== undefined && executable !== from?.startsWith(MODES.executable)) {
     mode = executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111;
   }
-  await install(join(staging, staged), root, path, mode);
+  return { path, from, to, file: { source: { path: join(staging, staged) }, mode } };
 }

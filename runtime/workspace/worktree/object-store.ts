@@ -2,15 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Bytes, pathIn, removeFolder, toBytes, toText } from "../system/files.ts";
+import type { Snapshot } from "../../contracts/workspace-log.ts";
+import { type Bytes, isTemporary, pathIn, removeFolder, toBytes, toText } from "../system/files.ts";
 import { git, headOf, joinRecords, type Repository, splitRecords } from "../system/git.ts";
 import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
-
-export interface Snapshot {
-  tree: string;
-  /** Has that tree, so that `git diff` in a worktree shows the item's changes and not the user's. */
-  commit: string;
-}
+import { NO_SPACE } from "../system/pause.ts";
 
 /** A file's `<mode> <id>` in two trees, null where it is absent. */
 export interface Difference {
@@ -29,6 +25,8 @@ export interface Checkout {
 const ATTRIBUTES = "* -text -eol -crlf -filter -ident -working-tree-encoding\n";
 const SETTINGS = {
   "core.looseCompression": "1",
+  "core.fsync": "loose-object",
+  "core.fsyncMethod": "batch",
   "core.protectNTFS": "false",
   "checkout.workers": "0",
   "user.name": "Ultra",
@@ -43,7 +41,7 @@ export class ObjectStore {
   readonly #env: NodeJS.ProcessEnv;
   #worktreeFiles: Promise<Record<string, Bytes>> | undefined;
 
-  private constructor(project: Repository, run: string, excludes: string) {
+  private constructor(project: Repository, run: string, excludes: string, mark: NodeJS.ProcessEnv) {
     this.project = project;
     this.#run = run;
     this.#folder = join(run, "git");
@@ -52,6 +50,7 @@ export class ObjectStore {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH)/.test(name))),
       ...Object.fromEntries(settings.map(([key], at) => [`GIT_CONFIG_KEY_${at}`, key])),
       ...Object.fromEntries(settings.map(([, value], at) => [`GIT_CONFIG_VALUE_${at}`, value])),
+      ...mark,
       GIT_CONFIG_COUNT: String(settings.length),
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_CONFIG_NOSYSTEM: "1",
@@ -59,9 +58,10 @@ export class ObjectStore {
     };
   }
 
-  static async open(project: Repository, run: string): Promise<ObjectStore> {
+  /** `mark` is added to the environment of its git processes, so that none outlives the run. */
+  static async open(project: Repository, run: string, mark: NodeJS.ProcessEnv): Promise<ObjectStore> {
     const excludes = await git(["config", "--path", "core.excludesFile"], { cwd: project.root }).catch(() => "");
-    const store = new ObjectStore(project, run, toText(excludes).trim());
+    const store = new ObjectStore(project, run, toText(excludes).trim(), mark);
     const folder = store.#folder;
     if (existsSync(join(folder, "ready"))) return store;
     await removeFolder(folder);
@@ -135,7 +135,12 @@ export class ObjectStore {
 
   async savePatch(from: string, to: string, file: string): Promise<void> {
     await mkdir(dirname(file), { recursive: true });
-    await this.#git(["diff-tree", "-r", "--patch", "--binary", "--full-index", `--output=${file}`, from, to]);
+    // Not with `--output`, where git does not report a full disk.
+    const patch = await this.#git(["diff-tree", "-r", "--patch", "--binary", "--full-index", from, to]);
+    await writeFile(file, patch, "latin1").catch(async (error: unknown) => {
+      await rm(file, { force: true });
+      throw error;
+    });
   }
 
   /** Writes each `<mode> <id>` into the folder under its name. */
@@ -152,7 +157,10 @@ export class ObjectStore {
   merge(ours: string, base: string, theirs: string): Promise<boolean> {
     return this.#git(["merge-file", "--quiet", ours, base, theirs]).then(
       () => true,
-      () => false,
+      (error: Error) => {
+        if (NO_SPACE.test(error.message)) throw error;
+        return false;
+      },
     );
   }
 
@@ -189,7 +197,7 @@ async function filesAmong(root: string, paths: Bytes[]): Promise<Bytes[]> {
   const files: Bytes[] = [];
   for (const path of new Set(paths.map((each) => each.replace(/\/$/, "")))) {
     const stats = foldersAbove(path).every(isFolder) ? statOf(pathIn(root, path)) : undefined;
-    if (stats?.isFile() || stats?.isSymbolicLink()) files.push(path);
+    if ((stats?.isFile() || stats?.isSymbolicLink()) && !isTemporary(path)) files.push(path);
     if (!stats?.isDirectory() || !statOf(pathIn(root, `${path}/.git`))) continue;
     for (const inner of await filesIn(join(root, toText(path)))) files.push(`${path}/${inner}`);
   }

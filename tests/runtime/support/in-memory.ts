@@ -16,11 +16,13 @@ export function inMemory(bench) {
   const workspace = {
     check: async () => {},
     fingerprint: async () => undefined,
+    recover: async () => {},
+    changedByOthers: async () => [],
     outputFiles: () => [],
     async enter({ trees }) {
       // As on disk, a worktree that is entered again is delivered again.
       for (const { id } of trees) deliveries.delete(id);
-      return { cwd: bench.environment.cwd, leave: async () => ({}) };
+      return { cwd: bench.environment.cwd, leave: async (outcome) => outcome };
     },
     async runCommand(job, fence, signal) {
       bench.requests.push({ job });
