@@ -1,7 +1,6 @@
 import type { AgentSession, AgentSessionEvent, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { ChildControl, ChildRequest, TranscriptEntry } from "../contracts/children.ts";
 import type { Outcome, Verdict } from "../contracts/job.ts";
-import { startExtensions } from "./extensions.ts";
 import { dropped, thrownFailure } from "./failure.ts";
 import type { Gates } from "./gates.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
@@ -10,7 +9,7 @@ import { assignmentFor, RESUME_PROMPT, reminderFor, WHOLE_RESULT_PROMPT } from "
 import { shapeRequests } from "./request-context.ts";
 import { Requests } from "./requests.ts";
 import { modelNamed } from "./routes.ts";
-import { closeSession, openChild, openSaved, toolsOf } from "./session.ts";
+import { closeSession, openChild, openSaved, startExtensions } from "./session.ts";
 import type { Shared } from "./shared.ts";
 import { SubmissionState } from "./submission-state.ts";
 import { SUBMIT } from "./submit.ts";
@@ -55,7 +54,7 @@ export class Child {
     for (const signal of signals) signal.removeEventListener("abort", this.stop);
     clearTimeout(this.#grace);
     this.#requests?.release();
-    if (!verdict) this.#session?.dispose();
+    if (!verdict && this.#session) await closeSession(this.#session);
     return this.#outcome(verdict ?? INTERRUPTED);
   }
 
@@ -102,7 +101,7 @@ export class Child {
     this.#session = session;
     try {
       this.#watch(session);
-      await startExtensions(session, toolsOf(this.#request));
+      await startExtensions(session);
       // An extension may have switched the model or the thinking level as it started.
       if (session.model && nameOf(session.model) !== nameOf(model)) await session.setModel(model);
       session.setThinkingLevel(this.#request.route.thinkingLevel);

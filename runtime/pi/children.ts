@@ -1,17 +1,16 @@
 // Implements `Children` on in-process Pi sessions: checks models and tools before a run, then tracks its running agents.
 import { abridged } from "../../ir/common/suggest.ts";
-import { BUILT_IN_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { Children, Route } from "../contracts/children.ts";
 import { type Outcome, Refusal } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { Child } from "./child.ts";
 import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts";
-import { ExtensionFailure, startExtensions } from "./extensions.ts";
+import { ExtensionFailure } from "./extensions/scope.ts";
 import { Gates } from "./gates.ts";
 import { orchestrates } from "./installed.ts";
 import { type Defaults, modelNamed, router } from "./routes.ts";
-import { closeSession, openProbe } from "./session.ts";
+import { requireTools } from "./session.ts";
 import type { Shared } from "./shared.ts";
 import { SUBMIT } from "./submit.ts";
 
@@ -101,7 +100,6 @@ function label(phases: string[]): string {
   return `${phases.length === 1 ? "Phase" : "Phases"} ${abridged(phases, 5).join(", ")}`;
 }
 
-/** Extensions may register and disable tools as they start, so only a started session can tell. */
 async function checkTools(shared: Shared, tools: string[], route: Route | undefined): Promise<void> {
   const barred = tools.find(orchestrates);
   if (barred)
@@ -110,7 +108,5 @@ async function checkTools(shared: Shared, tools: string[], route: Route | undefi
   if (tools.includes("powershell") && process.platform !== "win32") {
     throw new Refusal('Pi has the tool "powershell" only on Windows.');
   }
-  if (shared.selection.paths.length === 0 && tools.every((tool) => BUILT_IN_TOOLS.includes(tool))) return;
-  const session = await openProbe(shared, tools, route && modelNamed(shared, route.model));
-  await startExtensions(session, tools).finally(() => closeSession(session));
+  await requireTools(shared, tools, route && modelNamed(shared, route.model));
 }

@@ -2,7 +2,7 @@
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import type { Verdict } from "../contracts/job.ts";
 import type { Classified } from "./error-classes.ts";
-import { ExtensionFailure } from "./extensions.ts";
+import { ExtensionFailure } from "./extensions/scope.ts";
 import { clip } from "./transcript.ts";
 
 const MESSAGE_LENGTH = 1000;

@@ -1,3 +1,5 @@
+export type { LiveExtensions } from "./extensions/live.ts";
+export { beforeShutdown, parentExtensions } from "./extensions/parent-session.ts";
 export { checkPiVersion, type PiHost } from "./host.ts";
 export { childrenOfParent, type ParentOptions } from "./parent.ts";
 export type { ChildSettings } from "./shared.ts";

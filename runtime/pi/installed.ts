@@ -1,12 +1,13 @@
-// Finds the user's Pi extensions and skills, and selects those that children load.
+// Finds the user's Pi extensions and skills, and selects those that apply to children.
 import { existsSync, readFileSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, parse } from "node:path";
-import type { Args, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { basename, isAbsolute, join, parse } from "node:path";
+import type { Args, Extension, ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { Refusal } from "../contracts/job.ts";
+import type { Source } from "./extensions/scope.ts";
 import type { PiHost } from "./host.ts";
 
 const OWN_PACKAGE = "pi-ultra";
-export const OWN_TOOL = "run_workflow";
+const OWN_TOOL = "run_workflow";
 
 /** Whether the tool starts agents. A child that had one would spend outside the run's limits. */
 export function orchestrates(tool: string): boolean {
@@ -14,7 +15,9 @@ export function orchestrates(tool: string): boolean {
 }
 
 /** The options on the parent's command line that affect what is loaded. */
-export type ParentFlags = Partial<Pick<Args, "extensions" | "skills" | "noSkills" | "noContextFiles" | "unknownFlags">>;
+export type ParentFlags = Partial<
+  Pick<Args, "extensions" | "skills" | "noSkills" | "noContextFiles" | "tools" | "noTools" | "noBuiltinTools">
+>;
 
 /** What Pi would load in this folder, without Ultra's own package. */
 export interface Installed {
@@ -25,21 +28,6 @@ export interface Installed {
   /** Packages that the settings name but that Pi has not installed yet. */
   missing: string[];
   flags: ParentFlags;
-}
-
-/** A tool, and the extension that registers it. */
-export interface ExtensionTool {
-  tool: string;
-  path: string;
-}
-
-/** The extensions that each child loads. */
-export interface Selection {
-  paths: string[];
-  builtIn: string[];
-  /** The folders of extensions that start agents. Children do not get their skills. */
-  orchestrators: Set<string>;
-  flags: ParentFlags["unknownFlags"];
 }
 
 /** `loaded` lists the extensions that a parent Pi has loaded. If given, the disk is read only for their metadata. */
@@ -75,32 +63,29 @@ function located(path: string, found: ResolvedResource[]): ResolvedResource {
   return { path, enabled: true, metadata: metadata ?? { source: "cli", scope: "temporary", origin: "top-level" } };
 }
 
-export function selectAmong(
-  installed: Installed,
-  tools: ExtensionTool[],
-  wanted: "all" | "none" | string[],
-): Selection {
-  const own = new Set(tools.filter(({ tool }) => tool === OWN_TOOL).map(({ path }) => path));
+/** The paths of the extensions that the setting `extensions` applies to children. Ultra is never among them. */
+export function selectAmong(installed: Installed, loaded: Extension[], wanted: "all" | "none" | string[]): string[] {
+  if (wanted === "none") return [];
+  const own = new Set(loaded.filter(({ tools }) => tools.has(OWN_TOOL)).map(({ path }) => path));
   const others = installed.extensions.filter(({ path }) => !own.has(path));
-  const chosen = wanted === "all" ? others : wanted === "none" ? [] : named(others, wanted);
-  return {
-    paths: chosen.map(({ path }) => path),
-    orchestrators: new Set([...orchestrating(tools)].map((path) => dirname(path))),
-    builtIn: installed.builtIn,
-    flags: installed.flags.unknownFlags,
-  };
+  const fromHost = loaded.filter(({ path }) => path.startsWith("<inline") && !own.has(path));
+  return (wanted === "all" ? [...others, ...fromHost] : named(others, wanted)).map(({ path }) => path);
+}
+
+export function sourcesOf({ extensions }: Installed): Source[] {
+  return extensions.map(({ path, metadata: { packageRoot } }) => ({ path, packageRoot }));
 }
 
 /** Leaves out the skills of packages that start agents: they describe tools that a child never has. */
-export function skillsAmong({ extensions, skills, flags }: Installed, tools: ExtensionTool[]): string[] {
-  const paths = orchestrating(tools);
+export function skillsAmong({ extensions, skills, flags }: Installed, loaded: Extension[]): string[] {
+  const paths = new Set(loaded.filter(startsAgents).map(({ path }) => path));
   const roots = new Set(extensions.filter(({ path }) => paths.has(path)).map(({ metadata }) => metadata.packageRoot));
   const ordinary = skills.filter(({ metadata: { packageRoot } }) => !packageRoot || !roots.has(packageRoot));
   return [...ordinary.map(({ path }) => path), ...(flags.skills ?? [])];
 }
 
-function orchestrating(tools: ExtensionTool[]): Set<string> {
-  return new Set(tools.filter(({ tool }) => orchestrates(tool)).map(({ path }) => path));
+export function startsAgents({ tools }: Extension): boolean {
+  return [...tools.keys()].some(orchestrates);
 }
 
 function named(extensions: ResolvedResource[], names: string[]): ResolvedResource[] {

@@ -1,58 +1,59 @@
 // Creates a run's children inside a running Pi (the parent), from its models, settings and extensions.
-import { resolve } from "node:path";
-import type { ExtensionAPI, ExtensionContext, ModelRegistry, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { basename, dirname, resolve } from "node:path";
+import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
+import type { LiveExtensions } from "./extensions/live.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
-import { type ExtensionTool, findInstalled, OWN_TOOL, type ParentFlags } from "./installed.ts";
+import { findInstalled, type ParentFlags } from "./installed.ts";
 import { noModel } from "./routes.ts";
 import { type ChildSettings, share } from "./shared.ts";
 
+const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
+
 export interface ParentOptions {
-  pi: ExtensionAPI;
-  /** The context of the tool call or command that starts the run. It is read at once and not kept. */
-  ctx: ExtensionContext;
+  /** The parent's extensions. Children use no other, whatever has appeared on disk since. */
+  live: LiveExtensions;
   settings: ChildSettings;
   limits: Limits;
-  /** The extensions that the parent has loaded. Children load no other, whatever has appeared on disk since. */
-  extensionPaths: string[];
 }
 
 /** Inside Pi: children on the parent's model runtime, whose default is the parent's current model and level. */
 export async function childrenOfParent(host: PiHost, options: ParentOptions): Promise<Children> {
   checkPiVersion(host);
-  const { pi, ctx, settings, extensionPaths } = options;
-  const { cwd, model, modelRegistry } = ctx;
-  const env = { host, cwd, agentDir: host.agent.getAgentDir(), trusted: ctx.isProjectTrusted() };
-  const level = pi.getThinkingLevel();
-  const piSettings = pi.getSettings();
-  const tools = extensionToolsOf(pi);
+  const { live, settings } = options;
+  const { session } = live;
+  const { model, thinkingLevel: level, modelRuntime: runtime, settingsManager } = session;
+  const { cwd } = session.extensionRunner.createContext();
+  const env = { host, cwd, agentDir: host.agent.getAgentDir(), trusted: settingsManager.isProjectTrusted() };
+  const piSettings = settingsManager.getSettings();
+  const flags = parentFlagsOf(host);
+  const usualTools = usualToolsOf(session, flags);
   const onDisk = host.agent.SettingsManager.create(cwd, env.agentDir, { projectTrusted: env.trusted });
-  const installed = await findInstalled(env, onDisk, parentFlagsOf(host), extensionPaths);
+  const installed = await findInstalled(env, onDisk, flags, session.extensionRunner.getExtensionPaths());
 
-  const borrowed: unknown = Reflect.get(modelRegistry, "runtime");
-  const runtime = borrowed instanceof host.agent.ModelRuntime ? borrowed : await copyRuntime(host, modelRegistry);
-  const shared = await share(env, { settings, runtime, piSettings, installed, tools });
+  const skillsOf = (path: string) => skillsAddedBy(session, path);
+  const shared = await share(env, { settings, runtime, piSettings, installed, live, usualTools, skillsOf });
   const current = () => {
     if (!model || !runtime.getProvider(model.provider)) throw noModel();
     return model;
   };
-  return createChildren(
-    shared,
-    { model: current, level },
-    options.limits,
-    runtime === borrowed ? undefined : () => runtime.dispose(),
-  );
+  return createChildren(shared, { model: current, level }, options.limits, async () => live.release());
 }
 
-function extensionToolsOf(pi: ExtensionAPI): ExtensionTool[] {
-  // `--tools` can hide Ultra's tool, but not its command.
-  const own = pi.getCommands().filter(({ name, source }) => name === "ultra" && source === "extension");
-  return [
-    ...pi.getAllTools().map(({ name, sourceInfo }) => ({ tool: name, path: sourceInfo.path })),
-    ...own.map(({ sourceInfo }) => ({ tool: OWN_TOOL, path: sourceInfo.path })),
-  ];
+/** Those that are active now, and Pi's defaults unless the user chose others when starting it. */
+function usualToolsOf(session: AgentSession, { tools, noTools, noBuiltinTools }: ParentFlags): string[] {
+  const defaults =
+    tools || noTools || noBuiltinTools ? [] : (session.settingsManager.getDefaultTools() ?? DEFAULT_TOOLS);
+  return [...session.getActiveToolNames(), ...defaults.filter((tool) => session.getToolDefinition(tool))];
+}
+
+function skillsAddedBy({ resourceLoader }: AgentSession, path: string): string[] {
+  const label = `extension:${basename(path).replace(/\.[jt]s$/, "")}`;
+  const { skills } = resourceLoader.getSkills();
+  const added = skills.filter(({ sourceInfo: { source, baseDir } }) => source === label && baseDir === dirname(path));
+  return added.map(({ filePath }) => filePath);
 }
 
 /** Pi does not tell an extension how it was started, but its command line does. */
@@ -62,17 +63,4 @@ function parentFlagsOf(host: PiHost): ParentFlags {
   // Pi reads these from where it was started, which a resumed session's folder need not be.
   const fromStart = (source: string) => (/^(?:[a-z+]{2,}:|git@|~)/.test(source) ? source : resolve(source));
   return { ...flags, extensions: flags.extensions?.map(fromStart), skills: flags.skills?.map(fromStart) };
-}
-
-/** The fallback if Pi removes the registry's private `runtime` field. The copy lacks virtual models and `--api-key`. */
-async function copyRuntime(host: PiHost, registry: ModelRegistry): Promise<ModelRuntime> {
-  const runtime = await host.agent.ModelRuntime.create();
-  for (const id of registry.getRegisteredProviderIds()) {
-    const native = registry.getRegisteredNativeProvider(id);
-    const config = registry.getRegisteredProviderConfig(id);
-    if (native) runtime.registerNativeProvider(native);
-    else if (config) runtime.registerProvider(id, config);
-  }
-  await runtime.refresh({ allowNetwork: false });
-  return runtime;
 }

@@ -1,13 +1,14 @@
 // Creates a run's children outside Pi, for the command line and the library.
 import { join } from "node:path";
-import type { AgentSession, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
+import type { ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
-import { loadErrors, loadExtensions } from "./extensions.ts";
+import { reportOnce } from "./extensions/scope.ts";
+import { StandIn } from "./extensions/stand-in.ts";
 import { checkPiVersion, type Model, nameOf, type PiHost } from "./host.ts";
-import { findInstalled, type Installed } from "./installed.ts";
+import { findInstalled, selectAmong, sourcesOf } from "./installed.ts";
 import { configureNetwork } from "./network.ts";
 import { noModel } from "./routes.ts";
 import { type ChildSettings, type PiContext, share } from "./shared.ts";
@@ -33,58 +34,46 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
     authPath: join(agentDir, "auth.json"),
     modelsPath: join(agentDir, "models.json"),
   });
-  let standIn: AgentSession | undefined;
+  const report = reportOnce(({ extensionPath, event, error }) => {
+    process.stderr.write(`Warning: the extension ${extensionPath} failed in ${event}: ${error}\n`);
+  });
+  const standIn = new StandIn({ agent: host.agent, cwd, agentDir, report, stuck: new Set() });
   // Disposing the runtime waits until a rotated token is saved.
-  const release = async () => {
-    standIn?.dispose();
-    await runtime.dispose();
-  };
+  const release = () => standIn.close().finally(() => runtime.dispose());
   try {
-    standIn = await openStandIn(env, installed, runtime, onDisk, settings);
-    const tools = standIn.resourceLoader
-      .getExtensions()
-      .extensions.flatMap(({ path, tools }) => [...tools.keys()].map((tool) => ({ tool, path })));
-    const shared = await share(env, { settings, runtime, piSettings: onDisk.getSettings(), installed, tools });
+    const piSettings = onDisk.getSettings();
+    const inMemory = host.agent.SettingsManager.inMemory(piSettings, { projectTrusted: trusted });
+    const live = await standIn.open(sourcesOf(installed), runtime, inMemory);
+    const { model } = live.session;
+    const usualTools = live.session.getActiveToolNames();
+    const chosen = selectAmong(installed, live.extensions, settings.extensions);
+    standIn.require(chosen);
+    await standIn.start(chosen, { guards: true });
+
+    const skillsOf = (path: string) => standIn.skills.get(path) ?? [];
+    const shared = await share(env, { settings, runtime, piSettings, installed, live, usualTools, skillsOf });
     const enabled = onDisk.getEnabledModels();
     const scope = enabled && (await host.agent.resolveModelScopeWithDiagnostics(enabled, runtime));
-    const picked = scope?.scopedModels[0]?.model ?? standIn.model;
-    return createChildren(shared, { model: () => defaultModel(runtime, onDisk, picked) }, options.limits, release);
+    const picked = scope?.scopedModels[0]?.model ?? model;
+    const children = createChildren(
+      shared,
+      { model: () => defaultModel(runtime, onDisk, picked) },
+      options.limits,
+      release,
+    );
+    // An extension that the setting leaves out may register a model as it starts. It is started only if one is missing.
+    const resolve: Children["resolve"] = (needs) =>
+      children.resolve(needs).catch(async (error) => {
+        const others = selectAmong(installed, live.extensions, "all");
+        if (error instanceof Refusal && (await standIn.start(others, { guards: false })))
+          return children.resolve(needs);
+        throw error;
+      });
+    return { ...children, resolve };
   } catch (error) {
     await release();
     throw error;
   }
-}
-
-/**
- * A session that replaces the parent Pi: it holds the extensions whose providers the children use, and has Pi pick the default
- * model. It is never started, so an extension that children leave out only has its factory run.
- */
-async function openStandIn(
-  env: PiContext,
-  installed: Installed,
-  modelRuntime: ModelRuntime,
-  onDisk: SettingsManager,
-  settings: ChildSettings,
-): Promise<AgentSession> {
-  const { host, cwd, agentDir, trusted } = env;
-  const paths = installed.extensions.map(({ path }) => path);
-  // Extensions use the theme even with no terminal, and throw without one.
-  if (paths.length > 0) host.agent.initTheme(onDisk.getTheme(), false);
-  const { loader: resourceLoader, extensions } = await loadExtensions(env, paths);
-  const errors = loadErrors(extensions);
-  if (errors && settings.extensions === "all") throw new Refusal(errors);
-
-  const { session } = await host.agent.createAgentSession({
-    cwd,
-    agentDir,
-    modelRuntime,
-    resourceLoader,
-    settingsManager: host.agent.SettingsManager.inMemory(onDisk.getSettings(), { projectTrusted: trusted }),
-    sessionManager: host.agent.SessionManager.inMemory(cwd),
-    tools: [],
-  });
-  if (paths.length > 0) await modelRuntime.refresh({ allowNetwork: false });
-  return session;
 }
 
 /** Pi falls back to another model when the saved default cannot be used. A run does not. */

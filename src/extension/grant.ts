@@ -1,11 +1,11 @@
 // Keeps a workflow that the model starts within what the parent session itself may do.
 import { setImmediate } from "node:timers/promises";
-import type { ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { listed } from "../../ir/common/suggest.ts";
 import type { Plan, Step } from "../../ir/plan/plan.ts";
 import { toolsOf } from "../../ir/plan/steps.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
+import type { LiveExtensions } from "../../runtime/pi/index.ts";
 import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
 import type { Call } from "./shared/session.ts";
@@ -41,52 +41,26 @@ export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
   );
 }
 
-/**
- * Pi's API cannot show a call to the `tool_call` handlers without also executing it, and does not expose the
- * runner that can. Reading `ctx.hasUI` calls a method of that runner, so the method is wrapped briefly to capture it.
- */
-export function parentRunner({ session, ctx }: Call): ExtensionRunner {
-  const { prototype } = session.host.agent.ExtensionRunner;
-  const { hasUI } = prototype;
-  let runner: ExtensionRunner | undefined;
-  prototype.hasUI = function (this: ExtensionRunner) {
-    runner = this;
-    return hasUI.call(this);
-  };
-  try {
-    void ctx.hasUI;
-  } finally {
-    prototype.hasUI = hasUI;
-  }
-  if (!runner) throw new Refusal("Ultra cannot reach the extensions of this version of Pi, so it cannot obey them.");
-  return runner;
-}
-
 function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Submits each command to the parent's guards as a `bash` call, one at a time as Pi does, since a guard may ask the person. */
-export function commandGuard(call: Call, stop: AbortSignal): Environment["vetCommand"] {
-  const runner = parentRunner(call);
-  let last = Promise.resolve<string | undefined>(undefined);
-
-  async function ask(command: string): Promise<string | undefined> {
+/** Submits each command to the parent's guards as a `bash` call. */
+export function commandGuard(live: LiveExtensions, stop: AbortSignal): Environment["vetCommand"] {
+  async function ask(command: string, cwd: string): Promise<string | undefined> {
     // Lets the overlay open first. Opening later, it would take the focus away from a guard's dialog.
     await setImmediate();
     if (stop.aborted) return "The run was stopped.";
     const input = { command };
     const toolCallId = `ultra-${crypto.randomUUID()}`;
-    const verdict = await runner.emitToolCall({ type: "tool_call", toolName: "bash", toolCallId, input });
-    if (verdict?.block) return `An extension blocked the command: ${verdict.reason ?? "it gave no reason"}`;
+    const verdict = await live.judge({ type: "tool_call", toolName: "bash", toolCallId, input }, cwd, stop);
+    if (verdict) return `An extension blocked the command: ${verdict.reason ?? "it gave no reason"}`;
     if (input.command === command) return undefined;
     return "An extension rewrote the command, and a command step runs only as written. Use a prompt step with bash.";
   }
 
-  return (argv) => {
-    last = last
-      .then(() => ask(argv.map(quoted).join(" ")))
-      .catch((error) => `An extension failed while checking the command: ${reasonOf(error)}`);
-    return last;
-  };
+  return (argv, cwd) =>
+    ask(argv.map(quoted).join(" "), cwd).catch(
+      (error) => `An extension failed while checking the command: ${reasonOf(error)}`,
+    );
 }

@@ -1,12 +1,12 @@
 // What a run needs inside Pi: the parent's limits on tools, a clean shutdown, and its usage in Pi's totals.
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { RunRecord } from "../../runtime/contracts/record.ts";
-import { childrenOfParent } from "../../runtime/pi/index.ts";
+import { beforeShutdown, childrenOfParent, parentExtensions } from "../../runtime/pi/index.ts";
 import type { RunHandle } from "../../runtime/run.ts";
 import { type LaunchContext, type LaunchRequest, launch } from "../project/launch.ts";
 import type { LiveRun } from "../project/live-run.ts";
 import type { Project } from "../project/project.ts";
-import { checkGrant, commandGuard, parentRunner } from "./grant.ts";
+import { checkGrant, commandGuard } from "./grant.ts";
 import { isPiCommand } from "./shared/command-line.ts";
 import type { Call } from "./shared/session.ts";
 import { settingsOf } from "./shared/workflows.ts";
@@ -28,31 +28,35 @@ export interface Watcher<Result> {
 
 /** Resolves with what `ended` gives. Throws a `Refusal` if the run cannot begin. */
 export async function runInSession<Result>(call: Call, request: SessionRun, watcher: Watcher<Result>): Promise<Result> {
-  const { work, closing } = call.session;
+  const { host, work, closing } = call.session;
+  const endRuns = async () => {
+    closing.abort();
+    await Promise.allSettled(work);
+  };
+  const unsubscribe = beforeShutdown(parentExtensions(host.agent, call.ctx), endRuns);
   const task = supervise(call, request, watcher);
   work.add(task);
   // Outside its terminal interface Pi dies at once on Ctrl-C, with no shutdown.
-  const interrupt = async () => {
-    closing.abort();
-    await Promise.allSettled(work);
-    process.exit(130);
-  };
+  const interrupt = () => endRuns().then(() => process.exit(130));
   if (call.ctx.mode !== "tui" && isPiCommand()) process.once("SIGINT", interrupt);
   try {
     return await task;
   } finally {
     work.delete(task);
+    unsubscribe();
     process.off("SIGINT", interrupt);
   }
 }
 
 async function supervise<Result>(call: Call, request: SessionRun, watcher: Watcher<Result>) {
-  const { runs, closing } = call.session;
+  const { host, runs, closing } = call.session;
   if (request.restricted) checkGrant(call, request.plan);
   const run = await launch(request, {
     ...contextOf(call, request),
     signal: AbortSignal.any([closing.signal, watcher.signal ?? []].flat()),
-    guard: request.restricted ? (cancelled) => commandGuard(call, cancelled) : undefined,
+    guard: request.restricted
+      ? (cancelled) => commandGuard(parentExtensions(host.agent, call.ctx), cancelled)
+      : undefined,
   });
   runs.add(run);
   watcher.started(run);
@@ -69,9 +73,8 @@ export function contextOf(
 ): LaunchContext {
   const { session, ctx } = call;
   const settings = settingsOf(call, project);
-  const extensionPaths = parentRunner(call).getExtensionPaths();
   const connect: LaunchContext["connect"] = (limits) =>
-    childrenOfParent(session.host, { pi: session.pi, ctx, settings, limits, extensionPaths });
+    childrenOfParent(session.host, { live: parentExtensions(session.host.agent, ctx), settings, limits });
   return { project, settings, sandbox: settings.sandbox && !unsandboxed, connect };
 }
 

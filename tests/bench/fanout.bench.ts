@@ -1,43 +1,62 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { extension, tool } from "../children/sources.ts";
+import { extension, provider, tool } from "../children/sources.ts";
 import build from "../support/build.ts";
 import { ROOT, start, ULTRA } from "../support/cli.ts";
-import { startModelServer } from "../support/model-server.ts";
+import { call, startModelServer } from "../support/model-server.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
 import { median } from "./figures.ts";
 
 const TARGET = 1.25;
+const TIGHT_TARGET = 1.15;
 const WRITTEN_MB = 10;
-const CASES = [
-  { count: 64, rounds: 5 },
-  { count: 512, rounds: 5, limitsWrites: true },
-  { count: 5000, rounds: 3 },
-  { count: 512, rounds: 3, label: ", three sibling extensions", siblings: true },
-  { count: 512, rounds: 3, label: ", 100 KB results", answer: "0123456789".repeat(10_000) },
-];
-const SIBLINGS = {
-  guard: `pi.on("tool_call", ({ input }) => ({ block: input.path === ".env" }));`,
+const guard = `pi.on("tool_call", ({ input }) => ({ block: input.path === ".env" }));`;
+const three = () => ({
+  guard,
   tool: tool("look_up"),
   status: `let turns = 0; pi.on("session_start", () => { turns = 0; }); pi.on("turn_end", () => { turns++; });`,
-};
+});
+const four = (url) => ({
+  guard,
+  commit: `pi.on("session_shutdown", async () => void (await pi.exec("git", ["status", "--porcelain"])));`,
+  notify: `pi.on("agent_settled", (_, ctx) => ctx.ui.notify("Ready"));`,
+  lab: provider(url),
+});
+const CASES = [
+  { count: 64, rounds: 5 },
+  { count: 512, rounds: 5, target: TIGHT_TARGET, limitsWrites: true },
+  { count: 5000, rounds: 3 },
+  { count: 512, rounds: 5, target: TIGHT_TARGET, label: ", three extensions", extensions: three },
+  {
+    count: 100,
+    rounds: 5,
+    target: TIGHT_TARGET,
+    label: " with a tool call each, a guard, an auto-commit, a notifier and a provider",
+    extensions: four,
+    model: "lab/own",
+    turns: 2,
+  },
+  { count: 512, rounds: 3, label: ", 100 KB results", answer: "0123456789".repeat(10_000) },
+];
+/** Set `ULTRA_BENCH_ROWS` to a pattern to measure only the rows that match it. */
+const WANTED = new RegExp(process.env.ULTRA_BENCH_ROWS ?? "");
 
 const fixture = (name) => join(import.meta.dirname, "fanout", name);
 
 const PLACES = {
   "command line": {
     ultra: () => [ULTRA, "run", "fanout"],
-    floor: (count) => [fixture("bare-cli.js"), String(count)],
+    floor: (count, model) => [fixture("bare-cli.js"), String(count), model],
   },
   "inside Pi": {
     ultra: () => [PI_CLI, "-e", ROOT, "-p", "/ultra run fanout"],
-    floor: (count) => [PI_CLI, "-e", fixture("bare-extension.ts"), "-p", `/bare ${count}`],
+    floor: (count, model) => [PI_CLI, "-e", fixture("bare-extension.ts"), "-p", `/bare ${count} ${model}`],
   },
 };
 
-function workflow(count) {
+function workflow(count, model) {
   const over = Array.from({ length: count }, (_, at) => `item-${at}`);
-  const step = { summary: "Look at {item}", prompt: "Look at {item}." };
+  const step = { summary: "Look at {item}", prompt: "Look at {item}.", model };
   return { name: "fanout", phases: [{ id: "look", kind: "fanout", over, step }], report: "{look.results | count}" };
 }
 
@@ -47,17 +66,18 @@ function bytesBelow(folder) {
   return files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
 }
 
-async function compare(place, { count, rounds, siblings, answer = "Nothing to report." }) {
+async function compare(place, one) {
+  const { count, rounds, extensions, model = "scripted/free", turns = 1, answer = "Nothing to report." } = one;
   let requests = 0;
-  const script = () => {
+  const script = ({ turn }) => {
     requests++;
-    return answer;
+    return turn < turns ? call("ls", {}) : answer;
   };
   const server = await startModelServer(script, { record: false });
-  // All is at its default but the limit on agents, which would refuse the run.
-  const scratch = createScratch(server, { defaultModel: "free", ultra: { maxAgents: count } });
-  scratch.write("agent/ultra/workflows/fanout.json", workflow(count));
-  for (const [name, body] of Object.entries(siblings ? SIBLINGS : {})) {
+  // All is at its default but the limit on agents, which would refuse the run, and the bare loop's concurrency.
+  const scratch = createScratch(server, { defaultModel: "free", ultra: { maxAgents: count, concurrency: 8 } });
+  scratch.write("agent/ultra/workflows/fanout.json", workflow(count, model));
+  for (const [name, body] of Object.entries(extensions?.(server.url) ?? {})) {
     scratch.write(`agent/extensions/${name}.ts`, extension(body));
   }
   const runs = join(scratch.agentDir, "ultra", "runs");
@@ -70,7 +90,8 @@ async function compare(place, { count, rounds, siblings, answer = "Nothing to re
     const argv = [process.execPath, "--require", fixture("report-usage.cjs"), ...args];
     const { status, stdout, stderr } = await start(argv, { cwd: scratch.cwd, env }).ended;
     const seconds = (performance.now() - began) / 1000;
-    if (status !== 0 || requests !== count) throw new Error(`${requests} of ${count} requests:\n${stdout}${stderr}`);
+    if (status !== 0 || requests !== count * turns)
+      throw new Error(`${requests} of ${count * turns} requests:\n${stdout}${stderr}`);
     const { maxRSS, fsWrite, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.USAGE_FILE, "utf8"));
     // Blocks also count what was overwritten, but not every file system reports them.
     return {
@@ -84,7 +105,7 @@ async function compare(place, { count, rounds, siblings, answer = "Nothing to re
   const taken = { ultra: [], floor: [] };
   // The first round fills the compile caches, and is left out.
   for (let round = 0; round <= rounds; round++) {
-    for (const side of ["floor", "ultra"]) taken[side].push(await measure(place[side](count)));
+    for (const side of ["floor", "ultra"]) taken[side].push(await measure(place[side](count, model)));
   }
   await server.close();
   scratch.remove();
@@ -97,8 +118,10 @@ export default async function () {
   const rows = [];
   for (const [where, place] of Object.entries(PLACES)) {
     for (const one of CASES) {
-      const figure = await compare(place, one);
+      const { target = TARGET } = one;
       const work = `${one.count} children${one.label ?? ""}, ${where}`;
+      if (!WANTED.test(work)) continue;
+      const figure = await compare(place, one);
       for (const [name, key, format] of [
         ["time", "seconds", (seconds) => `${seconds.toFixed(2)} s`],
         ["CPU time", "cpu", (seconds) => `${seconds.toFixed(2)} s`],
@@ -109,7 +132,7 @@ export default async function () {
           work: `${work}: ${name}`,
           measured: `${format(figure("ultra", key))}, ${ratio.toFixed(2)}×`,
           baseline: `${format(figure("floor", key))} for a bare loop`,
-          ...(key !== "cpu" && { target: `${TARGET}×`, met: ratio <= TARGET }),
+          ...(key !== "cpu" && { target: `${target}×`, met: ratio <= target }),
         });
       }
       if (!one.limitsWrites) continue;

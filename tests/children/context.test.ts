@@ -19,6 +19,14 @@ describe("what a child is told", () => {
     expect(JSON.stringify(first.body)).not.toContain("Label one");
   });
 
+  it.each([undefined, "Be a poet."])("leaves out Pi's own documentation (SYSTEM.md: %s)", async (custom) => {
+    const { run, server } = await setUp(undefined, { files: custom ? { "agent/SYSTEM.md": custom } : {} });
+    await run({ tools: ["read"] });
+    const [{ system }] = server.requests;
+    expect(system).not.toMatch(/<docs>|Pi documentation/);
+    expect(system).toMatch(custom ? /^Be a poet\.\n\n<addendum>/ : /<tools>\n- read: .*<\/rules>\n\n<addendum>/s);
+  });
+
   it("includes its write set and the author's sentence on ownership", async () => {
     const { run, server } = await setUp();
     const writes = { kind: "paths", patterns: [toPattern(["docs/*.md"]), toPattern([{ inserted: "src/a b.ts" }])] };

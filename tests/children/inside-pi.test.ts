@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { call, startModelServer, turns } from "../support/model-server.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
-import { extension, provider } from "./sources.ts";
+import { extension, provider, tool } from "./sources.ts";
 
 async function setUp() {
   const server = await startModelServer(turns(call("read", { path: ".env" }), "Done."));
@@ -41,18 +41,30 @@ describe("children of a real Pi", () => {
     expect(await pi({}, "--model", "scripted/unlisted")).toMatchObject({ result: "Done.", model: "scripted/unlisted" });
   });
 
-  it.each([false, true])("reach a provider that another extension registered (public way: %s)", async (hideRuntime) => {
+  it("reach a provider that another extension registered", async () => {
     const { pi, scratch, server } = await setUp();
     scratch.write("agent/extensions/lab.js", extension(provider(server.url)));
-    expect(await pi({ model: "lab/own", hideRuntime })).toMatchObject({ result: "Done.", model: "lab/own" });
+    expect(await pi({ model: "lab/own" })).toMatchObject({ result: "Done.", model: "lab/own" });
   });
 
   it("are bound by a guard given with -e, under the flags that it was given", async () => {
     const { pi, scratch, server } = await setUp();
     const body = `pi.registerFlag("deny", { type: "string" });
       pi.on("tool_call", ({ input }) => ({ block: input.path === pi.getFlag("deny"), reason: "Denied" }));`;
-    await pi({ loaded: [scratch.write("deny.js", extension(body))] }, "-e", "../deny.js", "--deny", ".env");
+    scratch.write("deny.js", extension(body));
+    await pi({}, "-e", "../deny.js", "--deny", ".env");
     expect(server.requests[1].last).toBe("Denied");
+  });
+
+  it("have the skills that an extension added, and its tool under its flags", async () => {
+    const { pi, scratch, server } = await setUp();
+    server.script = turns(call("greet", {}), "Done.");
+    scratch.write("extra/late/SKILL.md", "---\nname: late\ndescription: About late\n---\nSteps");
+    const body = `pi.registerFlag("word", { type: "string" }); ${tool("greet", 'pi.getFlag("word")')}
+      pi.on("resources_discover", ({ cwd }) => ({ skillPaths: [cwd + "/../extra"] }));`;
+    scratch.write("agent/extensions/adds.js", extension(body));
+    await pi({ tools: ["read", "greet"] }, "--word", "Ahoy");
+    expect(server.requests[1]).toMatchObject({ system: expect.stringContaining("About late"), last: "Ahoy" });
   });
 
   it("load nothing that it has not loaded", async () => {

@@ -5,6 +5,6 @@ import { bareLoop } from "./bare-loop.js";
 enableCompileCache();
 const agent = await import("@earendil-works/pi-coding-agent");
 const runtime = await agent.ModelRuntime.create();
-const results = await bareLoop(agent, runtime, Number(process.argv[2]));
+const results = await bareLoop(agent, runtime, ...process.argv.slice(2));
 await runtime.dispose();
 console.log(results.length);

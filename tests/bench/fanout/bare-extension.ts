@@ -3,6 +3,6 @@ import { bareLoop } from "./bare-loop.js";
 
 export default function (pi) {
   pi.registerCommand("bare", {
-    handler: async (count, ctx) => void (await bareLoop(agent, ctx.modelRegistry.runtime, Number(count))),
+    handler: async (words, ctx) => void (await bareLoop(agent, ctx.modelRegistry.runtime, ...words.split(" "))),
   });
 }

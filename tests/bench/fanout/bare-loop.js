@@ -1,5 +1,5 @@
 /** The floor: Pi children that share everything, save nothing and check nothing, eight at a time. */
-export async function bareLoop(agent, modelRuntime, count) {
+export async function bareLoop(agent, modelRuntime, count, modelName) {
   const cwd = process.cwd();
   const settingsManager = agent.SettingsManager.inMemory();
   const resourceLoader = new agent.DefaultResourceLoader({
@@ -8,13 +8,16 @@ export async function bareLoop(agent, modelRuntime, count) {
     settingsManager,
   });
   await resourceLoader.reload();
-  const model = modelRuntime.getModel("scripted", "free");
+  for (const { name, config } of resourceLoader.getExtensions().runtime.pendingProviderRegistrations) {
+    modelRuntime.registerProvider(name, config);
+  }
+  const model = modelRuntime.getModel(...modelName.split("/"));
   const shared = { cwd, model, modelRuntime, settingsManager, resourceLoader, tools: ["read", "grep", "find", "ls"] };
   const results = [];
   let next = 0;
 
   async function work() {
-    for (let item = next++; item < count; item = next++) {
+    for (let item = next++; item < Number(count); item = next++) {
       const { session } = await agent.createAgentSession({
         ...shared,
         sessionManager: agent.SessionManager.inMemory(),
