@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../ir/common/json.ts";
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { AgentJob, Outcome, Usage } from "./job.ts";
 import type { Fence } from "./workspace.ts";
@@ -19,6 +20,8 @@ export interface Children {
    * as `interrupted`, with this reason as its `pause`.
    */
   pause(reason: string): void;
+  /** Makes recorded calls again in the project, with no request, and gives the digest of each result. */
+  replayReads(reads: ToolRead[]): Promise<string[]>;
   /** Gives a running child literal text after its current turn. False if it is not running. */
   steer(agentId: string, text: string): Promise<boolean>;
   /** A running child's transcript, including text that is still streaming. Undefined if it is not running. */
@@ -55,8 +58,19 @@ export type Activity =
   /** One request was answered; `usage` is that request's alone. */
   | { type: "turn"; usage: Usage }
   | { type: "retry"; message: string }
+  | { type: "read"; read: ToolRead }
   /** A request is held back. `reason` follows "waiting for", and is absent once the wait is over. */
   | { type: "waiting"; reason?: string; until?: number };
+
+/** A call of a tool that may have read files. Without a `digest`, as for a shell, it may have read any. */
+export interface ToolRead {
+  tool: string;
+  args?: JsonObject;
+  /** The file or folder that it looked at, as named and by its real path, relative to the working directory. */
+  paths?: string[];
+  /** Of its result. */
+  digest?: string;
+}
 
 export interface TranscriptEntry {
   kind: "user" | "assistant" | "thinking" | "call" | "result" | "error";

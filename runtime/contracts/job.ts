@@ -104,7 +104,8 @@ export function sessionDrop(message: string): Settled {
 /** What became of a worktree's changes. `kept`: its item was dropped, so they were only saved. */
 export type Delivered =
   | { status: "applied"; changed: string[] }
-  | { status: "conflict"; message: string; patch: string }
+  /** `partial`: some of its changes are in the tree, and could not be taken back. */
+  | { status: "conflict"; message: string; patch: string; partial?: true }
   | { status: "kept"; patch?: string };
 
 /** What is known of how a job went, whatever its verdict. */

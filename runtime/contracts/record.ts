@@ -76,6 +76,8 @@ export interface RunRecord extends RunView {
   dropped: (Failure & { redone: boolean })[];
   /** What each `take` left out. */
   cuts: { phase?: string; reference: string; cut: number }[];
+  /** The options that a resume needs. Absent if a resume would do nothing. */
+  resumeWith?: string[];
   /** The file that holds this record. Null for a dry run, which writes nothing. */
   path: string | null;
 }
@@ -105,6 +107,8 @@ export interface ResumeExplanation {
   undecided: string[];
   /** Phases that need `--redo` before the run can go on. */
   needsRedo: string[];
+  /** Work that would be reused although it read a file that has changed, or its model was switched. */
+  outdated: { id: string; why: string }[];
   /** Files that changed since the run stopped, other than by its own steps. */
   changedFiles: string[];
 }

@@ -45,8 +45,12 @@ export interface ResumeRequest {
   /** Those not given stay as they were. */
   limits?: Partial<Limits>;
   sequential?: boolean;
+  /** The phases in which work that changed the project may be repeated. */
   redo?: string[];
+  /** Reuses work that read files which have changed since, or whose model was switched. */
   force?: boolean;
+  /** Runs that work again, unless it changed the project. */
+  refresh?: boolean;
 }
 
 export interface RunHandle {

@@ -5,6 +5,7 @@ import { prune, recordPath, saveRecord } from "../journal/store.ts";
 import { headingOf, recordOf, recordOfReplay } from "../report/record.ts";
 import { stopReason } from "../report/status.ts";
 import { viewOf } from "../report/view.ts";
+import { resumeOptions } from "../resume/advice.ts";
 import { replay } from "../resume/replay.ts";
 import { Driver } from "./driver.ts";
 import { type RunServices, release } from "./services.ts";
@@ -70,6 +71,8 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
   let record = recordOf(driver.state, heading, driver.annotate);
   if (driver.hasReopened)
     record = recordOfReplay(replay(history), { ...heading, status: record.status, reason: record.reason });
+  else if (record.status !== "completed")
+    record.resumeWith = resumeOptions({ history, state: driver.state, attemptOf: driver.attemptOf }, driver.blocked);
   const status = record.status as RunStatus;
   journal.add({ type: "end", at, status, reason: record.reason, files: await fingerprint }, true);
   const saved = await tidy("Its record could not be saved", () => {

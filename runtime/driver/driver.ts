@@ -4,10 +4,10 @@ import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
 import { initialState, interpret } from "../interpreter/interpret.ts";
 import { hasBackup, hasBegun, placementOf, taskAt } from "../interpreter/queries.ts";
 import type { State, Stop } from "../interpreter/state.ts";
-import { type Attempt, writeOf } from "../journal/history.ts";
+import { type Attempt, writeOf } from "../journal/attempt.ts";
 import { noteAttempt } from "../report/record.ts";
 import { AttemptMatcher } from "../resume/attempt-matcher.ts";
-import { forget } from "../resume/retries.ts";
+import { forget } from "../resume/repeats.ts";
 import { AccountFaults } from "./account-faults.ts";
 import { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
@@ -18,6 +18,8 @@ export class Driver {
   state: State;
   /** Some jobs that the state has as dropped have since been reopened in the journal. */
   hasReopened = false;
+  /** The phases in which a job has met a write that it may not repeat. */
+  readonly blocked: string[] = [];
   readonly jobs: RunningJobs;
   readonly #accountFaults = new AccountFaults();
   readonly #services: RunServices;
@@ -35,7 +37,7 @@ export class Driver {
     const { history } = services.journal;
     this.#services = services;
     this.#onChange = onChange;
-    this.#recorder = new StartRecorder(services);
+    this.#recorder = new StartRecorder(services, redo);
     this.#matcher = new AttemptMatcher(history, redo);
     this.jobs = new RunningJobs(services, () => this.#scheduleTick());
     this.state = initialState({ ...history.current.options, resuming: history.attempts.length > 0 }, history);
@@ -55,6 +57,8 @@ export class Driver {
     this.jobs.stopAll();
     this.#scheduleTick();
   }
+
+  readonly attemptOf = (task: number): Attempt | undefined => this.#attempts[task];
 
   readonly annotate = (task: number, agent: AgentView): void => {
     noteAttempt(agent, this.#attempts[task], this.#services.journal.history);
@@ -155,13 +159,17 @@ export class Driver {
     const matches = this.#matcher.match(this.state, tasks);
     for (const { decision, attempt, id, phase } of matches) {
       this.#attempts[decision.task] = attempt;
+      if (decision.action === "block") this.blocked.push(phase);
       if (!attempt) continue;
       if (attempt.id !== id) journal.add({ type: "moved", attemptId: attempt.started.attemptId, id, phase });
       if (attempt.changed)
         workspace.restore(placementOf(this.state, taskAt(this.state, decision.task)), attempt.changed);
     }
     const replaced = matches.flatMap(({ replaces }) => replaces ?? []);
-    const entries = forget(journal.history, replaced, "other work took its place");
+    const entries = forget(
+      journal.history,
+      replaced.map((attempt) => ["other work took its place", attempt]),
+    );
     // Also lets the effects that came with this one go first, and keeps a long replay off the stack.
     await Promise.all(entries.flatMap(({ trees }) => trees).map((tree) => workspace.reset(tree)));
     for (const entry of entries) journal.add(entry);

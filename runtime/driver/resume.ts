@@ -21,7 +21,7 @@ export async function resumeRun(
   const { dir, journal, workspace } = services;
   try {
     const { entries, explanation } = await prepare(services, request, environment);
-    refuseUnasked(explanation, request.force);
+    refuseUnasked(explanation, request);
     dropRecord(dir);
     for (const entry of entries) {
       for (const tree of entry.type === "forgot" ? entry.trees : []) await workspace.reset(tree);
@@ -70,7 +70,7 @@ async function prepare(services: RunServices, request: ResumeRequest, environmen
   const before = history.current;
   const { plan = before.plan, redo = [] } = request;
   const edited = plan.hash !== before.plan.hash;
-  if (history.end?.status === "completed" && !edited && redo.length === 0) {
+  if (history.end?.status === "completed" && !edited && redo.length === 0 && !request.refresh) {
     const advice = "--redo PHASE runs a phase of it again.";
     throw new Refusal(`Run ${history.header.runId} has completed, so there is nothing to resume. ${advice}`);
   }
@@ -83,6 +83,7 @@ async function prepare(services: RunServices, request: ResumeRequest, environmen
     environment.store,
     ...(request.sources ?? []),
   ]);
-  const { entries, preview } = planResume(history, { ...begin, plan: edited ? plan : undefined }, redo);
-  return { entries, explanation: explain(preview, changedFiles) };
+  const entry = { ...begin, plan: edited ? plan : undefined };
+  const planned = await planResume(history, entry, request, { changedFiles, worker: services.worker });
+  return { entries: planned.entries, explanation: explain(planned) };
 }

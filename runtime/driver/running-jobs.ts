@@ -3,7 +3,7 @@ import type { Activity, Route } from "../contracts/children.ts";
 import { type Job, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
 import type { WorkerJob } from "../contracts/worker.ts";
-import type { Attempt } from "../journal/history.ts";
+import type { Attempt } from "../journal/attempt.ts";
 import { costReason } from "../report/status.ts";
 import type { RunServices } from "./services.ts";
 
@@ -55,7 +55,7 @@ export class RunningJobs {
     const outcome = await this.#services.worker.run(workerJob, running.controller.signal, onEvent);
     this.#running.delete(job.id);
 
-    const model = outcome.model ?? started.route?.model ?? "";
+    const model = outcome.model ?? attempt.route?.model ?? "";
     if (outcome.usage) this.#spend(model, outcome.usage);
     if (usedBefore) outcome.usage = sumUsage([usedBefore, outcome.usage]);
     if (changedBefore) outcome.changed = [...new Set([...changedBefore, ...(outcome.changed ?? [])])];
@@ -80,7 +80,7 @@ export class RunningJobs {
     if (cost >= maxCost) this.#services.worker.pause(costReason(cost, maxCost));
   }
 
-  #forWorker(job: Job, { started }: Attempt, resume: boolean): WorkerJob {
+  #forWorker(job: Job, { started, route }: Attempt, resume: boolean): WorkerJob {
     if (!("agent" in job)) return Object.assign(job, { attempt: started.attemptId });
     const { header, current } = this.#services.journal.history;
     const dir = join(this.#services.dir, "sessions");
@@ -90,7 +90,7 @@ export class RunningJobs {
       name: `${current.plan.name}: ${job.id}`,
       resume,
     };
-    return Object.assign(job, { attempt: started.attemptId, route: started.route as Route, session });
+    return Object.assign(job, { attempt: started.attemptId, route: route as Route, session });
   }
 
   #note(event: Activity, progress: Progress, attemptId: number): void {
@@ -100,6 +100,7 @@ export class RunningJobs {
     else if (event.type === "retry") progress.retries = (progress.retries ?? 0) + 1;
     else if (event.type === "waiting")
       progress.waiting = event.reason ? { reason: event.reason, until: event.until } : undefined;
+    else if (event.type === "read") journal.add({ type: "read", attemptId, read: event.read });
     else if (event.type === "turn") {
       progress.turns = (progress.turns ?? 0) + 1;
       journal.add({ type: "turn", attemptId, usage: event.usage });

@@ -1,12 +1,13 @@
 import type { Route } from "../contracts/children.ts";
 import type { AgentJob, Job } from "../contracts/job.ts";
 import { phasePathOf } from "../identity/agent-id.ts";
-import { type Routes, routeOf } from "../identity/routes.ts";
+import { isWithin } from "../identity/phase-path.ts";
+import { type Routes, routeOf, routeRequest } from "../identity/routes.ts";
 import { keyMaker } from "../identity/work-key.ts";
 import { itemIdentity, taskAt, withCallers } from "../interpreter/queries.ts";
 import type { State } from "../interpreter/state.ts";
+import type { Attempt } from "../journal/attempt.ts";
 import type { Started } from "../journal/entries.ts";
-import type { Attempt } from "../journal/history.ts";
 import type { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
 
@@ -20,15 +21,17 @@ export interface JobStart {
 /** Settles a job's model and thinking level, and journals that it starts. */
 export class StartRecorder {
   readonly #services: RunServices;
+  readonly #redo: string[];
   readonly #routes: Routes;
   readonly #keyOf: ReturnType<typeof keyMaker>;
   /** The routes that earlier processes gave, by key, so that a retry keeps the level once chosen. */
   readonly #remembered: Map<string, Route | undefined>;
   readonly #chosen = new WeakMap<Job, Route>();
 
-  constructor(services: RunServices) {
+  constructor(services: RunServices, redo: string[]) {
     const { current, attempts } = services.journal.history;
     this.#services = services;
+    this.#redo = redo;
     this.#routes = new Map(current.routes);
     this.#keyOf = keyMaker(this.#routes);
     this.#remembered = new Map(attempts.map(({ started }) => [started.key, started.route]));
@@ -50,7 +53,8 @@ export class StartRecorder {
   record(state: State, { task: index, job, earlier }: JobStart): Attempt {
     const { journal } = this.#services;
     if (earlier) {
-      journal.add({ type: "continued", attemptId: earlier.started.attemptId });
+      const route = "agent" in job ? this.#routeFor(job, this.#keyOf(job)) : undefined;
+      journal.add({ type: "continued", attemptId: earlier.started.attemptId, route });
       return earlier;
     }
     const task = taskAt(state, index);
@@ -66,7 +70,11 @@ export class StartRecorder {
       key,
       form,
     };
-    if ("agent" in job) started.route = this.#routeFor(job, key);
+    if ("agent" in job) {
+      started.request = routeRequest(job.agent);
+      started.route = this.#routeFor(job, key);
+    }
+    if (isWithin(started.phase, this.#redo)) started.redo = true;
     if (job.trees.length > 0) started.trees = job.trees.map((tree) => tree.id);
     if (writes.kind !== "nothing") {
       const [own = "", ...calls] = withCallers(state, task).map((each) => itemIdentity(state, each));

@@ -1,7 +1,7 @@
 // Questions about a state. Code outside the interpreter asks these, and never indexes its tables.
 
 import { render, type Scope } from "../../ir/evaluation/evaluate.ts";
-import { isJob } from "../../ir/plan/steps.ts";
+import { agentOf, isCall, isJob } from "../../ir/plan/steps.ts";
 import { type AgentId, phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import { itemIdentityOf } from "../identity/hashes.ts";
 import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
@@ -75,7 +75,7 @@ export function itemIdentity(state: State, task: Task): string {
   return itemIdentityOf(phasePathOf(task.facts.id), items);
 }
 
-/** The latest attempt that may have written in the items that this task, or a call around it, waited for. Or -1. */
+/** When the items that this task, or a call around it, waited for last wrote, by the journal's clock. Or -1. */
 export function writeBefore(state: State, task: Task): number {
   return Math.max(...withCallers(state, task).map((each) => each.writeBefore));
 }
@@ -86,4 +86,23 @@ export function hasBackup(state: State, task: Task): boolean {
     const index = context.phase - context.frame.firstPhase;
     return context.frame.workflow.phases.some(({ recovers }) => recovers?.phase === index);
   });
+}
+
+/** The paths of the phases whose jobs are not all known yet. */
+export function undecidedPhases(state: State): string[] {
+  const paths = allFrames(state).flatMap((frame) =>
+    phasesOf(state, frame)
+      .filter((run) => (run.status !== "settled" && !run.complete) || hasUnbegunCalls(state, run))
+      .map(({ facts }) => phasePathOf({ caller: callerIdOf(state, frame), phase: facts.spec.id })),
+  );
+  return [...new Set(paths)];
+}
+
+function hasUnbegunCalls(state: State, run: PhaseRun): boolean {
+  return isCall(run.facts.spec.step) && itemsInOrder(state, run).some(({ task }) => task.status === "waiting");
+}
+
+/** How many agents are sure to run, and have not started. */
+export function unstartedAgents(state: State): number {
+  return state.phases.flat().reduce((sum, run) => sum + (agentOf(run.facts.spec.step) ? run.unstarted : 0), 0);
 }

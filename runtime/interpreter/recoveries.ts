@@ -1,9 +1,19 @@
 // Works out which dropped items a recovery has redone.
 
 import { isJsonObject, type Json } from "../../ir/common/json.ts";
+import { render } from "../../ir/evaluation/evaluate.ts";
 import type { Failure } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import { calleeFrame, isCompleted, itemsInOrder, outputsSoFar, phasesOf, topFrame } from "./queries.ts";
+import {
+  calleeFrame,
+  isCompleted,
+  itemsInOrder,
+  outputsSoFar,
+  phasesOf,
+  scopeOfTask,
+  topFrame,
+  tryEvaluate,
+} from "./queries.ts";
 import type { Frame, State, Task } from "./state.ts";
 
 /** Every dropped item of a frame and its callees, in phase and item order. */
@@ -23,18 +33,19 @@ export function dropsOf(
   });
 }
 
-/** The ids of the frame's dropped items whose work a recovery with the same schema has done. */
+/** The ids of the frame's dropped items whose work a recovery has done. */
 export function redoneIn(state: State, frame: Frame): Set<string> {
   const phases = phasesOf(state, frame);
   const recoveries = phases.flatMap((run) => {
     const { recovers } = run.facts.spec;
     const source = recovers?.sameSchema && phases[recovers.phase];
     if (!source) return [];
-    const dropped = new Set(outputsSoFar(state, source).failures.map(({ agentId }) => agentId));
+    const originals = itemsInOrder(state, source).filter(({ task }) => !isCompleted(task));
+    const dropped = new Map(originals.map(({ task }) => [printAgentId(task.facts.id), task]));
     const describe = ({ task }: { task: Task }) => ({
       id: printAgentId(task.facts.id),
-      completed: isCompleted(task),
-      covers: failureIdsOf(task).filter((id) => dropped.has(id)),
+      completed: isCompleted(task) && !hasExitedBadly(task),
+      covers: failureIdsOf(task).filter((id) => couldDoWorkOf(state, task, dropped.get(id))),
     });
     return [itemsInOrder(state, run).map(describe)];
   });
@@ -49,6 +60,25 @@ export function redoneIn(state: State, frame: Frame): Set<string> {
     if (!completed && covers.length > 0 && covers.every((covered) => redone.has(covered))) redone.add(id);
   }
   return redone;
+}
+
+/** The compiler has compared their forms and schemas. A handler that only reports a failure has not redone the work. */
+function couldDoWorkOf(state: State, recovery: Task, original: Task | undefined): boolean {
+  if (!original) return false;
+  const mayWrite = ({ facts }: Task) => facts.context.step.writes.kind !== "nothing";
+  return (mayWrite(recovery) || !mayWrite(original)) && programOf(state, recovery) === programOf(state, original);
+}
+
+function programOf(state: State, task: Task): string | undefined {
+  const { step } = task.facts.context;
+  return "command" in step
+    ? String(tryEvaluate(() => render(step.command[0] ?? [], scopeOfTask(state, task))))
+    : undefined;
+}
+
+function hasExitedBadly({ facts, ending }: Task): boolean {
+  const result = ending?.outcome.status === "completed" ? ending.outcome.result : null;
+  return "command" in facts.context.step && isJsonObject(result) && result.ok === false;
 }
 
 function failureIdsOf({ facts: { origin, item } }: Task): string[] {

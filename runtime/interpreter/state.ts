@@ -51,7 +51,7 @@ export interface Frame {
   gated: boolean;
   /** A hash of every write made so far, by its callers too. */
   priorWritesHash: string;
-  /** The latest attempt in it that may have written, or -1. */
+  /** When work in it last wrote, by the journal's clock, or -1. */
   lastWrite: number;
   /** A phase was lost, or a `require` was false. */
   lost: boolean;
@@ -129,7 +129,7 @@ export interface Task {
   status: "waiting" | "running" | "undelivered" | "ended";
   /** How many things it waits for before it is queued: a decision on reuse, and earlier items that write. */
   waits: number;
-  /** The latest attempt that may have written in the items that it waited for, or -1. */
+  /** When the items that it waited for last wrote, or -1. */
   writeBefore: number;
   /** Voters follow their item in the table; this many have not ended. */
   voting: number;
@@ -159,6 +159,6 @@ export interface Ending {
   outcome: Settled;
   /** Tells what it wrote from what any other execution of the same work wrote. */
   writeId?: string;
-  /** The latest attempt in it that may have written. */
+  /** When it last wrote, by the journal's clock. */
   lastWrite?: number;
 }

@@ -3,7 +3,7 @@
 import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { WritePattern } from "../../ir/writes/write-set.ts";
-import type { Route } from "../contracts/children.ts";
+import type { Route, ToolRead } from "../contracts/children.ts";
 import type { Delivered, Job, Outcome, Usage } from "../contracts/job.ts";
 import type { RunStatus } from "../contracts/record.ts";
 import type { Limits } from "../contracts/requests.ts";
@@ -16,13 +16,13 @@ export const JOURNAL_FORMAT = 2;
 export type Entry =
   | Begin
   | Started
-  /** An interrupted attempt goes on. */
-  | { type: "continued"; attemptId: number }
+  /** An interrupted attempt goes on, perhaps on another model. */
+  | { type: "continued"; attemptId: number; route?: Route }
+  | { type: "read"; attemptId: number; read: ToolRead }
   | { type: "turn"; attemptId: number; usage: Usage }
   /** What the decision model cost. */
   | { type: "effort"; usage: Usage }
-  /** These attempts were dropped, but now count as interrupted, so that their agents go on from their transcripts. */
-  | { type: "reopened"; attemptIds: number[] }
+  | Reopened
   | WorkspaceEntry
   | { type: "ended"; attemptId: number; at: number; outcome: Outcome }
   /** The same work now has another position. */
@@ -66,10 +66,22 @@ export interface Started {
   phase: string;
   key: string;
   form: Job["form"];
+  /** The model and level that its step asked for, as `routeRequest` names them, and what they resolved to. */
+  request?: string;
   route?: Route;
+  /** `--redo` named its phase. */
+  redo?: true;
+  /** It comes from format 1, which recorded neither what was read nor all that was changed. */
+  untracked?: true;
   trees?: string[];
   /** For a job that may write: its item identity, those of the calls around it, and its declared set. */
   writer?: { itemIdentity: string; calls?: string[]; patterns?: WritePattern[] };
+}
+
+/** These attempts were dropped, but now count as interrupted, so that their agents go on from their transcripts. */
+export interface Reopened {
+  type: "reopened";
+  attemptIds: number[];
 }
 
 /** These attempts may no longer be reused, and these worktrees start anew. */

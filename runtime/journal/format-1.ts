@@ -27,6 +27,7 @@ function renamed({ stamp, stamps, writer, options, ...entry }: Format1): Entry {
     ...entry,
     attemptId: stamp,
     attemptIds: stamps,
+    untracked: entry.type === "started" || undefined,
     writer: writer && { ...rest, itemIdentity: slot },
     options: options && { maxWait: DEFAULT_MAX_WAIT_MS, ...options },
   } as Entry;

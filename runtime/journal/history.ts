@@ -1,25 +1,9 @@
 import type { Plan } from "../../ir/plan/plan.ts";
-import { type Delivered, type Outcome, sumUsage, type Usage } from "../contracts/job.ts";
+import type { ToolRead } from "../contracts/children.ts";
+import { type Delivered, sumUsage, type Usage } from "../contracts/job.ts";
 import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
-import type { Ending } from "../interpreter/state.ts";
-import type { Begin, Entry, Forgot, Header, Started } from "./entries.ts";
-
-/** One execution of one job, over however many processes it took. */
-export interface Attempt {
-  started: Started;
-  id: string;
-  phase: string;
-  /** The last process that worked on it, counted from 1. */
-  process: number;
-  usage?: Usage;
-  changed?: string[];
-  /** It started a program that could act without a commit, also outside the project. */
-  unconfined?: true;
-  outcome?: Outcome;
-  endedAt?: number;
-  /** Why it may no longer be reused. */
-  forgotten?: string;
-}
+import { type Attempt, hasChanged } from "./attempt.ts";
+import type { Begin, Entry, Forgot, Header, Reopened, Started } from "./entries.ts";
 
 /** What a journal's entries add up to. A live run and a reader fold them in the same way. */
 export class History {
@@ -33,13 +17,19 @@ export class History {
   cost = 0;
   effortUsage?: Usage;
   keepsPatch = false;
-  /** Attempts that may have written and were then forgotten, each with how many attempts had started by then. */
-  redoneWrites: { attemptId: number; started: number }[] = [];
+  /** Goes up by one whenever an attempt starts or goes on. */
+  clock = 0;
+  /** Attempts that may write, and were forgotten or reopened `at` a later time. `redone`: their changes are made again. */
+  withdrawn: { tick: number; at: number; redone: boolean }[] = [];
+  /** The routes of earlier processes, where they differ from the latest one's. */
+  earlierRoutes: Begin["routes"][] = [];
   /** The plan or some result has changed, so work may have another position than it had. */
   mayHaveMoved = false;
   /** The entries from which the workspace rebuilds its state. */
   workspace: WorkspaceEntry[] = [];
 
+  /** The ids of the attempts in each worktree, and in those inside it. */
+  #byTree = new Map<string, number[]>();
   #current: (Begin & { plan: Plan }) | undefined;
 
   constructor(header: Header) {
@@ -62,14 +52,20 @@ export class History {
     return attempt;
   }
 
+  /** Those that are not forgotten. */
+  attemptsIn(tree: string): Attempt[] {
+    return (this.#byTree.get(tree) ?? []).map((id) => this.attempt(id)).filter(({ forgotten }) => !forgotten);
+  }
+
   /** A copy with more entries, for looking ahead. This history stays as it is. */
-  after(entries: (Begin | Forgot)[]): History {
+  after(entries: (Begin | Forgot | Reopened)[]): History {
     const copy = Object.assign(new History(this.header), this);
     copy.#current = this.#current;
+    copy.#byTree = this.#byTree;
     copy.attempts = this.attempts.map((attempt) => ({ ...attempt }));
     copy.deliveries = new Map(this.deliveries);
     copy.workspace = [...this.workspace];
-    copy.redoneWrites = [...this.redoneWrites];
+    copy.withdrawn = [...this.withdrawn];
     for (const entry of entries) copy.apply(entry);
     return copy;
   }
@@ -80,16 +76,13 @@ export class History {
         this.#begin(entry);
         break;
       case "started":
-        this.attempts.push({ started: entry, id: entry.id, phase: entry.phase, process: this.processes });
-        if (entry.form === "prompt") this.agents++;
-        for (const tree of entry.trees ?? []) this.deliveries.delete(tree);
+        this.#start(entry);
         break;
       case "continued":
-        Object.assign(this.attempt(entry.attemptId), {
-          process: this.processes,
-          outcome: undefined,
-          endedAt: undefined,
-        });
+        this.#continue(this.attempt(entry.attemptId), entry.route);
+        break;
+      case "read":
+        this.#read(this.attempt(entry.attemptId), entry.read);
         break;
       case "turn":
         this.#spend(entry.attemptId, sumUsage([this.attempt(entry.attemptId).usage, entry.usage]));
@@ -115,6 +108,8 @@ export class History {
         break;
       case "delivered":
         this.deliveries.set(entry.tree, entry.delivery);
+        for (const attempt of this.attemptsIn(entry.tree))
+          attempt.delivered ||= entry.delivery.status === "applied" && attempt.started.trees?.at(-1) === entry.tree;
         this.keepsPatch ||= entry.delivery.status !== "applied" && entry.delivery.patch !== undefined;
         break;
       case "end":
@@ -131,19 +126,51 @@ export class History {
     const plan = entry.plan ?? this.#current?.plan;
     if (!plan) throw new Error("it has no plan");
     const before = this.#current;
-    this.mayHaveMoved ||=
-      before !== undefined && (plan !== before.plan || JSON.stringify(entry.routes) !== JSON.stringify(before.routes));
+    this.mayHaveMoved ||= before !== undefined && plan !== before.plan;
+    if (before && JSON.stringify(entry.routes) !== JSON.stringify(before.routes))
+      this.earlierRoutes = [before.routes, ...this.earlierRoutes];
     this.#current = { ...entry, plan };
     this.processes++;
     this.end = undefined;
     this.workspace.push({ type: "workspace", event: "files", fingerprint: entry.files });
   }
 
+  #start(started: Started): void {
+    const { attemptId, id, phase, route, trees = [] } = started;
+    this.attempts.push({ started, id, phase, route, process: this.processes, tick: ++this.clock });
+    if (started.form === "prompt") this.agents++;
+    for (const tree of trees) {
+      this.deliveries.delete(tree);
+      const ids = this.#byTree.get(tree) ?? [];
+      this.#byTree.set(tree, ids);
+      ids.push(attemptId);
+    }
+  }
+
+  #continue(attempt: Attempt, route = attempt.route): void {
+    Object.assign(attempt, {
+      process: this.processes,
+      tick: ++this.clock,
+      route,
+      outcome: undefined,
+      endedAt: undefined,
+    });
+  }
+
+  #read(attempt: Attempt, read: ToolRead): void {
+    attempt.reads ??= [];
+    attempt.reads.push(read);
+  }
+
+  #withdraw({ started, tick }: Attempt, redone: boolean): void {
+    if (started.writer) this.withdrawn.push({ tick, at: this.clock, redone });
+  }
+
   #forget({ attemptIds, trees, why }: Forgot): void {
     for (const attemptId of attemptIds) {
       const attempt = this.attempt(attemptId);
       attempt.forgotten = why;
-      if (attempt.started.writer) this.redoneWrites.push({ attemptId, started: this.attempts.length });
+      this.#withdraw(attempt, hasChanged(attempt));
     }
     for (const tree of trees) this.deliveries.delete(tree);
     this.mayHaveMoved = true;
@@ -152,12 +179,16 @@ export class History {
   #reopen(attempt: Attempt): void {
     attempt.outcome = { status: "interrupted", sessionFile: attempt.outcome?.sessionFile };
     for (const tree of attempt.started.trees ?? []) this.deliveries.delete(tree);
+    attempt.reopenings = (attempt.reopenings ?? 0) + 1;
+    this.#withdraw(attempt, false);
+    this.mayHaveMoved = true;
   }
 
   #ended({ attemptId, at, outcome }: Extract<Entry, { type: "ended" }>): void {
     const attempt = this.attempt(attemptId);
     attempt.outcome = outcome;
     attempt.endedAt = at;
+    if (outcome.status !== "interrupted") attempt.changesUnknown = outcome.changesUnknown;
     if (outcome.usage) this.#spend(attemptId, outcome.usage);
     if (outcome.changed) this.#changed(attempt, outcome.changed);
   }
@@ -170,7 +201,8 @@ export class History {
 
   #workspace(entry: WorkspaceEntry): void {
     this.workspace.push(entry);
-    if (entry.event === "unconfined") this.attempt(entry.attempt).unconfined = true;
+    if (entry.event === "unconfined")
+      Object.assign(this.attempt(entry.attempt), { unconfined: true, changesUnknown: true });
     else if (entry.event === "changed" && entry.attempt !== undefined)
       this.#changed(this.attempt(entry.attempt), Object.keys(entry.files));
     // A delivery that format 1 left half made is made again.
@@ -184,9 +216,4 @@ export class History {
       attempt.changed.push(path);
     }
   }
-}
-
-/** How the interpreter knows what an attempt may have written. */
-export function writeOf({ started: { attemptId, writer } }: Attempt): Pick<Ending, "writeId" | "lastWrite"> {
-  return { writeId: String(attemptId), lastWrite: writer && attemptId };
 }

@@ -26,7 +26,7 @@ export function makeRunDir(dir: string): void {
 export function runIds(store: string): string[] {
   if (!existsSync(store)) return [];
   return readdirSync(store)
-    .filter((name) => RUN_ID.test(name) && existsSync(journalPath(join(store, name))))
+    .filter((name) => RUN_ID.test(name))
     .sort()
     .reverse();
 }
@@ -38,7 +38,9 @@ export function findRunDir(store: string, run: string): string {
   if (!found) throw new Refusal(`This project has no run "${run}". The last is ${ids[0]}; \`ultra runs\` lists them.`);
   if (others.length > 0)
     throw new Refusal(`${others.length + 1} runs begin with "${run}", such as ${found} and ${others[0]}.`);
-  return join(store, found);
+  const dir = join(store, found);
+  if (!existsSync(journalPath(dir))) throw new Refusal(`Run ${found} has lost its journal, ${journalPath(dir)}.`);
+  return dir;
 }
 
 export function recordPath(dir: string): string {

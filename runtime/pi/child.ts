@@ -6,6 +6,7 @@ import type { Gates } from "./gates.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
 import { Meter } from "./meter.ts";
 import { assignmentFor, RESUME_PROMPT, reminderFor, WHOLE_RESULT_PROMPT } from "./prompts.ts";
+import { readReporter } from "./reads.ts";
 import { shapeRequests } from "./request-context.ts";
 import { Requests } from "./requests.ts";
 import { modelNamed } from "./routes.ts";
@@ -115,6 +116,7 @@ export class Child {
     this.#requests = new Requests(this.#shared, this.#gates, session, this.#meter);
     shapeRequests(session, this.#request.job.agent.schema);
     session.subscribe((event) => this.#observe(session, event));
+    session.subscribe(readReporter(this.#request.cwd, this.#control.onActivity));
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);

@@ -9,6 +9,7 @@ import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts
 import { ExtensionFailure } from "./extensions/scope.ts";
 import { Gates } from "./gates.ts";
 import { orchestrates } from "./installed.ts";
+import { replayReads } from "./reads.ts";
 import { type Defaults, modelNamed, router } from "./routes.ts";
 import { requireTools } from "./session.ts";
 import type { Shared } from "./shared.ts";
@@ -52,6 +53,7 @@ export function createChildren(
     },
 
     pause: (reason) => gates.pause(reason),
+    replayReads: (reads) => replayReads(shared.host, shared.cwd, reads),
     steer: async (agentId, text) => running.get(agentId)?.child.steer(text) ?? false,
     transcript: (agentId) => running.get(agentId)?.child.transcript(),
 

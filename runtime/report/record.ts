@@ -2,7 +2,9 @@ import type { AgentView, PhaseView, RunRecord } from "../contracts/record.ts";
 import { outputsSoFar, phasesOf, topFrame } from "../interpreter/queries.ts";
 import { dropsOf } from "../interpreter/recoveries.ts";
 import type { State } from "../interpreter/state.ts";
-import type { Attempt, History } from "../journal/history.ts";
+import type { Attempt } from "../journal/attempt.ts";
+import type { History } from "../journal/history.ts";
+import { resumeOptions } from "../resume/advice.ts";
 import type { Replay } from "../resume/replay.ts";
 import { cutsOf } from "./cuts.ts";
 import { statusOf } from "./status.ts";
@@ -34,16 +36,17 @@ export function recordOf(
   };
 }
 
-export function recordOfReplay(
-  { history, state, matches }: Replay,
-  heading: Heading & Pick<RunRecord, "path">,
-): RunRecord {
-  return recordOf(state, heading, (task, agent) => {
+export function recordOfReplay(replay: Replay, heading: Heading & Pick<RunRecord, "path">): RunRecord {
+  const { history, state, matches } = replay;
+  const record = recordOf(state, heading, (task, agent) => {
     const attempt = matches.get(task)?.attempt;
     const isOpen = attempt?.process === history.processes && !attempt.outcome;
     if (heading.status === "running" && isOpen) agent.status = "running";
     noteAttempt(agent, attempt, history);
   });
+  if (heading.status === "completed" || heading.status === "running") return record;
+  const blocked = [...matches.values()].filter(({ decision }) => decision.action === "block").map(({ phase }) => phase);
+  return { ...record, resumeWith: resumeOptions(replay, blocked) };
 }
 
 export function headingOf({ header: { runId, at }, current, end, usage }: History): Omit<Heading, "status"> {
@@ -55,8 +58,8 @@ export function noteAttempt(agent: AgentView, attempt: Attempt | undefined, hist
   if (!attempt) return;
   agent.startedAt = attempt.started.at;
   agent.endedAt = attempt.endedAt;
-  agent.model ??= attempt.started.route?.model;
-  agent.thinkingLevel ??= attempt.started.route?.thinkingLevel;
+  agent.model ??= attempt.route?.model;
+  agent.thinkingLevel ??= attempt.route?.thinkingLevel;
   agent.usage ??= attempt.usage;
   agent.sessionFile ??= attempt.outcome?.sessionFile;
   agent.changed ??= attempt.changed && [...new Set(attempt.changed)];

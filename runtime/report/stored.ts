@@ -48,6 +48,6 @@ export async function listRuns(store: string): Promise<RunSummary[]> {
 }
 
 function unreadable(dir: string, runId: string, reason: string): RunSummary {
-  const nothing = { counts: countsOf([]), usage: sumUsage([]), startedAt: statSync(journalPath(dir)).mtimeMs };
+  const nothing = { counts: countsOf([]), usage: sumUsage([]), startedAt: statSync(dir).mtimeMs };
   return { runId, dir, workflow: "(unreadable)", status: "interrupted", reason, ...nothing };
 }

@@ -1,5 +1,5 @@
 import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
-import { sessionDrop } from "../contracts/job.ts";
+import { type Settled, sessionDrop } from "../contracts/job.ts";
 import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import { isWithin } from "../identity/phase-path.ts";
 import { differences, keyMaker } from "../identity/work-key.ts";
@@ -14,7 +14,9 @@ import {
   writeBefore,
 } from "../interpreter/queries.ts";
 import type { State, Task } from "../interpreter/state.ts";
-import { type Attempt, type History, writeOf } from "../journal/history.ts";
+import { type Attempt, hasChanged, isHalfDone, isInterrupted, writeOf } from "../journal/attempt.ts";
+import type { History } from "../journal/history.ts";
+import { needsRedo } from "./repeats.ts";
 
 export interface Match {
   decision: ReuseDecision;
@@ -34,7 +36,8 @@ interface Candidate {
   task: number;
   id: string;
   phase: string;
-  key: string;
+  /** Its work key, and then the keys that it had under the routes of earlier processes. */
+  keys: string[];
   tree?: string;
   /** For a job that may write: its item identity, and then those of the calls around it. */
   identities?: string[];
@@ -50,7 +53,7 @@ export function redoAdvice({ id, why }: { id: string; why: string }, phases: str
 export class AttemptMatcher {
   readonly #history: History;
   readonly #redo: string[];
-  readonly #keyOf: ReturnType<typeof keyMaker>;
+  readonly #keyMakers: ReturnType<typeof keyMaker>[];
   /** Newest first. */
   readonly #byId: Map<string, Attempt[]>;
   readonly #byKey: Map<string, Attempt[]>;
@@ -67,7 +70,8 @@ export class AttemptMatcher {
     const attempts = history.attempts.toReversed();
     this.#history = history;
     this.#redo = redo;
-    this.#keyOf = keyMaker(new Map(history.current.routes));
+    const { routes } = history.current;
+    this.#keyMakers = [[], ...history.earlierRoutes].map((earlier) => keyMaker(new Map([...routes, ...earlier])));
     this.#byId = Map.groupBy(attempts, ({ id }) => id);
     this.#byKey = Map.groupBy(history.mayHaveMoved ? attempts : [], ({ started }) => started.key);
     this.#byItem = Map.groupBy(attempts, ({ started }) => started.writer?.itemIdentity);
@@ -88,11 +92,11 @@ export class AttemptMatcher {
       const decision = { task: index, action: "reuse", ending: { outcome: sessionDrop(job.message) } } as const;
       return { decision, id: printAgentId(task.facts.id), phase, why: job.message };
     }
-    const key = this.#keyOf(job);
-    const attempt = this.#byId.get(job.id)?.find((other) => other.started.key === key && this.#isFree(other));
+    const keys = this.#keyMakers.map((keyOf) => keyOf(job));
+    const attempt = this.#byId.get(job.id)?.find((other) => keys.includes(other.started.key) && this.#isFree(other));
     if (attempt) this.#claimed.add(attempt);
     const identities = job.writes.kind === "nothing" ? undefined : this.#identitiesOf(state, task);
-    const candidate = { task: index, id: job.id, phase, key, attempt, identities, tree: job.trees.at(-1)?.id };
+    const candidate = { task: index, id: job.id, phase, keys, attempt, identities, tree: job.trees.at(-1)?.id };
     if (identities) this.#candidates.set(index, candidate);
     return candidate;
   }
@@ -107,13 +111,16 @@ export class AttemptMatcher {
   }
 
   /** The same work under another id. A job whose own attempt was forgotten is meant to run again. */
-  #claimElsewhere({ id, key }: Candidate): Attempt | undefined {
-    if (this.#byId.get(id)?.some((other) => other.forgotten && other.started.key === key)) return undefined;
-    const others = this.#byKey.get(key) ?? [];
-    let attempt = others.pop();
-    while (attempt && !this.#isFree(attempt)) attempt = others.pop();
-    if (attempt) this.#claimed.add(attempt);
-    return attempt;
+  #claimElsewhere({ id, keys }: Candidate): Attempt | undefined {
+    if (this.#byId.get(id)?.some((other) => other.forgotten && keys.includes(other.started.key))) return undefined;
+    for (const others of keys.map((key) => this.#byKey.get(key) ?? [])) {
+      let attempt = others.pop();
+      while (attempt && !this.#isFree(attempt)) attempt = others.pop();
+      if (!attempt) continue;
+      this.#claimed.add(attempt);
+      return attempt;
+    }
+    return undefined;
   }
 
   #isFree(attempt: Attempt): boolean {
@@ -126,38 +133,40 @@ export class AttemptMatcher {
       const repeats = this.#earlierWrite(candidate);
       return this.#run(candidate, repeats ?? this.#abandoned(candidate), this.#whyNew(candidate, repeats));
     }
-    const { outcome } = attempt;
-    if (!outcome || outcome.status === "interrupted") {
-      const match = this.#run(candidate, attempt, "it was interrupted");
-      if (match.decision.action === "block") return { ...match, attempt };
-      // A command cannot take up what it half did, so in a worktree it begins on a clean one.
-      if (match.repeats && candidate.tree) return match;
-      return { ...match, decision: { task, action: "continue" }, attempt, replaces: undefined };
+    if (isInterrupted(attempt)) {
+      const why = "it was interrupted";
+      if (!isHalfDone(attempt)) return { decision: { task, action: "continue" }, id, phase, attempt, why };
+      const match = this.#run(candidate, attempt, why);
+      return match.decision.action === "block" ? { ...match, attempt } : match;
     }
+    const outcome = attempt.outcome as Settled;
     if (this.#isStale(attempt, writeBefore(state, taskAt(state, task))))
       return this.#run(candidate, attempt, "the write of an earlier item was redone");
-    const why =
-      outcome.status === "completed"
-        ? "nothing about it changed"
-        : "a recovery redid it, or a later writer has started";
+    const why = "nothing about it changed";
     return { decision: { task, action: "reuse", ending: { outcome, ...writeOf(attempt) } }, id, phase, attempt, why };
   }
 
   /** Runs the job in place of an earlier attempt, unless that would repeat a write without permission. */
   #run({ task, id, phase }: Candidate, replaces: Attempt | undefined, why: string): Match {
-    const repeats = replaces && hasWritten(replaces) ? replaces : undefined;
+    const repeats = replaces && needsRedo(this.#history, replaces) ? replaces : undefined;
     if (!repeats || isWithin(phase, this.#redo))
       return { decision: { task, action: "run" }, id, phase, repeats, replaces, why };
     return { decision: { task, action: "block", reason: redoAdvice({ id, why }, [phase]) }, id, phase, repeats, why };
   }
 
-  /** An item before it has written since it ran, and a write that it came after has been withdrawn since. */
-  #isStale({ started: { attemptId } }: Attempt, writeBefore: number): boolean {
-    if (writeBefore < attemptId) return false;
-    return this.#history.redoneWrites.some((write) => write.attemptId < attemptId && write.started > attemptId);
+  /**
+   * An item before it has written since it ran, and work that it came after has been withdrawn since. If it changed the
+   * project itself, that work must have been a write that is now made again.
+   */
+  #isStale(attempt: Attempt, writeBefore: number): boolean {
+    const { tick } = attempt;
+    if (writeBefore < tick) return false;
+    return this.#history.withdrawn.some(
+      (work) => work.tick < tick && work.at >= tick && (work.redone || !hasChanged(attempt)),
+    );
   }
 
-  /** What was interrupted in the job's worktree under another assignment. */
+  /** What was left in the job's worktree under another assignment. */
   #abandoned({ identities, tree }: Candidate): Attempt | undefined {
     if (!identities || tree === undefined) return undefined;
     return this.#byItem
@@ -168,7 +177,7 @@ export class AttemptMatcher {
   /** A write that this item, or the job with this id, made under another assignment. */
   #earlierWrite({ id, identities }: Candidate): Attempt | undefined {
     if (!identities) return undefined;
-    const unmatched = (other: Attempt): boolean => this.#isFree(other) && hasWritten(other);
+    const unmatched = (other: Attempt): boolean => this.#isFree(other) && needsRedo(this.#history, other);
     // A call that now has another position takes its writes with it, although it may not have begun yet.
     const moved = ({ started }: Attempt): boolean =>
       started.writer?.calls?.some((call) => !identities.includes(call) && this.#calls.has(call)) ?? false;
@@ -176,15 +185,9 @@ export class AttemptMatcher {
     return sameItem ?? this.#byId.get(id)?.find((other) => unmatched(other) && !moved(other));
   }
 
-  #whyNew({ id, key }: Candidate, repeats: Attempt | undefined): string {
+  #whyNew({ id, keys: [key = ""] }: Candidate, repeats: Attempt | undefined): string {
     const last = repeats ?? this.#byId.get(id)?.find((other) => !this.#claimed.has(other));
     if (!last) return "it has not run yet";
     return last.forgotten ?? `its ${differences(last.started.key, key).join(" and its ") || "place"} changed`;
   }
-}
-
-/** An interrupted agent goes on from its transcript, but an interrupted command can only begin again. */
-function hasWritten({ started, outcome }: Attempt): boolean {
-  if (!started.writer || outcome?.status === "dropped") return false;
-  return outcome?.status === "completed" || started.form === "command";
 }

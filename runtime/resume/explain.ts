@@ -3,20 +3,16 @@
 import { abridged } from "../../ir/common/suggest.ts";
 import { Refusal } from "../contracts/job.ts";
 import type { ResumeExplanation } from "../contracts/record.ts";
-import { phasePathOf } from "../identity/agent-id.ts";
-import { allFrames, callerIdOf, jobsOfPhase, phasesOf, summaryOf, taskAt } from "../interpreter/queries.ts";
+import type { ResumeRequest } from "../contracts/requests.ts";
+import { jobsOfPhase, phasesOf, summaryOf, taskAt, undecidedPhases } from "../interpreter/queries.ts";
 import { type Match, redoAdvice } from "./attempt-matcher.ts";
-import type { Replay } from "./replay.ts";
+import type { ResumePlan } from "./plan-resume.ts";
 
-const FILES_NAMED = 10;
+const NAMED = 10;
 
-export function explain({ history, state, matches }: Replay, changedFiles: string[]): ResumeExplanation {
+export function explain({ preview, kept, outdated, changedFiles }: ResumePlan): ResumeExplanation {
+  const { history, state, matches } = preview;
   const ordered = phasesOf(state).flatMap((run) => jobsOfPhase(state, run).flatMap((job) => matches.get(job) ?? []));
-  const undecided = allFrames(state).flatMap((frame) =>
-    phasesOf(state, frame)
-      .filter((run) => run.status !== "settled" && !run.complete)
-      .map(({ facts }) => phasePathOf({ caller: callerIdOf(state, frame), phase: facts.spec.id })),
-  );
   return {
     runId: history.header.runId,
     workflow: history.current.plan.name,
@@ -24,10 +20,11 @@ export function explain({ history, state, matches }: Replay, changedFiles: strin
       id: match.id,
       summary: summaryOf(state, taskAt(state, match.decision.task)),
       action: actionOf(match),
-      why: match.why,
+      why: kept.get(match.attempt?.started.attemptId ?? -1) ?? match.why,
     })),
-    undecided: [...new Set(undecided)],
+    undecided: undecidedPhases(state),
     needsRedo: [...new Set(ordered.filter(({ decision }) => decision.action === "block").map(({ phase }) => phase))],
+    outdated: outdated.map(({ attempt: { id }, why }) => ({ id, why })),
     changedFiles,
   };
 }
@@ -37,14 +34,18 @@ function actionOf({ decision }: Match): ResumeExplanation["work"][number]["actio
   return decision.action === "reuse" && decision.ending.outcome.status === "dropped" ? "keep-dropped" : decision.action;
 }
 
-export function refuseUnasked({ work, needsRedo, changedFiles }: ResumeExplanation, force = false): void {
+export function refuseUnasked(explanation: ResumeExplanation, { force, refresh }: ResumeRequest): void {
+  const { work, needsRedo, outdated, changedFiles } = explanation;
+  const listing = (title: string, lines: string[]) => [title, ...abridged(lines, NAMED)].join("\n  ");
   const faults: string[] = [];
   const repeat = work.find(({ action }) => action === "needs-redo");
   if (repeat) faults.push(redoAdvice(repeat, needsRedo));
-  if (!force && changedFiles.length > 0 && work.some(({ action }) => action === "reuse" || action === "continue")) {
-    const names = abridged(changedFiles, FILES_NAMED).join("\n  ");
+  if (!force && !refresh && outdated.length > 0) {
+    if (changedFiles.length > 0) faults.push(listing("Files have changed since the run stopped:", changedFiles));
+    const reasons = outdated.map(({ id, why }) => `${id}: ${why}`);
     faults.push(
-      `Files have changed since the run stopped:\n  ${names}\nTo reuse what was read before that, resume with --force.`,
+      listing("This work may be out of date:", reasons),
+      "Resume with --force to reuse it, or with --refresh to run again what only read.",
     );
   }
   if (faults.length > 0) throw new Refusal(faults.join("\n"));

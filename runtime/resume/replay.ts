@@ -3,10 +3,9 @@ import { play } from "../interpreter/play.ts";
 import type { State } from "../interpreter/state.ts";
 import type { History } from "../journal/history.ts";
 import { AttemptMatcher, type Match } from "./attempt-matcher.ts";
+import type { StoppedRun } from "./retries.ts";
 
-export interface Replay {
-  history: History;
-  state: State;
+export interface Replay extends StoppedRun {
   /** By task. */
   matches: Map<number, Match>;
 }
@@ -30,5 +29,5 @@ export function replay(history: History, redo: string[] = []): Replay {
     for (const match of found) matches.set(match.decision.task, match);
     return { type: "decided", decisions: found.map(({ decision }) => decision) };
   });
-  return { history, state, matches };
+  return { history, state, matches, attemptOf: (task) => matches.get(task)?.attempt };
 }

@@ -1,69 +1,158 @@
-// Which of a stopped run's attempts a resume tries again without being asked.
+// Which of a stopped run's attempts a resume tries again. It goes by what each really changed.
 
+import { isJsonObject } from "../../ir/common/json.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import {
-  calleeFrame,
-  isCompleted,
-  itemsInOrder,
-  jobsOf,
-  jobsOfPhase,
-  phasesOf,
-  topFrame,
-} from "../interpreter/queries.ts";
+import { isWithin } from "../identity/phase-path.ts";
+import * as query from "../interpreter/queries.ts";
 import { redoneIn } from "../interpreter/recoveries.ts";
-import type { Frame, PhaseRun, Task } from "../interpreter/state.ts";
-import type { Forgot } from "../journal/entries.ts";
-import type { Attempt, History } from "../journal/history.ts";
-import type { Replay } from "./replay.ts";
+import type { Frame, PhaseRun, State, Task } from "../interpreter/state.ts";
+import { type Attempt, hasChanged, isCompleted, isInterrupted } from "../journal/attempt.ts";
+import type { Forgot, Reopened } from "../journal/entries.ts";
+import type { History } from "../journal/history.ts";
+import { forget, leavesChanges, needsRedo } from "./repeats.ts";
 
-/** The entry that forgets these attempts. A worktree starts anew once all of its attempts are forgotten. */
-export function forget(history: History, attempts: Attempt[], why: string): Forgot[] {
-  if (attempts.length === 0) return [];
-  const ids = new Set(attempts.map(({ started }) => started.attemptId));
-  const trees = new Set(attempts.flatMap(({ started }) => started.trees ?? []));
-  for (const { forgotten, started } of trees.size > 0 ? history.attempts : []) {
-    if (!forgotten && !ids.has(started.attemptId)) for (const tree of started.trees ?? []) trees.delete(tree);
-  }
-  return [{ type: "forgot", attemptIds: [...ids], trees: [...trees], why }];
+/** A run in which nothing is going on. */
+export interface StoppedRun {
+  history: History;
+  state: State;
+  attemptOf(task: number): Attempt | undefined;
 }
 
-export function retriesOf({ history, state, matches }: Replay): Forgot[] {
-  const found = { dropped: [] as Attempt[][], unmet: [] as Attempt[][], conflicted: [] as Attempt[][] };
-  const attemptsOf = (jobs: number[]) => jobs.flatMap((job) => matches.get(job)?.attempt ?? []);
-  const hasWriter = (attempts: Attempt[]) => attempts.some(({ started }) => started.writer);
+export interface Retries {
+  entries: (Forgot | Reopened)[];
+  /** The phases with work that would be tried again if `--redo` named them. */
+  withheld: string[];
+  /** Why each attempt that failed is left as it is, by its id. */
+  kept: Map<number, string>;
+}
 
-  /** Goes backwards, and stops at the last writer that started: what came before it stays as it is. */
-  function searchFrame(frame: Frame): void {
+/** What the search knows of the work around an item. */
+interface Around {
+  /** The `require` of its phase, or of a call around it, was false. */
+  unmet: boolean;
+  /** Later work has changed the project, and was built on this item's outcome as it is. */
+  builtOn: boolean;
+  /** A recovery has redone it. */
+  recovered: boolean;
+}
+
+export function retriesOf(run: StoppedRun, redo: string[] = []): Retries {
+  return new RetrySearch(run, redo).result();
+}
+
+/** Goes through the run backwards. Each `#in…` method says whether what it searched leaves changes behind. */
+class RetrySearch {
+  readonly #run: StoppedRun;
+  readonly #redo: string[];
+  readonly #forgotten: [why: string, attempt: Attempt][] = [];
+  readonly #reopened: number[] = [];
+  readonly #withheld = new Set<string>();
+  readonly #kept = new Map<number, string>();
+
+  constructor(run: StoppedRun, redo: string[]) {
+    this.#run = run;
+    this.#redo = redo;
+  }
+
+  result(): Retries {
+    const { history, state } = this.#run;
+    this.#inFrame(query.topFrame(state), { unmet: false, builtOn: false, recovered: false });
+    const entries: Retries["entries"] = forget(history, this.#forgotten);
+    if (this.#reopened.length > 0) entries.push({ type: "reopened", attemptIds: this.#reopened });
+    return { entries, withheld: [...this.#withheld].reverse(), kept: this.#kept };
+  }
+
+  #inFrame(frame: Frame, around: Around): boolean {
+    const { state } = this.#run;
     const redone = redoneIn(state, frame);
-    for (const run of phasesOf(state, frame).toReversed()) {
-      const attempts = attemptsOf(jobsOfPhase(state, run));
-      if (run.verdict?.kind === "unmet") found.unmet.push(attempts);
-      else searchPhase(run, redone);
-      if (hasWriter(attempts)) return;
+    let changed = false;
+    for (const run of query.phasesOf(state, frame).toReversed()) {
+      const unmet = around.unmet || run.verdict?.kind === "unmet";
+      if (this.#inPhase(run, { ...around, unmet, builtOn: around.builtOn || changed }, redone)) changed = true;
     }
+    return changed;
   }
 
-  function searchPhase(run: PhaseRun, redone: Set<string>): void {
+  #inPhase(run: PhaseRun, around: Around, redone: Set<string>): boolean {
     const { concurrency, isolation } = run.facts.spec;
-    for (const { index, task } of itemsInOrder(state, run).toReversed()) {
-      const attempts = attemptsOf(jobsOf(state, index));
-      if (!redone.has(printAgentId(task.facts.id))) searchItem(task, attempts);
-      if (concurrency === 1 && !isolation && hasWriter(attempts)) return;
+    const ordered = concurrency === 1 && !isolation;
+    let changed = false;
+    for (const { index, task } of query.itemsInOrder(this.#run.state, run).toReversed()) {
+      const recovered = around.recovered || (redone.size > 0 && redone.has(printAgentId(task.facts.id)));
+      const builtOn = around.builtOn || (ordered && changed);
+      if (this.#inItem(index, task, { unmet: around.unmet, builtOn, recovered })) changed = true;
     }
+    return changed;
   }
 
-  function searchItem(task: Task, attempts: Attempt[]): void {
+  #inItem(index: number, task: Task, around: Around): boolean {
+    const { history, state, attemptOf } = this.#run;
+    const attempts = () => query.jobsOf(state, index).flatMap((job) => attemptOf(job) ?? []);
     const tree = task.facts.context.spec.isolation && task.facts.treeId;
-    const callee = calleeFrame(state, task);
-    if (tree && history.deliveries.get(tree)?.status === "conflict") found.conflicted.push(attempts);
-    else if (callee) searchFrame(callee);
-    else if (!isCompleted(task)) found.dropped.push(attempts.filter(({ outcome }) => outcome?.status === "dropped"));
+    const delivery = tree ? history.deliveries.get(tree) : undefined;
+    if (delivery?.status === "conflict") return this.#inClash(attempts(), around, delivery.partial === true);
+    const callee = query.calleeFrame(state, task);
+    if (callee) return this.#inFrame(callee, around);
+    return attempts()
+      .map((attempt) => this.#inJob(attempt, task, around))
+      .includes(true);
   }
 
-  searchFrame(topFrame(state));
-  return [
-    ...forget(history, found.dropped.flat(), "it was dropped"),
-    ...forget(history, found.unmet.flat(), "its phase's `require` was false"),
-    ...forget(history, found.conflicted.flat(), "its patch did not apply"),
-  ];
+  /** None of a clashing worktree's changes arrived, unless `partial`, so all of its work can be done again. */
+  #inClash(attempts: Attempt[], around: Around, partial: boolean): boolean {
+    const [first] = attempts;
+    const obstacle = first && this.#obstacle(first, around, partial);
+    for (const attempt of attempts) {
+      if (obstacle) this.#kept.set(attempt.started.attemptId, obstacle);
+      else this.#forgotten.push(["its patch did not apply", attempt]);
+    }
+    return partial && obstacle !== undefined;
+  }
+
+  #inJob(attempt: Attempt, item: Task, around: Around): boolean {
+    const { history } = this.#run;
+    const { attemptId } = attempt.started;
+    const dropped = attempt.outcome?.status === "dropped";
+    if (around.unmet ? isInterrupted(attempt) || hasPassed(attempt, item) : !dropped)
+      return leavesChanges(history, attempt);
+    const goesOn = this.#goesOn(attempt);
+    const obstacle =
+      !around.unmet && query.isCompleted(item)
+        ? "its item has a majority without it"
+        : this.#obstacle(attempt, around, !goesOn && needsRedo(history, attempt));
+    if (obstacle) this.#kept.set(attemptId, obstacle);
+    else if (goesOn) this.#reopened.push(attemptId);
+    else this.#forgotten.push([dropped ? "it was dropped" : "its phase's `require` was false", attempt]);
+    return (obstacle !== undefined || goesOn) && leavesChanges(history, attempt);
+  }
+
+  /** An agent that the provider dropped goes on from its transcript. `--redo` restarts one whose request is refused. */
+  #goesOn({ outcome, phase }: Attempt): boolean {
+    if (outcome?.status !== "dropped") return false;
+    const { code, retryable } = outcome.problem;
+    return code === "auth" || (code === "transport" && (retryable || !isWithin(phase, this.#redo)));
+  }
+
+  /** Why the attempt is not tried again, if it is not. */
+  #obstacle({ phase }: Attempt, { recovered, builtOn, unmet }: Around, repeatsWrite: boolean): string | undefined {
+    if (recovered && !unmet) return "a recovery redid it";
+    if (isWithin(phase, this.#redo)) return undefined;
+    if (builtOn) return `later work has changed the project, so trying it again needs --redo ${phase}`;
+    if (!repeatsWrite) return undefined;
+    this.#withheld.add(phase);
+    return `it may have changed something, so trying it again needs --redo ${phase}`;
+  }
+}
+
+/** A command that had an effect and exited with 0 is not repeated because its siblings failed. */
+function hasPassed(attempt: Attempt, item: Task): boolean {
+  const { outcome, started, unconfined } = attempt;
+  if (started.form !== "command" || !isCompleted(attempt) || !(unconfined || hasChanged(attempt))) return false;
+  const result = outcome?.status === "completed" ? outcome.result : null;
+  return isInFanOut(item) && isJsonObject(result) && result.ok === true;
+}
+
+function isInFanOut({ facts }: Task): boolean {
+  for (let id: typeof facts.id | undefined = facts.id; id; id = id.caller) if (id.position) return true;
+  return false;
 }

@@ -71,7 +71,8 @@ function defineRunning(program: Command): void {
     .option("--workflow <file>", "continue with an edited workflow")
     .option("--explain", "only say what would be reused or run, and why")
     .option("--redo <phase>", "let a phase that may write run again (repeatable)", repeated)
-    .option("--force", "reuse earlier work although files have changed since")
+    .option("--force", "reuse work whose files or model have changed since")
+    .option("--refresh", "run that work again, if it only read")
     .action(lazy(() => import("./commands/resume.ts")));
 }
 

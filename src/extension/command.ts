@@ -133,8 +133,14 @@ async function resume(call: Command, line: string): Promise<void> {
   const edited = file === undefined ? undefined : compileSource(project, project.source(file));
   const { sequential, unsandboxed } = runOptions(options);
   const request = {
-    ...{ run: record.runId, plan: edited?.plan, limits: limitsIn(options.limits), sequential: sequential || undefined },
-    ...{ redo: options.values("--redo"), force: options.has("--force"), sources: sourcesOf(project, file) },
+    run: record.runId,
+    plan: edited?.plan,
+    sources: sourcesOf(project, file),
+    limits: limitsIn(options.limits),
+    sequential: sequential || undefined,
+    redo: options.values("--redo"),
+    force: options.has("--force"),
+    refresh: options.has("--refresh"),
   };
   if (options.has("--explain")) {
     const explanation = await explainResume(request, contextOf(call, { project, unsandboxed }));

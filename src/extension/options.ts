@@ -16,7 +16,7 @@ const OF_ANY_RUN = [...Object.keys(LIMITS), "--sequential", "--unsandboxed"];
 export const OPTIONS = {
   run: ["--dry-run", ...OF_ANY_RUN],
   plan: ["--sequential"],
-  resume: [...OF_ANY_RUN, "--explain", "--redo", "--force", "--workflow"],
+  resume: [...OF_ANY_RUN, "--explain", "--redo", "--force", "--refresh", "--workflow"],
 };
 
 export interface Options {

@@ -9,6 +9,7 @@ export function renderExplanation({
   work,
   undecided,
   needsRedo,
+  outdated,
   changedFiles,
 }: ResumeExplanation): string {
   const tally = [...Map.groupBy(work, ({ action }) => action)].map(([action, { length }]) => `${action} ${length}`);
@@ -28,7 +29,11 @@ export function renderExplanation({
       "It would repeat writes, so it needs:",
       needsRedo.map((phase) => `--redo ${phase}`),
     ),
-    listing("These files changed since the run stopped, so reusing its work needs --force:", changedFiles),
+    listing("These files changed since the run stopped:", changedFiles),
+    listing(
+      "This work may be out of date. --force reuses it, and --refresh runs again what only read:",
+      outdated.map(({ id, why }) => `${id}: ${why}`),
+    ),
   ]
     .filter(Boolean)
     .join("\n\n");

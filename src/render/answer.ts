@@ -5,7 +5,7 @@ import { duration, label, spending, tally } from "./progress-text.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 
 export interface AnswerOptions {
-  /** What the reader types to resume this run. Default: `ultra resume RUN`. */
+  /** What the reader types to resume this run, before the options that it needs. Default: `ultra resume RUN`. */
   resume?: string;
   /** A bound on the UTF-8 bytes of the whole text, of at least 2,000. */
   maxBytes?: number;
@@ -20,8 +20,7 @@ const LISTS_SHARE = 0.4;
 export function renderAnswer(record: RunRecord, options: AnswerOptions = {}): string {
   const { resume = `ultra resume ${record.runId}`, maxBytes = Number.POSITIVE_INFINITY } = options;
   const head = statusLines(record).join("\n");
-  const resumable = !record.dryRun && record.status !== "completed" && record.status !== "running";
-  const next = resumable ? `To resume: ${resume}` : "";
+  const next = record.resumeWith ? `To resume: ${[resume, ...record.resumeWith].join(" ")}` : "";
   const path = record.path ? `Full record: ${label(record.path)}` : "";
   const report = reportText(record);
 

@@ -71,7 +71,7 @@ describe("dropped work", () => {
   };
 
   it("is tried again, with what was built on it", async () => {
-    failing("see/1");
+    bench.answer = ({ id }) => (id === "see/1" ? dropped("schema") : done(id));
     await bench.run(planOf({ phases: [fanout("see", ["a", "b"], "See {item}"), single("sum", "Sum {see.results}")] }));
     expect(await explain()).toMatchObject({ undecided: ["sum"], needsRedo: [] });
     expect(actions(await explain())).toEqual(["see/0 reuse: nothing about it changed", "see/1 run: it was dropped"]);
@@ -90,7 +90,7 @@ describe("dropped work", () => {
     expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["see/1"]]);
   });
 
-  it("stands once a later writer has started", async () => {
+  it("stays dropped once later work has changed the project", async () => {
     failing("see/1");
     await bench.run(
       planOf({ phases: [fanout("see", ["a", "b"], "See {item}"), single("fix", "Fix {see.results}", {}, WRITER)] }),
@@ -149,7 +149,7 @@ describe("writes", () => {
     );
     writeFileSync(join(cwd, "foreign é.txt"), "changed");
     await expect(bench.resume()).rejects.toThrow(
-      "stopped:\n  foreign é.txt\nTo reuse what was read before that, resume with --force.",
+      "stopped:\n  foreign é.txt\nThis work may be out of date:\n  own: a command may have read any file\nResume with --force",
     );
     await bench.resume({ force: true });
     expect(bench.started()).toEqual(["see/1"]);

@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { explainResume, limitsIn, standalone } from "../../project/launch.ts";
+import { folderOfRun } from "../../project/run-folder.ts";
 import { sourcesOf } from "../../project/workflow-sources.ts";
 import { renderExplanation } from "../../render/answer-resume.ts";
 import { EXIT, type Exit, print, printJson, reserveStandardOutput } from "../shared/output.ts";
@@ -10,11 +13,15 @@ interface Flags extends RunFlags {
   explain?: boolean;
   redo?: string[];
   force?: boolean;
+  refresh?: boolean;
 }
 
 export default async function resume(run: string, flags: Flags): Promise<Exit> {
-  const { workflow, sequential, redo, force } = flags;
-  const project = currentProject(flags);
+  const { sequential, redo, force, refresh } = flags;
+  const project = currentProject(flags, folderOfRun(run));
+  // The run may have begun in a folder above, but a path is relative to where it was typed.
+  const isPath = flags.workflow !== undefined && /[./]/.test(flags.workflow) && existsSync(flags.workflow);
+  const workflow = isPath ? resolve(flags.workflow ?? "") : flags.workflow;
   const plan = workflow === undefined ? undefined : loadPlan(project, workflow);
   if (workflow !== undefined && !plan) return EXIT.refused;
   const request = {
@@ -25,6 +32,7 @@ export default async function resume(run: string, flags: Flags): Promise<Exit> {
     sequential,
     redo,
     force,
+    refresh,
   };
   if (!flags.explain) return runInTerminal(project, { resume: request }, flags);
   reserveStandardOutput();

@@ -1,13 +1,14 @@
 import type { RunSummary } from "../../../runtime/contracts/record.ts";
 import { listRuns } from "../../../runtime/run.ts";
 import { openProject } from "../../project/project.ts";
+import { folderOfRun } from "../../project/run-folder.ts";
 import { toneOf } from "../../render/progress-rows.ts";
 import { duration, label, spending, tally } from "../../render/progress-text.ts";
 import { type Paint, paintFor, table, truncate } from "../../render/terminal.ts";
 import { EXIT, type Exit, print, printJson, tell } from "../shared/output.ts";
 
 export default async function runs({ json }: { json?: boolean }): Promise<Exit> {
-  const summaries = await listRuns(openProject({ trusted: false }).store);
+  const summaries = await listRuns(openProject({ cwd: folderOfRun("last"), trusted: false }).store);
   const paint = paintFor(process.stdout);
   const heading = ["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "WORK", "SPENT"].map((name) => paint("muted", name));
   if (json) printJson(summaries);

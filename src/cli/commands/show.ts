@@ -6,6 +6,7 @@ import { Refusal } from "../../../runtime/contracts/job.ts";
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
 import { readRun } from "../../../runtime/run.ts";
 import { openProject } from "../../project/project.ts";
+import { folderOfRun } from "../../project/run-folder.ts";
 import { renderAnswer } from "../../render/answer.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 import { renderProgress } from "../../render/progress.ts";
@@ -22,7 +23,7 @@ export default async function show(
   { format }: { format: "text" | "json" | "html" },
 ): Promise<Exit> {
   if (reference !== undefined && format === "html") throw new Refusal("A page shows a whole run, not one reference.");
-  const project = openProject();
+  const project = openProject({ cwd: folderOfRun(run) });
   const { record, plan, options } = await readRun(project.store, run);
   if (reference !== undefined) return showReference(reference, record, plan, format === "json");
   if (format === "json") {

@@ -61,7 +61,19 @@ function abortOnSignals(): AbortSignal {
   return controller.signal;
 }
 
-function outcomeOf({ runId, status, reason, dryRun, value, report, phases, cuts, usage, path }: RunRecord): object {
+function outcomeOf({
+  runId,
+  status,
+  reason,
+  dryRun,
+  value,
+  report,
+  phases,
+  cuts,
+  usage,
+  resumeWith,
+  path,
+}: RunRecord): object {
   return {
     runId,
     status,
@@ -72,6 +84,7 @@ function outcomeOf({ runId, status, reason, dryRun, value, report, phases, cuts,
     phases: phases.map(({ id, status, results, failures }) => ({ id, status, results, failures })),
     ...(cuts.some(({ cut }) => cut > 0) && { cuts }),
     usage,
+    resumeWith,
     path,
   };
 }

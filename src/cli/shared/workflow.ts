@@ -10,9 +10,9 @@ export interface TrustFlags {
   approve?: boolean;
 }
 
-/** The project in the working directory. Prints a note if its own files are ignored because it is not trusted. */
-export function currentProject({ approve }: TrustFlags): Project {
-  const project = openProject({ trusted: approve });
+/** The project in a folder, by default the working directory. Prints a note if its own files are ignored because it is not trusted. */
+export function currentProject({ approve }: TrustFlags, cwd?: string): Project {
+  const project = openProject({ cwd, trusted: approve });
   if (project.awaitsTrust) notify("note", NOT_TRUSTED);
   return project;
 }

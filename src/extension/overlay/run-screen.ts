@@ -138,7 +138,6 @@ export class RunScreen implements Screen {
   }
 
   #resumable(): boolean {
-    const record = this.#record;
-    return record !== undefined && !record.dryRun && record.status !== "completed" && record.status !== "running";
+    return this.#record?.resumeWith !== undefined;
   }
 }

@@ -10,8 +10,8 @@ const NOTES_BYTES = 2000;
 /** Enough to fill an expanded card. The overlay has them all. */
 export const AGENTS_IN_A_CARD = 48;
 
-export function resumeHint({ runId, status }: RunRecord): string {
-  return `/ultra resume ${runId}${status === "paused" ? " (--max-agents N or --max-cost USD raises a limit)" : ""}`;
+export function resumeHint({ runId }: RunRecord): string {
+  return `/ultra resume ${runId}`;
 }
 
 /** What the model reads about a run, and what the person's card is drawn from. Notes, such as warnings, go last. */

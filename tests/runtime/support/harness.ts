@@ -67,13 +67,17 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
           })),
         run: async (request, control) => {
           bench.requests.push(request);
-          return bench.answer(request.job, control, request);
+          const outcome = await bench.answer(request.job, control, request);
+          // A writer that completes has changed a file, unless its answer says otherwise.
+          const wrote = request.job.writes.kind !== "nothing" && outcome.status === "completed";
+          return wrote ? { changed: [request.job.id], ...outcome } : outcome;
         },
         chooseEffort: async (batch) => {
           bench.effortBatches.push(batch.map(({ job }) => job.id));
           return batch.map(({ job }) => (job.prompt.includes("hard") ? "high" : undefined));
         },
         pause: (reason) => bench.pauses.push(reason),
+        replayReads: async () => [],
         steer: async () => false,
         transcript: () => undefined,
         dispose: async () => {},
