@@ -191,7 +191,7 @@ describe("the advice to resume", () => {
   });
 
   it("is left out when the workflow itself is at fault", async () => {
-    const record = await bench.run(planOf({ phases: [sh("each", "true", { over: ["-x"] })] }));
+    const record = await bench.run(planOf({ phases: [sh("each", "true", { over: ["-x"], concurrency: 1 })] }));
     expect([record.status, record.resumeWith]).toEqual(["failed", undefined]);
   });
 });
