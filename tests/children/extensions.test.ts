@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { parentExtensions } from "../../runtime/pi/index.ts";
+import { parentExtensions, standaloneChildren } from "../../runtime/pi/index.ts";
 import { call, turns } from "../support/model-server.ts";
 import { host, setUp } from "./harness.ts";
 import { extension, provider, tool } from "./sources.ts";
@@ -151,6 +151,22 @@ describe("a guard", () => {
     const { run, server } = await setUp(script, installed(body));
     await run();
     expect(server.requests[2].toolResults).toEqual(["SECRET=1", "Not now"]);
+  });
+
+  it("stays on when another run in the same process ends", async () => {
+    const source = `let on; ${extension(`pi.on("session_start", () => { on = true; });
+      pi.on("session_shutdown", () => { on = false; });
+      pi.on("tool_call", () => ({ block: on, reason: "Guarded" }));`)}`;
+    const files = {
+      "agent/extensions/guard/index.js": source,
+      "agent/extensions/guard/package.json": { type: "module" },
+    };
+    const { run, server, scratch } = await setUp(readsEnv, { files });
+    const settings = { models: {}, extensions: "all" };
+    const other = await standaloneChildren(host, { ...scratch, trusted: false, settings, limits: { concurrency: 1 } });
+    await other.dispose();
+    await run();
+    expect(server.requests[1].last).toBe("Guarded");
   });
 
   it("blocks the call when it throws", async () => {

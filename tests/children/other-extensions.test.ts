@@ -193,6 +193,20 @@ describe("in Pi", () => {
     await shows(/Allow touch made-\d/);
   });
 
+  it("a guard can open one dialog from inside another", async () => {
+    const { scratch } = await setUp(touches);
+    install(scratch, {
+      guard: `pi.on("tool_call", async (_, ctx) => ({ block: !(await ctx.ui.custom(async (tui, theme, keys, done) => {
+        done(await ctx.ui.confirm("Really?", "")); return { render: () => [], invalidate() {} }; })) }));`,
+    });
+    saveFanOut(scratch, 1, WRITES);
+    const { enter, shows, press } = await terminal(scratch);
+    enter("/ultra run many");
+    await shows("Really?");
+    press("Enter");
+    await eventually(() => expect(existsSync(join(scratch.cwd, "made-0"))).toBe(true));
+  });
+
   it("Escape gets past a guard that keeps asking, and cancels the run", async () => {
     const { scratch } = await setUp((request) => touches({ ...request, turn: 1 }));
     install(scratch, { guard: ASKS });

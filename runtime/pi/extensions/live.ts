@@ -141,8 +141,10 @@ export class LiveExtensions {
     // Reading these throws if the user's session is gone, which blocks a tool call.
     const { ui, hasUI, mode } = access.ui ? live : own;
     const { signal } = own;
+    let queued: Pi.ExtensionUIContext | undefined;
     const get = (_: Context, key: string | symbol) => {
-      if (key === "ui") return hasUI ? this.#questions.queued(ui, caller.name, signal) : ui;
+      if (key === "ui" && hasUI) queued ??= this.#questions.queued(ui, caller.name, signal);
+      if (key === "ui") return queued ?? ui;
       if (key === "hasUI") return hasUI;
       if (key === "mode") return mode;
       const isLive = key === "sessionManager" ? access.session || !caller.runtime : !caller.runtime && key in live;

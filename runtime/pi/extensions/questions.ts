@@ -28,12 +28,22 @@ export class Questions {
       ...options,
       signal: AbortSignal.any([signal, options?.signal].filter((one) => one !== undefined)),
     });
-    const ask = <Answer>(show: () => Promise<Answer>, dismissed: Answer) =>
-      this.#enqueue(async () => {
+    let isAsking = false;
+    const ask = <Answer>(show: () => Promise<Answer>, dismissed: Answer) => {
+      // A dialog that is opened from inside another would wait for itself.
+      if (isAsking) return show();
+      return this.#enqueue(async () => {
         if (signal?.aborted) return dismissed;
+        isAsking = true;
         ui.setStatus(STATUS, `Asked for ${asker}`);
-        return show().finally(() => ui.setStatus(STATUS, undefined));
+        try {
+          return await show();
+        } finally {
+          isAsking = false;
+          ui.setStatus(STATUS, undefined);
+        }
       });
+    };
     return {
       ...ui,
       select: (title, choices, options) => ask(() => ui.select(title, choices, closable(options)), undefined),
