@@ -5,7 +5,7 @@ import { join } from "node:path";
 const REPORTS = "node_modules/.cache/mutation";
 
 export default {
-  mutate: ["runtime/{interpreter,identity,resume}/**/*.ts"],
+  mutate: ["runtime/{interpreter,identity,resume}/**/*.ts", "runtime/journal/attempt.ts"],
   testRunner: "vitest",
   vitest: { configFile: "tests/mutation/vitest.config.ts", related: false },
   thresholds: { high: 95, low: 90, break: 90 },

@@ -4,6 +4,7 @@ import { allPhases } from "./support/generate.ts";
 import { oracle } from "./support/oracle.ts";
 import { referenceRun } from "./support/reference.ts";
 import { referenceResume } from "./support/reference-resume.ts";
+import { needsRedo } from "./support/reference-reuse.ts";
 import {
   assignmentOf,
   check,
@@ -16,7 +17,7 @@ import {
 } from "./support/trial.ts";
 
 const phasePathOf = ({ path }) => path.map(({ phase }) => phase.sketch.id).join("/");
-const isUnmet = ({ path }) => path.some(({ phase }) => phase.unmet);
+const hasFailed = ({ result, path }) => !result || path.some(({ phase, item }) => phase.unmet || !item.result);
 
 /** When a list changes, nothing says which of its equal items an earlier write belongs to. */
 function movesEqualWriters(before, after) {
@@ -28,9 +29,9 @@ function movesEqualWriters(before, after) {
   });
 }
 
-/** `--redo` is asked for whenever a finished write is made again, and for no phase without one. */
+/** `--redo` is asked for whenever a write is made again, and for no phase without one. */
 function expectPermissions(processes, after) {
-  const outdated = after.outdated.filter(({ writer, result }) => writer && result);
+  const outdated = after.outdated.filter(needsRedo);
   const [permitted, unasked] = [[], []];
   for (const { redo, work } of processes) {
     expect(outdated.map(phasePathOf)).toEqual(expect.arrayContaining(redo));
@@ -55,8 +56,8 @@ function resumesAsReference(drawn, edited, answer) {
     await bench.run(planFor(drawn.sketch));
     bench.oracle = answer;
     const { record, work, processes } = await resumePermittingWrites(bench, { plan: planFor(edited) });
-    // Each further resume runs a phase with a false `require` once more.
-    fc.pre(processes.length === 1 || !after.work.some(isUnmet));
+    // Each further resume tries failed work once more.
+    fc.pre(processes.length === 1 || !after.work.some(hasFailed));
     expectMeaning(record, after);
     const fresh = after.work.filter(({ reused }) => !reused);
     expect(work.map(assignmentOf).sort()).toEqual(fresh.map(assignmentOf).sort());
@@ -64,7 +65,7 @@ function resumesAsReference(drawn, edited, answer) {
   });
 }
 
-it("tries dropped work again unless a recovery redid it or a later writer has started", () =>
+it("tries dropped work again unless a recovery redid it or the project has changed since", () =>
   check(
     { ...TRIAL, failureRate: fc.constantFrom(0.15, 0.4) },
     (drawn) => resumesAsReference(drawn, drawn.sketch, oracle({ ...drawn, failureRate: 0 })),

@@ -6,6 +6,7 @@ import { LOCAL } from "../../../runtime/run.ts";
  */
 export function inMemory(bench) {
   const deliveries = new Map();
+  let log = null;
   bench.delivered = [];
   bench.clashes = () => false;
   const deliver = (id) => {
@@ -26,6 +27,7 @@ export function inMemory(bench) {
     },
     async runCommand(job, fence, signal) {
       bench.requests.push({ job });
+      if (job.writes.kind === "anything") log.append({ type: "workspace", event: "unconfined", attempt: job.attempt });
       return bench.answer(job, { signal, fence });
     },
     restore() {},
@@ -35,8 +37,15 @@ export function inMemory(bench) {
       if (!deliveries.has(id)) deliveries.set(id, deliver(id));
       return deliveries.get(id);
     },
-    reset: async (id) => void deliveries.delete(id),
+    async reset(id) {
+      deliveries.delete(id);
+      bench.onReset?.(id);
+    },
     close: async () => {},
   };
-  return { ...LOCAL, openWorkspace: () => workspace };
+  const openWorkspace = (options) => {
+    log = options.log;
+    return workspace;
+  };
+  return { ...LOCAL, openWorkspace };
 }

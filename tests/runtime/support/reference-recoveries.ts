@@ -6,12 +6,18 @@ export function redoneIn(phases) {
     const original = phases.find((phase) => phase.sketch.id === sketch.from);
     return sketch.via === "failures" && doesSameWork(sketch, original.sketch) ? items : [];
   });
-  const recovered = (item) => retries.some((retry) => retry.origin === item && (retry.result || recovered(retry)));
+  // A command's result has an exit code, and must have 0.
+  const succeeded = ({ result }) => result && !result.exitCode;
+  const recovered = (item) => retries.some((retry) => retry.origin === item && (succeeded(retry) || recovered(retry)));
   const excused = (item) => recovered(item) || (retries.includes(item) && excused(item.origin));
   return phases.flatMap(({ items }) => items.filter((item) => !item.result && excused(item)));
 }
 
 function doesSameWork(recovery, original) {
   const kindOf = ({ form, callee }) => callee?.name ?? (form === "check" || form === "run" ? "command" : "prompt");
-  return kindOf(recovery) === kindOf(original);
+  return kindOf(recovery) === kindOf(original) && (mayWrite(recovery) || !mayWrite(original));
+}
+
+function mayWrite({ form, callee }) {
+  return ["write", "own", "run"].includes(form) || (callee?.phases ?? []).some(mayWrite);
 }

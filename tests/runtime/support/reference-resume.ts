@@ -1,5 +1,6 @@
 // The reference model's rules for what a resume keeps and what it tries again.
 import { referenceRun } from "./reference.ts";
+import { goesOn, leavesChanges, needsRedo } from "./reference-reuse.ts";
 
 /** The run that a resume of `before` gives, once a person has permitted every write that it repeats. */
 export function referenceResume(before, sketch, answer, options = {}) {
@@ -20,17 +21,19 @@ export function precedes(first, second) {
   return own.phase === other.phase ? own.ordered && own.index < other.index : own.phase.index < other.phase.index;
 }
 
-/** Looks from the outermost phase inwards, since a false `require` or a clash takes all that is inside with it. */
-export function isTriedAgain(work, all) {
-  const laterWriters = all
-    .filter((other) => other.writer && precedes(work, other))
-    .map((other) => parting(work, other));
-  for (const [level, { phase, item }] of work.path.entries()) {
-    const followed = laterWriters.filter(({ depth }) => depth === level);
-    if (followed.some(({ other }) => other.phase !== phase)) return false;
-    if (phase.unmet) return true;
-    if (followed.length > 0 || item.redone) return false;
-    if (item.code === "conflict") return true;
-  }
-  return !work.result && !work.path.at(-1).item.result;
+function isTriedAgain(work, all) {
+  const clash = work.path.findIndex(({ item }) => item.code === "conflict");
+  // All the work in a worktree that clashed shares the fate of that item.
+  const path = clash < 0 ? work.path : work.path.slice(0, clash + 1);
+  const unmet = path.some(({ phase }) => phase.unmet);
+  if (!unmet && path.some(({ item }) => item.redone)) return false;
+  if (all.some((later) => leavesChanges(later) && precedes(work, later))) return false;
+  if (clash >= 0) return true;
+  const failed = unmet ? !hasPassed(work) : !work.result && !path.at(-1).item.result;
+  return failed && (goesOn(work) || !needsRedo(work));
+}
+
+/** A fan-out's command that may have had an effect, and exited with 0. */
+function hasPassed({ unconfined, result, path }) {
+  return unconfined && result?.ok && path.some(({ phase }) => phase.sketch.via !== "single");
 }

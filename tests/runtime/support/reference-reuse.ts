@@ -13,16 +13,41 @@ export function reuse(run, work) {
   if (run.withdrawn.some((earlier) => earlier.id === work.id && isSame(earlier))) return undefined;
   const same = take(isSame);
   if (same && !isStale(same, work, run)) return same;
-  const rewritten = () => take(({ item }) => item === work.item) ?? take((earlier) => gaveWayTo(earlier, work));
+  const rewritten = () =>
+    take((earlier) => needsRedo(earlier) && earlier.item === work.item) ??
+    take((earlier) => needsRedo(earlier) && gaveWayTo(earlier, work));
   const replaced = same ?? (work.writer && rewritten());
   if (replaced) run.withdrawn.push(replaced);
   return undefined;
 }
 
-/** An item before it has written anew, and a write that it came after has been withdrawn. */
+/**
+ * An item before it has made new changes, and a writer that it came after has been withdrawn. If it made changes
+ * itself, that writer's changes must be made again.
+ */
 function isStale(earlier, work, { withdrawn }) {
-  return work.queue.some(({ reused }) => !reused) && earlier.queue.some((write) => withdrawn.includes(write));
+  const outdates = (write) => withdrawn.includes(write) && (!earlier.changes || (write.changes && !goesOn(write)));
+  return work.queue.some(({ reused, changes }) => changes && !reused) && earlier.queue.some(outdates);
 }
+
+/** An agent that the provider dropped goes on from its transcript. */
+export const goesOn = ({ result, code }) => !result && code === "transport";
+
+export function changedBeforeGoingOn({ withdrawn }, { id, identity }) {
+  return withdrawn.some(
+    (earlier) => goesOn(earlier) && earlier.changes && earlier.id === id && earlier.identity === identity,
+  );
+}
+
+/** Changes do not count if their worktree clashed, or was not applied and holds nobody else's work. */
+export function leavesChanges({ changes, path }) {
+  const worktrees = path.filter(({ phase }) => phase.sketch.worktree).map(({ item }) => item);
+  const innermost = worktrees.at(-1);
+  const discarded = innermost && !innermost.result && innermost.work.length === 1;
+  return changes && !discarded && !worktrees.some(({ code }) => code === "conflict");
+}
+
+export const needsRedo = (work) => leavesChanges(work) || (work.unconfined && !work.result);
 
 /** It had the same id, and its items have not merely moved to other positions. */
 function gaveWayTo(earlier, work) {

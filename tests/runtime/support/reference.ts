@@ -2,7 +2,7 @@
 // code with Ultra.
 import { hash } from "node:crypto";
 import { redoneIn } from "./reference-recoveries.ts";
-import { reuse } from "./reference-reuse.ts";
+import { changedBeforeGoingOn, reuse } from "./reference-reuse.ts";
 
 /**
  * Gives the run's status, value and phases, and all its `work`: an entry for each agent and command. On a resume,
@@ -143,8 +143,8 @@ function runStep(run, sketch, id, text, place) {
     return { result, partial: status === "partial", wrote: writes };
   }
   if (sketch.form !== "vote") {
-    const { result, writer, execution } = doWork(run, sketch, id, text, place);
-    return { result, code: "transport", wrote: writer || sketch.worktree ? [execution] : [] };
+    const { result, code, wrote } = doWork(run, sketch, id, text, place);
+    return { result, code, wrote };
   }
   const votes = [1, 2, 3].flatMap((voter) => doWork(run, sketch, `${id}#${voter}`, text, place).result ?? []);
   const result = votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
@@ -159,9 +159,17 @@ function doWork(run, { form, role }, id, text, { writes, queue, trees, path }) {
   const item = fingerprint(path.map((level) => [level.phase.sketch.id, level.item.name]));
   const work = { id, text, role, command, writer, identity, item, queue, path, worktrees: trees.length };
   const earlier = reuse(run, work);
-  const { result, clashes } = earlier ?? run.answer(work);
+  const { result, code, ...effects } = earlier ?? run.answer(work);
+  const changes = writer && (effects.changes || changedBeforeGoingOn(run, work));
+  const clashes = writer && effects.changes && effects.clashes;
   const execution = earlier?.execution ?? fingerprint(run.session, id);
-  if (tree && writer && clashes) tree.clashes = true;
-  run.work.push(Object.assign(work, { result, clashes, execution, reused: earlier !== undefined }));
+  // An unconfined command may have changed ignored files, so later work depends at least on what command it was.
+  const unconfined = form === "run";
+  const wrote = changes ? [execution] : unconfined ? [fingerprint(work.text, tree?.lineage)] : [];
+  for (const level of path) level.item.work = [...(level.item.work ?? []), work];
+  if (tree && clashes) tree.clashes = true;
+  run.work.push(
+    Object.assign(work, { result, code, changes, clashes, unconfined, execution, wrote, reused: !!earlier }),
+  );
   return work;
 }

@@ -46,11 +46,12 @@ export function expectMeaning(record, { status, value, phases }) {
 export async function withBench({ sandbox, delays }, oracle, use) {
   const clashing = new Set();
   const answer = async (job) => {
-    const { result, clashes } = bench.oracle(workOf(job));
+    const { result, code, changes, clashes } = bench.oracle(workOf(job));
     for (let turn = delays[bench.requests.length % delays.length]; turn > 0; turn--) await new Promise(setImmediate);
-    if (clashes && job.writes.kind !== "nothing") clashing.add(job.trees.at(-1)?.id);
-    if (!result) return dropped();
-    return job.form === "command" ? { status: "completed", result } : done(result);
+    const changed = changes && job.writes.kind !== "nothing" ? [job.id] : [];
+    if (clashes && changed.length > 0) clashing.add(job.trees.at(-1)?.id);
+    if (!result) return { ...dropped(code), changed };
+    return { ...(job.form === "command" ? { status: "completed", result } : done(result)), changed };
   };
   const bench = openBench((job) => bench.watch(job, () => answer(job)), { simulated: true });
   Object.assign(bench, {
@@ -58,13 +59,8 @@ export async function withBench({ sandbox, delays }, oracle, use) {
     watch: (_job, work) => work(),
     work: () => bench.requests.map(({ job }) => workOf(job)),
     clashes: (tree) => clashing.has(tree),
+    onReset: (tree) => clashing.delete(tree),
   });
-  const workspace = bench.backend.openWorkspace();
-  const { reset } = workspace;
-  workspace.reset = (tree) => {
-    clashing.delete(tree);
-    return reset(tree);
-  };
   bench.environment.sandbox = sandbox;
   try {
     await use(bench);
