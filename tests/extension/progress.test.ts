@@ -130,3 +130,13 @@ test("whatever a child says, lines fit and hold no control character", async () 
   };
   await fc.assert(fc.property(text, size, fc.boolean(), fits), { seed: 7, numRuns: 200 });
 });
+
+test("a wait is named once for all agents, and each shows it in place of its idle time", () => {
+  const limited = { waiting: { reason: "the rate limit at acme/large", until: NOW + 19_500 }, activeAt: NOW - 9000 };
+  const queued = { waiting: { reason: "a free slot at acme/small" }, activeAt: NOW - 9000 };
+  const agents = [limited, limited, queued].map((more, index) => agent(`read/${index}`, "running", more));
+  const text = show(run([phase("read", "running", agents)]), { width: 120 });
+  expect(text).toContain("\n2 agents waiting for the rate limit at acme/large, 20s left\n");
+  expect(text).toMatch(/Read read\/2 +waiting for a free slot at acme\/small/);
+  expect(text).not.toMatch(/idle|1 agent waiting/);
+});
