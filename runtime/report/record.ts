@@ -7,6 +7,7 @@ import type { History } from "../journal/history.ts";
 import { resumeOptions } from "../resume/advice.ts";
 import type { Replay } from "../resume/replay.ts";
 import { cutsOf } from "./cuts.ts";
+import { withoutOldTails } from "./old-tails.ts";
 import { statusOf } from "./status.ts";
 import { type Annotate, type Heading, viewOf } from "./view.ts";
 
@@ -21,7 +22,7 @@ export function recordOf(
   const { status, reason } = heading.status ? (heading as Heading) : statusOf(state, dropped);
   const { runId, workflow, path, ...rest } = heading;
   const { phases, ...view } = viewOf(state, { runId, workflow, status, reason, ...rest }, annotate);
-  return {
+  return withoutOldTails({
     ...view,
     args: facts.args,
     dropped,
@@ -33,7 +34,7 @@ export function recordOf(
       return { ...(phases[index] as PhaseView), results, completed, failures };
     }),
     path,
-  };
+  });
 }
 
 export function recordOfReplay(replay: Replay, heading: Heading & Pick<RunRecord, "path">): RunRecord {
