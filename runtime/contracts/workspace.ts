@@ -104,5 +104,7 @@ export interface ExecOptions {
   isCommand?: boolean;
   /** Journalled with the commit of its changes, if it has one. */
   receipt?(exitCode: number): Json;
+  /** Called when it starts, which may be long after it was asked for. */
+  onStart?(): void;
   onOutput(stream: "stdout" | "stderr", data: Buffer): void;
 }

@@ -123,23 +123,26 @@ function shell(
       const { shell: program, args, commandTransport } = find();
       const viaEnv = commandTransport === "env";
       const argv = viaEnv ? [program, ...args] : [program, ...(commandTransport === "stdin" ? ["-c"] : args), command];
-      const expiry = timeout === undefined ? undefined : expiresAfter(timeout);
+      if (timeout !== undefined && !(timeout > 0))
+        throw new Error("Invalid timeout: it must be a positive number of seconds");
+      const expiry = new AbortController();
+      let timer: NodeJS.Timeout | undefined;
       const running = fence.exec(argv, {
-        signal: AbortSignal.any([signal, expiry].filter((one) => one !== undefined)),
+        signal: AbortSignal.any([signal, expiry.signal].filter((one) => one !== undefined)),
         env: viaEnv ? { ...env, [host.agent.SHELL_COMMAND_ENV_VAR]: command } : env,
+        // The time that it waits for its turn does not count.
+        onStart() {
+          if (timeout) timer ??= setTimeout(() => expiry.abort(), Math.min(timeout * 1000, LONGEST_TIMER_MS));
+        },
         receipt: () => receipt ?? null,
         onOutput: (_stream, data) => onData(data),
       });
       // Pi's shell tool knows these two messages, and adds the output so far.
       return running.finally(() => {
+        clearTimeout(timer);
         if (signal?.aborted) throw new Error("aborted");
-        if (expiry?.aborted) throw new Error(`timeout:${timeout}`);
+        if (expiry.signal.aborted) throw new Error(`timeout:${timeout}`);
       });
     },
   };
-}
-
-function expiresAfter(seconds: number): AbortSignal {
-  if (!(seconds > 0)) throw new Error("Invalid timeout: it must be a positive number of seconds");
-  return AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS));
 }

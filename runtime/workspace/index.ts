@@ -1,7 +1,7 @@
 // The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Share, Tree } from "../contracts/job.ts";
+import { Refusal, type Share, type Tree } from "../contracts/job.ts";
 import type { Workspace, WorkspaceOptions } from "../contracts/workspace.ts";
 import { checkWorkspace } from "./check.ts";
 import { recoverCommits } from "./commit/commit.ts";
@@ -71,9 +71,13 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     async recover() {
       const { state, watchdog, runFolder } = run();
       await watchdog.endOrphans();
-      await importFormat1(state, runFolder, project);
       const recover = () => recoverCommits(run());
-      await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+      try {
+        await importFormat1(state, runFolder, project);
+        await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+      } catch (error) {
+        throw new Refusal(`The run's last change could not be recovered. ${(error as Error).message}`);
+      }
     },
     async enter(job, control) {
       const workDir = job.trees.length > 0 ? await workDirOf(job.trees, control.signal) : project;
@@ -83,7 +87,8 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     },
     restore,
     runCommand,
-    seal: (trees) => withWorktrees((worktrees) => worktrees.seal(lastOf(trees))),
+    seal: (trees) =>
+      withWorktrees((worktrees) => worktrees.seal(lastOf(trees), { keepFolder: run().resumable.has(lastOf(trees)) })),
     async deliver(trees, shares = [], signal) {
       const around = { trees: trees.slice(0, -1), shares };
       // Before anything is awaited, so that no sibling that is resumed can write its files first.
@@ -115,6 +120,7 @@ function openContext({ dir, sandbox, log, maxPrograms }: WorkspaceOptions, proje
     project,
     runFolder,
     disk,
+    resumable: new Set<string>(),
     state: new WorkspaceState(log),
     watchdog: new Watchdog(runFolder),
     programs: new Semaphore(maxPrograms ?? Number.POSITIVE_INFINITY),

@@ -56,7 +56,10 @@ export async function recoverCommits({ state, disk }: CommitContext): Promise<vo
     if (intent && statOf(intent.root)) {
       const transaction = new Transaction(intent, disk);
       await transaction.inspect();
-      await conclude(state, transaction);
+      // One that fails again but is undone leaves its work to be done again, which meets the same failure.
+      await conclude(state, transaction).catch((error: unknown) => {
+        if (state.openCommits.has(id)) throw error;
+      });
     } else {
       await discardLeftovers(staging, disk);
       state.add({ event: "undone", commit: id });

@@ -13,6 +13,9 @@ import { JobPrograms } from "./programs.ts";
 import { writeGuarded } from "./write-file.ts";
 import { JobWriter, type RunContext } from "./writer.ts";
 
+/** Each is a whole copy of the project. Any more come back from their patches. */
+const MAX_RESUMABLE = 32;
+
 export class JobFence implements Fence {
   readonly cwd: string;
   readonly #job: PlacedAttempt;
@@ -105,6 +108,10 @@ export class JobFence implements Fence {
 
   async leave(outcome: Outcome): Promise<Outcome> {
     this.#left = true;
+    if (outcome.status === "dropped" && ["auth", "transport"].includes(outcome.problem.code)) {
+      const { resumable } = this.#run;
+      for (const { id } of this.#job.trees) if (resumable.size < MAX_RESUMABLE) resumable.add(id);
+    }
     if (!this.#active) return outcome;
     const { writer, queue, tasks, ending } = this.#active;
     try {

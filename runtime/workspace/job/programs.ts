@@ -8,20 +8,20 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import type { ExecOptions } from "../../contracts/workspace.ts";
-import { UNKNOWN_VERSION } from "../../contracts/workspace-log.ts";
 import { type Confinement, type Sandbox, SandboxFailure } from "../sandbox/confinement.ts";
 import { canOverlay, layerFolders, MAX_LAYERS, type Mounter } from "../sandbox/layer.ts";
 import { PrivateView, type ViewPlan } from "../sandbox/view.ts";
 import { removeSmallFolder } from "../system/files.ts";
 import { withoutGitLocation } from "../system/git.ts";
-import { isWithin, statOf } from "../system/paths.ts";
+import { statOf } from "../system/paths.ts";
 import { diskFull, freeSpace, NO_SPACE } from "../system/pause.ts";
 import { Processes, type SpawnOptions, signalProcess } from "../system/process.ts";
 import type { Semaphore } from "../system/semaphore.ts";
 import { markedProcesses } from "../system/watchdog.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
 import { commitView } from "./commit-view.ts";
-import { beginUnconfined, runTrusted } from "./unconfined.ts";
+import { Turn } from "./turn.ts";
+import { runTrusted, whileUnconfinedInView } from "./unconfined.ts";
 import type { JobWriter } from "./writer.ts";
 
 /** A program that complains of a full disk is believed when less than this is free. */
@@ -38,8 +38,7 @@ interface Program {
 
 export class JobPrograms {
   readonly #writer: JobWriter;
-  /** The job's own changes happen one at a time. */
-  readonly #queue: Semaphore;
+  readonly #turn: Turn;
   readonly #processes: Processes;
   /** The views in which a shell has left something running. */
   readonly #background = new Map<PrivateView, Program["mark"]>();
@@ -47,12 +46,11 @@ export class JobPrograms {
   readonly #conflicts = new Map<string, string[]>();
   #notices = "";
   #folder: string | undefined;
-  #finishObserving: Awaited<ReturnType<typeof beginUnconfined>> | undefined;
 
   constructor(writer: JobWriter, queue: Semaphore) {
     this.#writer = writer;
-    this.#queue = queue;
     this.#processes = new Processes(writer.run.watchdog);
+    this.#turn = new Turn(writer, this.#processes, queue);
   }
 
   async run(argv: string[], options: ExecOptions): Promise<number> {
@@ -87,16 +85,12 @@ export class JobPrograms {
     return this.#background.size > 0;
   }
 
-  kill(): void {
-    this.#processes.end();
-    for (const mark of this.#background.values()) killMarked(mark);
-  }
-
-  /** Call after `kill`, when no program runs any more. */
+  /** Call when no program runs any more. It ends what they left in the background. */
   async close(): Promise<void> {
     try {
-      this.kill();
-      await this.#endTurn();
+      this.#processes.end();
+      for (const mark of this.#background.values()) killMarked(mark);
+      await this.#turn.end();
       if (!this.#writer.signal.aborted && !this.#writer.problem) await this.collect();
     } finally {
       if (this.#folder) await removeSmallFolder(this.#folder);
@@ -118,13 +112,13 @@ export class JobPrograms {
       };
       const spawn: SpawnOptions = { signal: options.signal, cwd: workDir.cwd, env, onOutput };
       const confinement = sandbox && { ...(await this.#confinement()), ...within };
-      const exitCode = await run.programs.run(
-        () =>
-          sandbox && confinement
-            ? sandbox.run(argv, spawn, this.#processes, confinement, join(this.#scratch(sandbox), "tmp"))
-            : this.#processes.run(argv, spawn),
-        options.signal,
-      );
+      // Bubblewrap ends all that a confined program started.
+      if (!confinement || confinement.unconfined || process.platform !== "linux") run.watchdog.expectOrphans();
+      const exitCode = await run.programs.run(() => {
+        options.onStart?.();
+        if (!sandbox || !confinement) return this.#processes.run(argv, spawn);
+        return sandbox.run(argv, spawn, this.#processes, confinement, join(this.#scratch(sandbox), "tmp"));
+      }, options.signal);
       // A view whose disk is full may hold cut-off files, even if the program did not notice.
       const cutOff = sandbox && within?.layers && freeSpace(sandbox.scratch) < FULL;
       const folders = complaint ? [workDir.real, sandbox?.scratch ?? []].flat() : [];
@@ -154,8 +148,9 @@ export class JobPrograms {
     const sandbox = job.shares.length > 0 && !heldLock ? await this.#sandboxWithOverlays() : undefined;
     const root = await workDir.root();
     if (!sandbox || !canOverlay(root, sandbox.scratch)) return undefined;
-    const finishObserving = await beginUnconfined(this.#writer, { inView: true });
-    return this.#tryView(program, sandbox, { covered: [root], expected: [root] }).finally(finishObserving);
+    return whileUnconfinedInView(this.#writer, () =>
+      this.#tryView(program, sandbox, { covered: [root], expected: [root] }),
+    );
   }
 
   async #sandboxWithOverlays(): Promise<Sandbox | undefined> {
@@ -197,46 +192,8 @@ export class JobPrograms {
     }
   }
 
-  /** The turn lasts as long as anything that the program left in the background, which could write at any time. */
-  async #runInTurn(program: Program, sandbox?: Sandbox): Promise<number> {
-    const writer = this.#writer;
-    const { isCommand, signal } = program.options;
-    writer.heldLock ??= await writer.lock(signal);
-    try {
-      await this.#finishObserving?.();
-      this.#finishObserving = undefined;
-      const known = isCommand ? [] : await this.#knownAmong(program.argv);
-      this.#finishObserving = await beginUnconfined(writer, { inView: false });
-      const exitCode = await program.start(sandbox);
-      if (isCommand) this.#processes.end();
-      const changed = await this.#finishObserving();
-      this.#finishObserving = undefined;
-      for (const name of known) {
-        const version = changed[name];
-        if (Object.hasOwn(changed, name) && version !== UNKNOWN_VERSION) writer.noteSeen(name, version ?? null);
-      }
-      if (this.#processes.active) this.#finishObserving = await beginUnconfined(writer, { inView: false });
-      return exitCode;
-    } finally {
-      if (this.#processes.active) void this.#processes.idle.then(() => this.#endTurnIfIdle());
-      else await this.#endTurn();
-    }
-  }
-
-  /** A failure here is the journal's, and the job's next change meets it again. */
-  #endTurnIfIdle(): Promise<void> {
-    return this.#queue.run(() => (this.#processes.active ? undefined : this.#endTurn())).catch(() => {});
-  }
-
-  async #endTurn(): Promise<void> {
-    const finish = this.#finishObserving;
-    this.#finishObserving = undefined;
-    try {
-      await finish?.();
-    } finally {
-      this.#writer.heldLock?.release();
-      this.#writer.heldLock = undefined;
-    }
+  #runInTurn({ argv, options, start }: Program, sandbox?: Sandbox): Promise<number> {
+    return this.#turn.run(argv, options, () => start(sandbox));
   }
 
   /** An agent without the `read` tool looks at a file with its shell, so naming a stale file counts as reading it. */
@@ -249,23 +206,6 @@ export class JobPrograms {
     );
     const versions = await versionsOf(names.map((name) => resolve(writer.workDir.real, name)));
     for (const [at, name] of names.entries()) writer.noteSeen(name, versions[at] ?? null);
-  }
-
-  /**
-   * The files that a shell command names and whose present version the agent knows. What happens to those while it runs
-   * is taken as the agent's own doing. Any other change may be a person's, so the agent must read the file again.
-   */
-  async #knownAmong(argv: string[]): Promise<string[]> {
-    const writer = this.#writer;
-    const words = [...new Set(argv.at(-1)?.match(/[^\s"'`;|&<>()=$]{1,255}/g))].slice(0, 200);
-    const paths = words.map((word) => resolve(writer.workDir.real, word));
-    const isSeen = (path: string) => writer.attempt.seen.has(writer.nameOf(path));
-    const known: string[] = [];
-    for (const path of paths.filter((each) => isWithin(writer.workDir.real, each))) {
-      const [version = null] = isSeen(path) ? await versionsOf([path]) : [UNKNOWN_VERSION];
-      if (writer.knows(path, version)) known.push(writer.nameOf(path));
-    }
-    return known;
   }
 
   async #confinement(): Promise<Confinement> {

@@ -1,41 +1,53 @@
-// Runs a job's programs that write straight to the tree. They take turns, so that none overwrites another's changes and
-// each change can be attributed.
+// Records what a program changed when its changes do not come through a commit.
 import { UNKNOWN_VERSION, type Version } from "../../contracts/workspace-log.ts";
 import { outputFiles, without } from "../tree/exceptions.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
-import { type Observation, observeFiles, observeRefs } from "../tree/observe.ts";
+import { observeFiles, observeRefs } from "../tree/observe.ts";
+import { copyOwnedFiles, protectOwnedFiles } from "./owned-files.ts";
 import type { JobWriter } from "./writer.ts";
 
 /** Stands for HEAD and the refs in a list of changed files. */
 export const REFS = ".git";
 
-type Finish = () => Promise<Record<string, Version>>;
+/** Records, and gives, what has changed since the program started. */
+export type FinishObserving = () => Promise<Record<string, Version>>;
 
-/**
- * Records that an unconfined program starts. The function that it returns records, and gives, what has changed since.
- * In a private view the program's changes to files are committed, so only the refs are observed.
- */
-export async function beginUnconfined(writer: JobWriter, { inView }: { inView: boolean }): Promise<Finish> {
+/** Records that a program starts straight in the tree. Call both this and its result while locked. */
+export async function beginUnconfined(writer: JobWriter, argv: string[]): Promise<FinishObserving> {
   const { run, job, workDir } = writer;
   const repository = await workDir.repository();
-  const none: Observation = async () => [];
-  const [files, refs] = await Promise.all([
-    inView ? none : observeFiles(workDir.real, repository),
-    observeRefs(repository),
-  ]);
+  const copies = await copyOwnedFiles(writer);
+  const [files, refs] = await Promise.all([observeFiles(workDir.real, repository), observeRefs(repository)]);
   run.state.add({ event: "unconfined", attempt: job.attempt }, true);
   return async () => {
     const [paths, hasMovedRefs] = await Promise.all([files(), refs()]);
-    const changed = await recordChanges(writer, paths ?? [], hasMovedRefs);
+    workDir.forgetIgnoredFolders();
+    const changed = (paths ?? []).map((path) => writer.nameOf(path));
+    const restored = await protectOwnedFiles(writer, copies, { argv, changed });
+    const recorded = await recordChanges(
+      writer,
+      paths?.filter((path) => !restored.has(writer.nameOf(path))) ?? [],
+      hasMovedRefs,
+    );
     run.state.add({ event: "observed", attempt: job.attempt, ...(!paths && { unknown: true }) });
-    if (!inView) workDir.forgetIgnoredFolders();
-    return changed;
+    return recorded;
   };
 }
 
+/** In a private view a program's changes to files are committed, but it can still move refs and act elsewhere. */
+export async function whileUnconfinedInView<T>(writer: JobWriter, task: () => Promise<T>): Promise<T> {
+  const { run, job, workDir } = writer;
+  const hasMovedRefs = await observeRefs(await workDir.repository());
+  run.state.add({ event: "unconfined", attempt: job.attempt }, true);
+  return task().finally(async () => {
+    await recordChanges(writer, [], await hasMovedRefs());
+    run.state.add({ event: "observed", attempt: job.attempt });
+  });
+}
+
 /**
- * Without a sandbox, a read-only step is taken at its word, and its programs do not take turns. What changes while one
- * runs alone is still recorded.
+ * Without a sandbox, a read-only step is trusted, and its programs do not take turns. What changes while one runs alone
+ * is still recorded.
  */
 export async function runTrusted(writer: JobWriter, start: () => Promise<number>): Promise<number> {
   const activity = writer.workDir.enterActivity();
@@ -56,11 +68,9 @@ async function recordChanges(writer: JobWriter, all: string[], hasMovedRefs: boo
   const paths = without({ paths: workDir.worktree ? [] : [run.runFolder], outputs: outputFiles() }, workDir.real, all);
   const versions = await versionsOf(paths);
   const files = Object.fromEntries(paths.map((path, at) => [writer.nameOf(path), versions[at] ?? null]));
-  const names = Object.keys(files);
+  workDir.claim(job.shares, Object.keys(files));
   if (hasMovedRefs) files[REFS] = UNKNOWN_VERSION;
-  if (names.length > 0 || hasMovedRefs)
+  if (paths.length > 0 || hasMovedRefs)
     run.state.add({ event: "changed", attempt: job.attempt, tree: workDir.worktree?.id, files }, true);
-  writer.checkOwnership(names, ", and a program of this step changed it too");
-  workDir.claim(job.shares, names);
   return files;
 }

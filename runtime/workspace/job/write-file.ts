@@ -1,11 +1,10 @@
 // A write by an agent's `write` or `edit` tool.
 import { accessSync, constants, type Stats } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { dirname, relative } from "node:path";
 import type { WriteOptions } from "../../contracts/workspace.ts";
 import { CHANGED_MEANWHILE, REMOVED_MEANWHILE } from "../commit/plan.ts";
 import { fileMode, toBytes, versionIn, versionOf } from "../system/files.ts";
-import { realPath, statOf } from "../system/paths.ts";
+import { nearestFolder, realPath, statOf } from "../system/paths.ts";
 import type { JobWriter } from "./writer.ts";
 
 /** Throws, with a reason for the model, unless the file was written. */
@@ -24,18 +23,21 @@ export async function writeGuarded(writer: JobWriter, given: string, text: strin
     if (owned) throw new Error(`${owned}.`);
     const reason = await replace(writer, path, Buffer.from(text), options);
     if (!reason) return;
-    const isStale = reason === CHANGED_MEANWHILE || reason === REMOVED_MEANWHILE;
-    if (isStale) writer.noteStale([name]);
-    const advice = isStale ? " Nothing was written. Read it again, then make your change to what is there now." : "";
-    throw new Error(`${writer.refuse(name, reason)}.${advice}`);
+    if (reason !== CHANGED_MEANWHILE && reason !== REMOVED_MEANWHILE)
+      throw new Error(`${writer.refuse(name, reason)}.`);
+    const since = writer.attempt.seen.has(name) ? "you last read it" : "you began";
+    const news = `${reason === CHANGED_MEANWHILE ? "has changed" : "was moved or removed"} since ${since}`;
+    writer.noteStale([name]);
+    throw new Error(
+      `${writer.refuse(name, news)}, so nothing was written. Read it again, then make your change to what is there now.`,
+    );
   });
 }
 
 /** Returns why the file was not replaced, if it was not. */
 async function replace(writer: JobWriter, path: string, content: Buffer, { basedOn, receipt }: WriteOptions) {
-  let root = dirname(path);
-  while (!statOf(root)?.isDirectory()) root = dirname(root);
-  const [inRoot, name] = [toBytes(relative(root, path)), writer.nameOf(path)];
+  const { folder: root, rest } = nearestFolder(path);
+  const [inRoot, name] = [toBytes(rest), writer.nameOf(path)];
   const from = await versionIn(root, inRoot);
   const stats = statOf(path);
   const isKnown = writer.knows(path, from);

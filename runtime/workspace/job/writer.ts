@@ -22,6 +22,8 @@ export interface RunContext extends CommitContext {
   /** The real path of the run's folder. */
   runFolder: string;
   watchdog: Watchdog;
+  /** The worktrees of agents that their provider dropped. If the run pauses, they go on there. */
+  resumable: Set<string>;
   /** Limits the programs that run at once. */
   programs: Semaphore;
   /** Absent when the sandbox is off. */

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 
 /** Where a write to this absolute path would land: through links, dangling ones too, and folders yet to be made. */
 export function realPath(path: string, linksFollowed = 0): string {
@@ -34,6 +34,13 @@ export function statOf(path: string | Buffer): Stats | undefined {
     if (isMissing(error)) return undefined;
     throw error;
   }
+}
+
+/** The nearest existing folder above an absolute path, and the path relative to it. */
+export function nearestFolder(path: string): { folder: string; rest: string } {
+  let folder = dirname(path);
+  while (!statOf(folder)?.isDirectory()) folder = dirname(folder);
+  return { folder, rest: relative(folder, path) };
 }
 
 /** The folders above a path, outermost first. */

@@ -31,7 +31,9 @@ marked() {
 }
 rounds=0
 while pids=$(marked) && [ $((rounds += 1)) -le 200 ]; do kill -KILL $pids; sleep 0.01; done
-for prefix; do chmod -R u+rwX "$prefix"*; rm -rf "$prefix"*; done`;
+for prefix; do
+  for folder in "$prefix"*; do [ -d "$folder" ] && { chmod -R u+rwX "$folder"; rm -rf "$folder"; }; done
+done`;
 
 export class Watchdog {
   /** Starts the name of each temporary folder of the run. */
@@ -40,6 +42,7 @@ export class Watchdog {
   readonly #groups = new Set<number>();
   #shell: ChildProcess | undefined;
   #marks = 0;
+  #expectsOrphans = false;
 
   /** `run` is the real path of the run's folder. */
   constructor(run: string) {
@@ -52,6 +55,11 @@ export class Watchdog {
   mark(): Record<string, string> {
     this.#shell ??= this.#start("[0-9]", { [this.#variable]: "watchdog" });
     return { [this.#variable]: String(++this.#marks) };
+  }
+
+  /** Call before starting a program that can leave processes behind. */
+  expectOrphans(): void {
+    this.#expectsOrphans = true;
   }
 
   /** A process group is killed too, since a program can clear its environment. */
@@ -69,7 +77,8 @@ export class Watchdog {
   async close(): Promise<void> {
     const shell = this.#shell;
     this.#shell = undefined;
-    if (shell) await finish(shell);
+    if (shell && this.#expectsOrphans) await finish(shell);
+    else shell?.kill("SIGKILL");
   }
 
   #start(values: string, env: Record<string, string>): ChildProcess {

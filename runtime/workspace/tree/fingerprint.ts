@@ -1,5 +1,4 @@
 // Records the state of a git working tree, to find later which files have changed.
-import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { canonical, digest, isJsonObject, type Json } from "../../../ir/common/json.ts";
 import { UNKNOWN_VERSION, type Version } from "../../contracts/workspace-log.ts";
@@ -15,7 +14,7 @@ import {
   versionIn,
 } from "../system/files.ts";
 import { findRepository, git, type Repository, splitRecords } from "../system/git.ts";
-import { foldersAbove, statOf } from "../system/paths.ts";
+import { foldersAbove, realPath, statOf } from "../system/paths.ts";
 
 /** The commit, and what is at each path that differs from it. */
 export type Fingerprint = { head: string | null; dirty: Record<Bytes, string | null> };
@@ -39,7 +38,7 @@ export async function changedByOthers(
   cwd: string,
   { fingerprint: before, left }: { fingerprint?: Json; left: Map<string, Version> },
 ): Promise<string[]> {
-  const base = realpathSync.native(cwd);
+  const base = realPath(cwd);
   const changed: string[] = [];
   if (before !== undefined) {
     const repository = await findRepository(cwd).catch(() => undefined);

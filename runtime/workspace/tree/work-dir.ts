@@ -13,7 +13,7 @@ export class WorkDir {
   readonly cwd: string;
   /** In a worktree: its id, its top folder, and the real path of the working tree that it stands for. */
   readonly worktree: { id: string; root: string; project: string } | undefined;
-  readonly #owners = new Map<string, Map<string, string>>();
+  readonly #owners = new Map<string, Map<string, { name: string; owner: string }>>();
   readonly #holds = new Set<{ patterns: WritePattern[]; released: Promise<void> }>();
   readonly #turn = new Semaphore();
   /** How many users of `enterActivity` there are now, and have been. */
@@ -102,16 +102,22 @@ export class WorkDir {
 
   /** The sibling that wrote this file first, in a fan-out where that makes it the owner. */
   otherOwner(shares: Share[], name: string): string | undefined {
-    const owners = shares.map(({ group, owner }) => [owner, this.#owners.get(group)?.get(this.#key(name))]);
+    const owners = shares.map(({ group, owner }) => [owner, this.#owners.get(group)?.get(this.#key(name))?.owner]);
     return owners.find(([own, owner]) => owner !== undefined && owner !== own)?.[1];
   }
 
+  ownedByOthers(shares: Share[]): string[] {
+    return shares.flatMap(({ group, owner }) =>
+      [...(this.#owners.get(group)?.values() ?? [])].flatMap((file) => (file.owner === owner ? [] : file.name)),
+    );
+  }
+
   /** Makes the job the owner of those of the files that have none. */
-  claim(shares: Share[], names: Iterable<string>): void {
+  claim(shares: Share[], names: string[]): void {
     for (const { group, owner } of shares.filter(({ rule }) => rule === "first-writer")) {
-      const owners = this.#owners.get(group) ?? new Map<string, string>();
+      const owners = this.#owners.get(group) ?? new Map();
       this.#owners.set(group, owners);
-      for (const name of names) if (!owners.has(this.#key(name))) owners.set(this.#key(name), owner);
+      for (const name of names) if (!owners.has(this.#key(name))) owners.set(this.#key(name), { name, owner });
     }
   }
 

@@ -63,9 +63,10 @@ export class Worktrees {
     return this.#queued(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1), signal), signal));
   }
 
-  seal(id: string): Promise<string | undefined> {
+  /** With `keepFolder`, the patch is saved and the worktree stays open. */
+  seal(id: string, { keepFolder = false } = {}): Promise<string | undefined> {
     return this.#queued(id, async () => {
-      const state = await this.#seal(id);
+      const state = await this.#seal(id, keepFolder);
       return state.result === state.base?.tree ? undefined : this.#patch(id);
     });
   }
@@ -165,13 +166,14 @@ export class Worktrees {
     return this.#store.capture(this.#checkout(id), this.#state(id).result ?? "", inTree.map(toBytes));
   }
 
-  async #seal(id: string): Promise<TreeState> {
+  async #seal(id: string, keepFolder = false): Promise<TreeState> {
     const state = this.#state(id);
     if (!state.open || !state.base) return state;
     const lost = !statOf(this.#checkout(id).folder);
     const result = lost ? (state.result ?? state.base.tree) : await this.#capture(id);
     const patch = this.#patch(id);
     if (lost || result !== state.base.tree) await this.#store.savePatch(state.base.tree, result, patch);
+    if (keepFolder && !lost) return { ...state, result };
     const delivery: Delivery | undefined = lost
       ? { status: "conflict", message: this.#lossMessage(id), patch }
       : undefined;
