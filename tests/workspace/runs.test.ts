@@ -1,51 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { globSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { startUltra } from "../support/cli.ts";
+import { describe, expect, test, vi } from "vitest";
 import { git, initRepository, writeFiles } from "../support/git.ts";
-import { call, HANG, QUOTA_SPENT, startModelServer, turns, UNAUTHORIZED } from "../support/model-server.ts";
-import { createScratch } from "../support/pi.ts";
+import { call, HANG, QUOTA_SPENT, turns, UNAUTHORIZED } from "../support/model-server.ts";
+import { fanout, project, shell, single, WORKTREE } from "./command-line.ts";
 import { contents, isRunning, PATIENTLY, sandboxTest } from "./harness.ts";
 
-/** The built command line in a repository. Without a script there is no model and no credential. */
-async function project(files, script?) {
-  const server = script && (await startModelServer(script));
-  const scratch = createScratch(server);
-  onTestFinished(async () => {
-    await server?.close();
-    scratch.remove();
-  });
-  if (files) initRepository(scratch.cwd, files);
-  const start = (args, env = {}) => startUltra([...args, "--json"], { ...scratch, env: { ...scratch.env, ...env } });
-  const finish = async ({ ended }) => {
-    const end = await ended;
-    if (!end.stdout) return end;
-    const summary = JSON.parse(end.stdout);
-    return { ...end, ...summary, agents: JSON.parse(readFileSync(summary.path, "utf8")).phases.at(-1).agents };
-  };
-  const save = (phases, name = "test") => scratch.write(`agent/ultra/workflows/${name}.json`, { name, phases });
-  return {
-    ...scratch,
-    server,
-    start,
-    save,
-    run: (phases, flags = [], env = {}) => finish(start(["run", save(phases), ...flags], env)),
-    resume: (...flags) => finish(start(["resume", "last", ...flags])),
-    worktreesLeft: () => globSync("**/worktrees/*", { cwd: scratch.agentDir }),
-  };
-}
-
-const fanout = (over, step, rest = {}) => ({
-  id: "work",
-  kind: "fanout",
-  over,
-  step: { summary: "Work", ...step },
-  ...rest,
-});
-const single = (step, rest = {}) => ({ id: "work", kind: "single", step: { summary: "Work", ...step }, ...rest });
-const shell = (script, ...args) => ({ command: ["sh", "-ec", script, ...args] });
-const WORKTREE = { isolation: "worktree" };
 const itemOf = ({ prompt }) => prompt.trim().split(/\s/).at(-1);
 const write = (path, content) => ({ name: "write", args: { path, content } });
 

@@ -30,7 +30,10 @@ marked() {
   fi | grep -vx "$PPID"
 }
 rounds=0
-while pids=$(marked) && [ $((rounds += 1)) -le 200 ]; do kill -KILL $pids; sleep 0.01; done
+while pids=$(marked) && [ $((rounds += 1)) -le 200 ]; do
+  for pid in $pids; do kill -KILL "-$pid" || kill -KILL "$pid"; done
+  sleep 0.01
+done
 for prefix; do
   for folder in "$prefix"*; do [ -d "$folder" ] && { chmod -R u+rwX "$folder"; rm -rf "$folder"; }; done
 done`;
