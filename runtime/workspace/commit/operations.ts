@@ -1,6 +1,7 @@
 // Each way in which a commit touches the disk. They are handed in, so that a test can make any one of them fail.
 import * as fs from "node:fs";
-import { copyFile, open } from "node:fs/promises";
+import { copyFile } from "node:fs/promises";
+import { promisify } from "node:util";
 import { READ_AT_ONCE, removeFile } from "../system/files.ts";
 import { statOf } from "../system/paths.ts";
 
@@ -47,8 +48,10 @@ export const fileOperations: FileOperations = {
     await copy(target, backup);
   },
   async sync(paths) {
+    // Many files at once share the file system's journal writes. For one, a thread would only add a delay.
+    const sync = paths.length > 1 ? promisify(fs.fsync) : fs.fsyncSync;
     for (let at = 0; at < paths.length; at += SYNCED_AT_ONCE) {
-      await Promise.all(paths.slice(at, at + SYNCED_AT_ONCE).map(syncOne));
+      await Promise.all(paths.slice(at, at + SYNCED_AT_ONCE).map((path) => syncOne(path, sync)));
     }
   },
   place: (staged, target) => fs.renameSync(staged, target),
@@ -77,14 +80,15 @@ function keepOwner(path: Buffer, { uid, gid }: fs.Stats): void {
 }
 
 /** A link, a file that cannot be opened, and a folder on some file systems cannot be synced. */
-async function syncOne(path: Buffer): Promise<void> {
-  const handle = await open(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW).catch(() => undefined);
+async function syncOne(path: Buffer, sync: (descriptor: number) => Done): Promise<void> {
+  let descriptor = -1;
+  if (!succeeds(() => (descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW)))) return;
   try {
-    await handle?.sync();
+    await sync(descriptor);
   } catch (error) {
     if (!["EINVAL", "ENOTSUP", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
   } finally {
-    await handle?.close();
+    fs.closeSync(descriptor);
   }
 }
 

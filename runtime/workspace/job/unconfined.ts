@@ -17,10 +17,10 @@ export async function beginUnconfined(writer: JobWriter, argv: string[]): Promis
   const { run, job, workDir } = writer;
   const repository = await workDir.repository();
   const copies = await copyOwnedFiles(writer);
-  const [files, refs] = await Promise.all([observeFiles(workDir.real, repository), observeRefs(repository)]);
+  const [files, refs] = [await observeFiles(workDir.real, repository), observeRefs(repository)];
   run.state.add({ event: "unconfined", attempt: job.attempt }, true);
   return async () => {
-    const [paths, hasMovedRefs] = await Promise.all([files(), refs()]);
+    const [paths, hasMovedRefs] = [await files(), refs()];
     workDir.forgetIgnoredFolders();
     const changed = (paths ?? []).map((path) => writer.nameOf(path));
     const restored = await protectOwnedFiles(writer, copies, { argv, changed });
@@ -37,10 +37,10 @@ export async function beginUnconfined(writer: JobWriter, argv: string[]): Promis
 /** In a private view a program's changes to files are committed, but it can still move refs and act elsewhere. */
 export async function whileUnconfinedInView<T>(writer: JobWriter, task: () => Promise<T>): Promise<T> {
   const { run, job, workDir } = writer;
-  const hasMovedRefs = await observeRefs(await workDir.repository());
+  const hasMovedRefs = observeRefs(await workDir.repository());
   run.state.add({ event: "unconfined", attempt: job.attempt }, true);
   return task().finally(async () => {
-    await recordChanges(writer, [], await hasMovedRefs());
+    await recordChanges(writer, [], hasMovedRefs());
     run.state.add({ event: "observed", attempt: job.attempt });
   });
 }

@@ -24,7 +24,13 @@ export function nameIn({ root, cwd }: { root: string; cwd: string }, path: Bytes
 }
 
 export function namesIn(folder: string, path: Bytes): Bytes[] {
-  return fs.readdirSync(pathIn(folder, path), "latin1").map((name) => (path ? `${path}/${name}` : name));
+  try {
+    return fs.readdirSync(pathIn(folder, path), "latin1").map((name) => (path ? `${path}/${name}` : name));
+  } catch (error) {
+    // Another process may remove a folder while it is walked.
+    if (statOf(pathIn(folder, path))?.isDirectory()) throw error;
+    return [];
+  }
 }
 
 /** The path and all below it, each folder after what it holds. */
@@ -108,6 +114,10 @@ export async function removeFolder(folder: string): Promise<void> {
 }
 
 /** For a folder that usually holds little, where starting `rm` would take longer than the removal. */
-export function removeSmallFolder(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true }).catch(() => removeFolder(folder));
+export async function removeSmallFolder(folder: string): Promise<void> {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true });
+  } catch {
+    await removeFolder(folder);
+  }
 }

@@ -8,6 +8,8 @@ export interface Repository {
   root: string;
   /** The `.git` folder that its linked worktrees share. */
   common: string;
+  /** Its own, which holds HEAD. The same, unless it is a linked worktree. */
+  own: string;
   algorithm: string;
 }
 
@@ -42,9 +44,10 @@ export const splitRecords = (output: Bytes): Bytes[] => output.split("\0").slice
 export const joinRecords = (records: Bytes[]): Bytes => records.map((record) => `${record}\0`).join("");
 
 export async function findRepository(cwd: string): Promise<Repository> {
-  const output = await git(["rev-parse", "--show-toplevel", "--show-object-format", "--git-common-dir"], { cwd });
-  const [root = "", algorithm = "", common = ""] = Buffer.from(output, "latin1").toString().split("\n");
-  return { root, common: resolve(realpathSync.native(cwd), common), algorithm };
+  const asked = ["--show-toplevel", "--show-object-format", "--git-common-dir", "--absolute-git-dir"];
+  const output = await git(["rev-parse", ...asked], { cwd });
+  const [root = "", algorithm = "", common = "", own = ""] = Buffer.from(output, "latin1").toString().split("\n");
+  return { root, common: resolve(realpathSync.native(cwd), common), own, algorithm };
 }
 
 export async function isIgnoredFolder(folder: string, { root }: Repository): Promise<boolean> {

@@ -1,7 +1,17 @@
 // Finds what an unconfined program changed, by looking at the tree before and after it.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Bytes, isTemporary, namesIn, pathIn, signatureOf, toText, yieldIfDue } from "../system/files.ts";
-import { git, type Repository } from "../system/git.ts";
+import {
+  type Bytes,
+  everythingAt,
+  isTemporary,
+  namesIn,
+  pathIn,
+  signatureOf,
+  toText,
+  yieldIfDue,
+} from "../system/files.ts";
+import type { Repository } from "../system/git.ts";
 import { statOf } from "../system/paths.ts";
 import { changesSince, takeFingerprint } from "./fingerprint.ts";
 import { isCache } from "./ignored.ts";
@@ -28,12 +38,29 @@ export async function observeFiles(root: string, repository: Repository | undefi
   };
 }
 
-/** Says later whether HEAD or a ref has moved. */
-export async function observeRefs(repository: Repository | undefined): Promise<() => Promise<boolean>> {
-  const args = ["rev-parse", "--all", "HEAD", "--symbolic-full-name", "--all", "HEAD", "--"];
-  const read = async () => repository && git(args, { cwd: repository.root }).catch(() => "no commit yet");
-  const before = await read();
-  return async () => before !== (await read());
+/** Says later whether HEAD or a ref has moved. It reads git's files, since starting git twice would delay each shell. */
+export function observeRefs(repository: Repository | undefined): () => boolean {
+  const read = ({ own, common }: Repository) => {
+    const loose = everythingAt(common, "refs")
+      .sort()
+      .map((path) => [path, contentOf(pathIn(common, path))]);
+    const packed = ["packed-refs", "reftable/tables.list"].map((path) => signatureOf(statOf(pathIn(common, path))));
+    return [
+      contentOf(pathIn(own, "HEAD")),
+      loose.filter(([path, id]) => id && !path?.endsWith(".lock")),
+      packed,
+    ].join();
+  };
+  const before = repository && read(repository);
+  return () => before !== (repository && read(repository));
+}
+
+function contentOf(path: Buffer): string {
+  try {
+    return readFileSync(path, "latin1");
+  } catch {
+    return "";
+  }
 }
 
 async function walk(root: string): Promise<Map<Bytes, string> | undefined> {
