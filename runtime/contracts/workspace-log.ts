@@ -27,9 +27,9 @@ export type WorkspaceEvent =
   /** An agent's changes to these files were refused, because someone else had changed them. */
   | { event: "stale"; attempt: number; paths: string[] }
   /** A program is about to start that can change things without a commit. */
-  | { event: "unconfined"; attempt: number }
-  /** That program has ended, and `changed` entries say what it did, unless that is `unknown`. */
-  | { event: "observed"; attempt: number; unknown?: true }
+  | { event: "unconfined"; attempt: number; tree?: string; receipt?: Json }
+  /** That program has ended, and `changed` entries say what it did, unless that is `unknown`. It has the receipt if files changed. */
+  | { event: "observed"; attempt: number; unknown?: true; receipt?: Json }
   /** A commit is about to put temporary files in these folders, which are bytes relative to `root`. */
   | { event: "staging"; commit: string; tree?: string; root: string; folders: string[] }
   | ({ event: "intent" } & Intent)
@@ -47,6 +47,8 @@ export type WorkspaceEvent =
     }
   /** The commit has ended, and changed nothing. */
   | { event: "undone"; commit: string }
+  /** The commit's temporary files could not be deleted. */
+  | { event: "leftovers"; commit: string; root: string; folders: string[] }
   | { event: "worktree"; id: string; state: TreeState }
   | { event: "snapshot"; key: string; snapshot: Snapshot }
   /** The worktree files of a run of journal format 1 have been copied into the journal. */

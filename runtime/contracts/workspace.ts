@@ -74,7 +74,7 @@ export interface Fence {
   cwd: string;
   /** Aborts, with the message as its reason, when the job must stop: a sibling owns its file, or the disk is full. */
   conflict: AbortSignal;
-  /** The receipts of the attempt's finished commits, in earlier processes too. */
+  /** The receipts of the attempt's writes and programs that changed files, in earlier processes too. */
   readonly receipts: readonly Json[];
   /** A crash cut one of the attempt's commits short, and it could be neither finished nor wholly undone. */
   readonly isPartlyCommitted: boolean;
@@ -102,8 +102,8 @@ export interface ExecOptions {
   env?: NodeJS.ProcessEnv;
   /** It is the whole job, and not an agent's shell: nobody reacts to a refused change, and it leaves nothing running. */
   isCommand?: boolean;
-  /** Journalled with the commit of its changes, if it has one. */
-  receipt?(exitCode: number): Json;
+  /** Journalled with its changes, if it makes any. For an unconfined shell it is asked for before the start. */
+  receipt?(exitCode?: number): Json;
   /** Called when it starts, which may be long after it was asked for. */
   onStart?(): void;
   onOutput(stream: "stdout" | "stderr", data: Buffer): void;

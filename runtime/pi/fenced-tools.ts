@@ -26,7 +26,9 @@ export function fencedTools(shared: Shared, job: AgentJob, fence: Fence, extensi
   const guarded = tools.filter((name) => WRITING_TOOLS.includes(name) && !(isFree && replacementOf(name)));
   if (tools.some((name) => !guarded.includes(name) && !HARMLESS_TOOLS.includes(name))) fence.noteUnguardedTools();
   const earlier = new Set(fence.receipts as Receipt[]);
-  const definitions = guarded.map((name) => madeOnce((receipt) => writingTool(name, shared, fence, receipt), earlier));
+  const definitions = guarded.map((name) =>
+    madeOnce((receipt) => writingTool(name, shared, fence, receipt), earlier, fence),
+  );
   if (job.writes.kind === "nothing" || !tools.includes("read")) return definitions;
   return [...definitions, readingTool(shared, fence, replacementOf("read"))];
 }
@@ -35,7 +37,7 @@ export function fencedTools(shared: Shared, job: AgentJob, fence: Fence, extensi
  * A crash can come between a call's commit and its result in the transcript. The agent then repeats the call, and is
  * given the missing answer instead of making the change twice.
  */
-function madeOnce(toolFor: (receipt?: Receipt) => ToolDefinition, earlier: Set<Receipt>): ToolDefinition {
+function madeOnce(toolFor: (receipt?: Receipt) => ToolDefinition, earlier: Set<Receipt>, fence: Fence): ToolDefinition {
   const tool = toolFor();
   return {
     ...tool,
@@ -44,19 +46,31 @@ function madeOnce(toolFor: (receipt?: Receipt) => ToolDefinition, earlier: Set<R
       const isLost = (receipt: Receipt) =>
         receipt.call === call && !isAnswered(receipt, context.sessionManager.getBranch());
       const lost = [...earlier].find(isLost);
-      if (!lost) return toolFor({ id, call }).execute(id, args, signal, onUpdate, context);
-      earlier.delete(lost);
-      throw new Error("This call already made its changes just before you were interrupted, so it was not repeated.");
+      if (lost) {
+        earlier.delete(lost);
+        throw new Error(`${notRepeated(lost)} Check that its work is complete before you call it again.`);
+      }
+      return toolFor({ id, call })
+        .execute(id, args, signal, onUpdate, context)
+        .catch((error: Error) => {
+          // After a full disk, a resume may yet finish the call's commit, so this must not read as its answer.
+          throw fence.conflict.aborted ? new Error(`${error.message} Operation aborted`) : error;
+        });
     },
   };
 }
 
-/** A call made by a script has the script's id before a slash. */
-function isAnswered({ id }: Receipt, transcript: SessionEntry[]): boolean {
+const notRepeated = ({ id }: Receipt) =>
+  `The same call (${id}) already made its changes, or some of them, before you were interrupted, so it was not repeated.`;
+
+function isAnswered(receipt: Receipt, transcript: SessionEntry[]): boolean {
   return transcript.some((entry) => {
-    const result = entry.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
-    if (!result || !`${id}/`.startsWith(`${result.toolCallId}/`)) return false;
-    return !(result.isError && result.content.some((part) => part.type === "text" && /aborted$/.test(part.text)));
+    if (entry.type !== "message" || entry.message.role !== "toolResult") return false;
+    const { toolCallId, isError, content } = entry.message;
+    const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    // A call that a script makes has the script's id before a slash.
+    const isOwn = `${receipt.id}/`.startsWith(`${toolCallId}/`);
+    return text.includes(notRepeated(receipt)) || (isOwn && !(isError && text.endsWith("aborted")));
   });
 }
 

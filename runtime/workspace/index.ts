@@ -1,10 +1,10 @@
 // The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { Refusal, type Share, type Tree } from "../contracts/job.ts";
 import type { Workspace, WorkspaceOptions } from "../contracts/workspace.ts";
 import { checkWorkspace } from "./check.ts";
-import { recoverCommits } from "./commit/commit.ts";
+import { clearLeftovers, recoverCommits } from "./commit/commit.ts";
 import { type FileOperations, fileOperations } from "./commit/operations.ts";
 import { WorkspaceState } from "./commit/state.ts";
 import { runCommand } from "./job/command.ts";
@@ -54,6 +54,19 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     return workDir;
   }
 
+  /** If files changed while a shell ran unobserved, its agent must not repeat the call without being told. */
+  async function observeKilledShells(): Promise<void> {
+    const { state } = run();
+    const except = { paths: [dirname(dir)], outputs: outputFiles() };
+    for (const { attempt, tree, receipt } of state.unobserved) {
+      if (receipt === undefined) continue;
+      const changed = tree
+        ? await withWorktrees((worktrees) => worktrees.unrecordedChanges(tree))
+        : without(except, project.real, await changedByOthers(cwd, state.files));
+      if (changed.length > 0) state.add({ event: "observed", attempt, unknown: true, receipt });
+    }
+  }
+
   const restore: Workspace["restore"] = ({ trees, shares }, changed) => {
     if (!shares.some(({ rule }) => rule === "first-writer")) return;
     const names = changed.filter((name) => name !== REFS);
@@ -75,6 +88,7 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       try {
         await importFormat1(state, runFolder, project);
         await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+        await observeKilledShells();
       } catch (error) {
         throw new Refusal(`The run's last change could not be recovered. ${(error as Error).message}`);
       }
@@ -101,8 +115,9 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     async close({ keepWorktrees }) {
       // First, so that nothing writes in a worktree while it is saved.
       await context?.watchdog.close();
-      if (!opened && !existsSync(worktreesFolder(dir))) return;
-      await withWorktrees((worktrees) => worktrees.close(keepWorktrees)).finally(() => run().watchdog.close());
+      if (opened || existsSync(worktreesFolder(dir)))
+        await withWorktrees((worktrees) => worktrees.close(keepWorktrees)).finally(() => run().watchdog.close());
+      if (context) await clearLeftovers(context);
     },
   };
 }

@@ -198,6 +198,20 @@ describe.each(Object.keys(WRITERS))("%s", (writer) => {
   );
 });
 
+test("a backup that cannot be deleted at once is deleted when the run ends", async () => {
+  const project = setUp({ a: "old" });
+  let hasFailed = false;
+  intercept(project, (point) => {
+    if (point !== "discard" || hasFailed) return;
+    hasFailed = true;
+    throw NO_SPACE();
+  });
+  const fence = await project.enter();
+  for (const name of ["a", "b"]) await write(fence, name, "new");
+  await project.workspace.close({ keepWorktrees: false });
+  expect(contents(project.cwd)).toEqual({ a: "new", b: "new" });
+});
+
 describe("after a crash between two files of a delivery", () => {
   async function crashed() {
     const project = setUp(BEFORE, { git: true });

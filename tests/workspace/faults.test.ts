@@ -175,6 +175,27 @@ test("an edit whose result a crash kept from the transcript is not made again", 
   expect(server.requests.at(-1).last).toContain("already made its changes");
 });
 
+describe.each([
+  ["in the project", {}],
+  ["in a worktree", WORKTREE],
+])("an unconfined shell %s that kill -9 cut short", (_, phase) => {
+  test.each([
+    ["is not repeated unawares if it had written", "echo once >> a; WAIT"],
+    ["is repeated if it had not", "WAIT; echo once >> a"],
+  ])("%s", async (_, text) => {
+    const { start, save, resume, server, cwd, root } = await project({ a: "" }, turns());
+    const mark = join(root, "mark");
+    const command = call("bash", { command: text.replace("WAIT", `test -e ${mark} || { touch ${mark}; sleep 600; }`) });
+    const answers = [command, command, "Done."];
+    server.script = () => answers.shift();
+    const { child, ended } = start(["run", save([single({ prompt: "Go", tools: ["bash"] }, phase)])]);
+    await until(() => existsSync(mark));
+    child.kill("SIGKILL");
+    await ended;
+    expect([(await resume("--force")).status, contents(cwd)]).toEqual(["completed", { a: "once\n" }]);
+  });
+});
+
 describe("a full disk pauses the run, which then resumes with each write made once,", () => {
   const BIG = "echo once >> a; head -c 600000 /dev/zero > big";
   const confined = single({ ...shell(BIG), writes: ["a", "big"] });

@@ -37,13 +37,12 @@ export async function commit(
   const { root } = changes;
   const intent = { commit: randomBytes(16).toString("hex"), root, ...into, ...author, ...stepsOf(changes) };
   const transaction = new Transaction(intent, disk, signatures);
-  const folders = [...new Set(intent.steps.map(({ folder }) => folder))];
-  state.add({ event: "staging", commit: intent.commit, tree: into.tree, root, folders });
+  state.add({ event: "staging", commit: intent.commit, tree: into.tree, root, folders: transaction.folders });
   try {
     await transaction.stage(changes.files);
     state.add({ event: "intent", ...intent }, true);
   } catch (error) {
-    await transaction.discardTemporaries();
+    await tidy(state, transaction);
     state.add({ event: "undone", commit: intent.commit });
     throw asPause(error) ?? error;
   }
@@ -65,7 +64,22 @@ export async function recoverCommits({ state, disk }: CommitContext): Promise<vo
       state.add({ event: "undone", commit: id });
     }
   }
-  for (const staging of state.lastCommits.values()) await discardLeftovers(staging, disk);
+  for (const staging of [...state.leftovers, ...state.lastCommits.values()]) await discardLeftovers(staging, disk);
+}
+
+/** Tries again to delete the temporary files that commits could not. */
+export async function clearLeftovers({ state, disk }: CommitContext): Promise<void> {
+  for (const leftovers of state.leftovers) await discardLeftovers(leftovers, disk);
+}
+
+/** On some file systems even a deletion needs room. That must not make a finished commit look failed. */
+async function tidy(state: WorkspaceState, transaction: Transaction): Promise<void> {
+  const { commit: id, root } = transaction.intent;
+  try {
+    await transaction.discardTemporaries();
+  } catch {
+    state.add({ event: "leftovers", commit: id, root, folders: transaction.folders });
+  }
 }
 
 async function conclude(state: WorkspaceState, transaction: Transaction): Promise<Conflict[]> {
@@ -79,8 +93,7 @@ async function conclude(state: WorkspaceState, transaction: Transaction): Promis
   // Until this entry is written, the temporary files are how a resume tells which steps were made.
   if (failure && transaction.isUndone) state.add({ event: "undone", commit: id }, true);
   else state.add({ event: "changed", commit: id, attempt, tree, files: transaction.changed, partial: failure && true });
-  // What cannot be deleted now is found by the next resume, and must not make a finished commit look failed.
-  await transaction.discardTemporaries().catch(() => {});
+  await tidy(state, transaction);
   if (failure instanceof Error) throw asPause(failure) ?? failure;
   return failure ? [failure] : [];
 }

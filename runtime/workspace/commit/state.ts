@@ -21,10 +21,10 @@ export class AttemptState {
   /** Files that it was refused because they had changed, and has not read or written since. */
   readonly stale = new Set<string>();
   readonly changed = new Set<string>();
-  /** Those of its finished commits. */
+  /** Those of its finished commits, and of its unconfined shells that changed files. */
   readonly receipts: Json[] = [];
   /** An unconfined program has started, and what it changed is not recorded yet. */
-  unobserved = false;
+  unobserved: Event<"unconfined"> | undefined;
   changesUnknown = false;
   /** One of its commits could be neither finished nor wholly undone. */
   partial = false;
@@ -35,6 +35,7 @@ export class WorkspaceState {
   readonly openCommits = new Map<string, { staging: Event<"staging">; intent?: Intent }>();
   /** The last commit in each tree, whose backups a crash may have left behind. */
   readonly lastCommits = new Map<string | undefined, Event<"staging">>();
+  readonly leftovers: Event<"leftovers">[] = [];
   readonly snapshots = new Map<string, Snapshot>();
   /** The project's files when they were last noted, and the version that the run left of each that it changed since. */
   files: { fingerprint?: Json; left: Map<string, Version> } = { left: new Map() };
@@ -42,7 +43,7 @@ export class WorkspaceState {
   readonly #log: WorkspaceLog;
   readonly #attempts = new Map<number, AttemptState>();
   readonly #trees = new Map<string, TreeState>();
-  readonly #written = new Map<string, Set<string>>();
+  readonly #written = new Map<string, Map<string, Version>>();
 
   constructor(log: WorkspaceLog) {
     this.#log = log;
@@ -65,13 +66,18 @@ export class WorkspaceState {
     return attempt;
   }
 
+  /** The unconfined programs that were running when their process died. */
+  get unobserved(): Event<"unconfined">[] {
+    return [...this.#attempts.values()].flatMap(({ unobserved }) => unobserved ?? []);
+  }
+
   tree(id: string): TreeState {
     return this.#trees.get(id) ?? { generation: 0 };
   }
 
-  /** The files that were changed in a worktree since it last started anew. */
-  writtenIn(tree: string): Set<string> {
-    const written = this.#written.get(tree) ?? new Set();
+  /** The files that were changed in a worktree since it last started anew, with the version that was left. */
+  writtenIn(tree: string): Map<string, Version> {
+    const written = this.#written.get(tree) ?? new Map();
     this.#written.set(tree, written);
     return written;
   }
@@ -99,6 +105,8 @@ export class WorkspaceState {
         return this.#changed(entry);
       case "undone":
         return this.openCommits.delete(entry.commit);
+      case "leftovers":
+        return this.leftovers.push(entry);
       case "worktree":
         if (entry.state.generation !== this.tree(entry.id).generation) this.#written.delete(entry.id);
         return this.#trees.set(entry.id, entry.state);
@@ -111,8 +119,9 @@ export class WorkspaceState {
 
   #unconfined(entry: Event<"unconfined" | "observed">): void {
     const attempt = this.attempt(entry.attempt);
-    attempt.changesUnknown ||= entry.event === "observed" ? entry.unknown === true : attempt.unobserved;
-    attempt.unobserved = entry.event === "unconfined";
+    attempt.changesUnknown ||= entry.event === "observed" ? entry.unknown === true : attempt.unobserved !== undefined;
+    attempt.unobserved = entry.event === "unconfined" ? entry : undefined;
+    if (entry.event === "observed" && entry.receipt !== undefined) attempt.receipts.push(entry.receipt);
   }
 
   #changed({ attempt: id, tree, files, commit = "", partial }: Event<"changed">): void {
@@ -120,8 +129,7 @@ export class WorkspaceState {
     const attempt = id === undefined ? undefined : this.attempt(id);
     this.openCommits.delete(commit);
     for (const [path, version] of Object.entries(files)) {
-      if (tree === undefined) this.files.left.set(path, version);
-      else this.writtenIn(tree).add(path);
+      (tree === undefined ? this.files.left : this.writtenIn(tree)).set(path, version);
       attempt?.changed.add(path);
       attempt?.stale.delete(path);
       if (intent) attempt?.seen.set(path, version);

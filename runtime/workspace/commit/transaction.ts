@@ -121,6 +121,11 @@ export class Transaction {
     return Object.fromEntries(listed.map(({ path, to }) => [nameIn(this.intent, path), to]));
   }
 
+  /** Those that hold its temporary files. */
+  get folders(): Bytes[] {
+    return [...new Set(this.#steps.map(({ folder }) => folder))];
+  }
+
   get isUndone(): boolean {
     return !this.#steps.some(({ made }) => made);
   }

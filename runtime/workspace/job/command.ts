@@ -27,7 +27,7 @@ export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSig
     .exec(job.argv, {
       isCommand: true,
       signal: AbortSignal.any([signal, overflow.signal]),
-      receipt: (exitCode) => ({ exitCode, ...text() }),
+      receipt: (exitCode = 0) => ({ exitCode, ...text() }),
       onOutput(stream, data) {
         size += data.length;
         if (size > LIMITS.resultBytes) overflow.abort();

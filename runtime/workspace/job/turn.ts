@@ -25,14 +25,18 @@ export class Turn {
   }
 
   /** The turn lasts as long as anything that the program leaves in the background, which could write at any time. */
-  async run(argv: string[], { isCommand, signal }: ExecOptions, start: () => Promise<number>): Promise<number> {
+  async run(
+    argv: string[],
+    { isCommand, signal, receipt }: ExecOptions,
+    start: () => Promise<number>,
+  ): Promise<number> {
     const writer = this.#writer;
     const processes = this.#processes;
     writer.heldLock ??= await writer.lock(signal);
     try {
       await this.#record();
       const known = isCommand ? [] : await this.#knownAmong(argv.at(-1) ?? "");
-      this.#observing = await beginUnconfined(writer, argv);
+      this.#observing = await beginUnconfined(writer, argv, isCommand ? undefined : receipt?.());
       const exitCode = await start();
       if (isCommand) processes.end();
       const changed = new Map(Object.entries((await this.#record()) ?? {}));

@@ -1,4 +1,5 @@
 // Records what a program changed when its changes do not come through a commit.
+import type { Json } from "../../../ir/common/json.ts";
 import { UNKNOWN_VERSION, type Version } from "../../contracts/workspace-log.ts";
 import { outputFiles, without } from "../tree/exceptions.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
@@ -13,12 +14,12 @@ export const REFS = ".git";
 export type FinishObserving = () => Promise<Record<string, Version>>;
 
 /** Records that a program starts straight in the tree. Call both this and its result while locked. */
-export async function beginUnconfined(writer: JobWriter, argv: string[]): Promise<FinishObserving> {
+export async function beginUnconfined(writer: JobWriter, argv: string[], receipt?: Json): Promise<FinishObserving> {
   const { run, job, workDir } = writer;
   const repository = await workDir.repository();
   const copies = await copyOwnedFiles(writer);
   const [files, refs] = [await observeFiles(workDir.real, repository), observeRefs(repository)];
-  run.state.add({ event: "unconfined", attempt: job.attempt }, true);
+  run.state.add({ event: "unconfined", attempt: job.attempt, tree: workDir.worktree?.id, receipt }, true);
   return async () => {
     const [paths, hasMovedRefs] = [await files(), refs()];
     workDir.forgetIgnoredFolders();
@@ -29,7 +30,12 @@ export async function beginUnconfined(writer: JobWriter, argv: string[]): Promis
       paths?.filter((path) => !restored.has(writer.nameOf(path))) ?? [],
       hasMovedRefs,
     );
-    run.state.add({ event: "observed", attempt: job.attempt, ...(!paths && { unknown: true }) });
+    run.state.add({
+      event: "observed",
+      attempt: job.attempt,
+      ...(!paths && { unknown: true }),
+      ...(Object.keys(recorded).length > 0 && { receipt }),
+    });
     return recorded;
   };
 }

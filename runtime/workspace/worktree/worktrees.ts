@@ -10,6 +10,7 @@ import { findRepository } from "../system/git.ts";
 import { isWithin, statOf } from "../system/paths.ts";
 import { Semaphore } from "../system/semaphore.ts";
 import type { Watchdog } from "../system/watchdog.ts";
+import { changedByOthers } from "../tree/fingerprint.ts";
 import { WorkDir } from "../tree/work-dir.ts";
 import { prepareDelivery } from "./delivery.ts";
 import { type Checkout, ObjectStore } from "./object-store.ts";
@@ -80,6 +81,14 @@ export class Worktrees {
       const deliver = () => this.#deliver(id, [base.tree, result], destination, around.shares);
       return destination.workDir.whileLocked(deliver, signal).finally(() => removeSmallFolder(this.#staging(id)));
     });
+  }
+
+  /** The files of an open worktree that are not as the journal says. */
+  async unrecordedChanges(id: string): Promise<string[]> {
+    const { open, base } = this.#state(id);
+    const { cwd } = this.#workDirOf(id);
+    if (!open || !base || !statOf(cwd)) return [];
+    return changedByOthers(cwd, { fingerprint: { head: base.commit, dirty: {} }, left: this.#run.state.writtenIn(id) });
   }
 
   reset(id: string): Promise<void> {
@@ -161,7 +170,7 @@ export class Worktrees {
 
   /** Files that were written on purpose count even if git ignores them. */
   #capture(id: string): Promise<string> {
-    const written = [...this.#run.state.writtenIn(id)].map((name) => join(this.#cwdInTree, name));
+    const written = [...this.#run.state.writtenIn(id).keys()].map((name) => join(this.#cwdInTree, name));
     const inTree = written.filter((path) => !isWithin("..", path) && !path.split("/").includes(".git"));
     return this.#store.capture(this.#checkout(id), this.#state(id).result ?? "", inTree.map(toBytes));
   }
