@@ -82,5 +82,7 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
   });
   await tidy("Old runs could not be deleted", () => prune(store, retention, dir));
   const reason = [record.reason ?? [], ...faults].flat().join(" ") || undefined;
+  // Without its last entry the run counts as interrupted, and a resume concludes it.
+  if (!saved && record.status !== "completed") record.resumeWith ??= [];
   return { ...record, reason, path: saved ? record.path : journalPath(dir) };
 }

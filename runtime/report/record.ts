@@ -46,6 +46,8 @@ export function recordOfReplay(replay: Replay, heading: Heading & Pick<RunRecord
     noteAttempt(agent, attempt, history);
   });
   if (heading.status === "completed" || heading.status === "running") return record;
+  // Killed after its last job: a plain resume tidies up and gives the result.
+  if (heading.status === "interrupted" && topFrame(state).conclusion) return { ...record, resumeWith: [] };
   const blocked = [...matches.values()].filter(({ decision }) => decision.action === "block").map(({ phase }) => phase);
   return { ...record, resumeWith: resumeOptions(replay, blocked) };
 }

@@ -124,3 +124,13 @@ it("repeats nothing of the commands and ordered fan-outs in a journal of format 
   expect(readdirSync(bench.environment.cwd)).toEqual([]);
   expect((await readRun(bench.environment.store, "last")).record).toEqual(record);
 });
+
+it("advises a plain resume for a run that was killed after its last job", async () => {
+  const path = journalOf(await bench.run(plan()));
+  writeFileSync(path, readFileSync(path, "utf8").replace(/.*\n$/, ""));
+  expect((await readRun(bench.environment.store, "last")).record).toMatchObject({
+    status: "interrupted",
+    resumeWith: [],
+  });
+  expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", []]);
+});
