@@ -71,6 +71,8 @@ export class History {
   }
 
   apply(entry: Entry): void {
+    // A resume may die between these and its `begin`, and the run's old status is no longer true after them.
+    if (entry.type === "forgot" || entry.type === "reopened") this.end = undefined;
     switch (entry.type) {
       case "begin":
         this.#begin(entry);

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { listRuns, readRun } from "../../runtime/run.ts";
@@ -133,4 +133,11 @@ it("advises a plain resume for a run that was killed after its last job", async 
     resumeWith: [],
   });
   expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", []]);
+});
+
+it("does not take a run for completed when a --redo died before it began", async () => {
+  const path = journalOf(await bench.run(plan()));
+  appendFileSync(path, `${JSON.stringify({ type: "forgot", attemptIds: [0], trees: [], why: "--redo" })}\n`);
+  expect((await readRun(bench.environment.store, "last")).record.status).toBe("interrupted");
+  expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["see/0"]]);
 });
