@@ -6,6 +6,7 @@ import { lineOf, pathsOf } from "./workflows.ts";
 const isWithin = (id, outer) => `${id}/`.startsWith(`${outer}/`);
 const isTemporary = (path) => /(^|\/)\.ultra-/.test(path);
 const isInGit = (path) => isWithin(path, ".git");
+const saysPartial = ({ message }) => /Only some/.test(message);
 const additions = (actions) => actions.filter(({ kind }) => kind === "add");
 
 export class Oracle {
@@ -136,7 +137,7 @@ export class Oracle {
     const isConfined = job.form === "command" && job.sets && run.sandbox;
     if (!isConfined && job.worktrees.length === 0) return;
     const attempts = run.attemptsAt(job);
-    const isReported = ({ agentId, message }) => isWithin(job.id, agentId) && /Only some/.test(message);
+    const isReported = (drop) => isWithin(job.id, drop.agentId) && saysPartial(drop);
     // Ultra may not take a change back over someone else's later edit, and must then say so.
     if (this.#disturbed.size > 0 && run.records.some(({ dropped }) => dropped.some(isReported))) return;
     // In a call's worktree, what a dropped job left is delivered with the rest.
@@ -159,6 +160,9 @@ export class Oracle {
     const expected = [...Object.keys(ORIGINAL), ...this.#personsPaths, ...actions.flatMap(pathsOf)];
     // Without a sandbox, nothing holds a command to its set.
     if (runs.some(({ sandbox }) => !sandbox)) expected.push("stray.txt");
+    // A removed file whose place was taken before it could be put back is kept beside it.
+    const isPartial = runs.some(({ records }) => records.some(({ dropped }) => dropped.some(saysPartial)));
+    if (isPartial) expected.push(...Object.keys(files).filter((path) => /\.ultra-backup/.test(path)));
     const paths = [...Object.keys(files), ...folders].filter((path) => !isInGit(path));
     const left = paths.filter((path) => !expected.some((each) => isWithin(each, path)));
     assert.deepEqual(left, [], "Something was left behind in the project");
