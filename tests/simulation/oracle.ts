@@ -117,12 +117,11 @@ export class Oracle {
       const repeat = `${job.id} wrote in attempt ${earlier.number} and again in attempt ${later.number}`;
       const isPermitted = run.permissions.some(({ phase, after }) => isWithin(job.phase, phase) && isBetween(after));
       assert(isPermitted, `${repeat}, without --redo`);
-      const wasDropped =
-        earlier.outcome?.status !== "completed" ||
-        run.records.some(({ dropped }) => dropped.some(({ agentId }) => isWithin(job.id, agentId)));
+      const drops = run.records.flatMap(({ dropped }) => dropped.map(({ agentId }) => agentId));
+      const wasDropped = earlier.outcome?.status !== "completed" || drops.some((id) => isWithin(job.id, id));
       const before = [...run.attempts.values()].filter(({ order }) => order < later.order);
-      const wasUnmet =
-        job.requires && before.some((other) => other.job.phase === job.phase && !other.outcome?.result?.ok);
+      const hasFailed = (other) => other.outcome?.result?.ok === false || drops.includes(other.job.id);
+      const wasUnmet = job.requires && before.some((other) => other.job.phase === job.phase && hasFailed(other));
       const position = (attempt) => run.workflow.jobs.indexOf(attempt.job);
       const isStale = before.some((other) => isBetween(other.order) && position(other) < position(later));
       assert(
