@@ -253,6 +253,15 @@ describe("after a crash between two files of a delivery", () => {
     expect(await after(edits)).toEqual([expect.objectContaining({ partial: true }), { ...BEFORE, ...edits }]);
   });
 
+  test("a removed file whose place was taken is kept beside it", async () => {
+    const { after } = await crashed();
+    const edits = { "gone/x": "person", b: "person\n" };
+    expect(await after(edits)).toEqual([
+      expect.objectContaining({ partial: true, message: expect.stringContaining(".ultra-backup") }),
+      { ...BEFORE, ...edits, "x.ultra-backup": "x" },
+    ]);
+  });
+
   test("it is still made once if someone has deleted its temporary files", async () => {
     const { after, cwd } = await crashed();
     for (const name of readdirSync(cwd)) if (name.startsWith(".ultra-")) rmSync(join(cwd, name));

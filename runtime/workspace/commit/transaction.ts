@@ -1,5 +1,5 @@
 // Makes the steps of one intent, or takes them back. Both work from what is on disk, so they also serve after a crash.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { CommitStep, Intent, Version } from "../../contracts/workspace-log.ts";
 import {
   algorithmOf,
@@ -18,6 +18,10 @@ import type { FileOperations } from "./operations.ts";
 import { CHANGED_MEANWHILE, type Conflict, type FileChange } from "./plan.ts";
 
 export const temporaryPrefix = (commit: string) => `.ultra-${commit}-`;
+
+const SET_ASIDE = ".ultra-backup";
+/** Ends the message about a commit that was only partly undone. */
+export const SET_ASIDE_NOTE = `A file that it removed and could not put back is kept nearby as *${SET_ASIDE}`;
 
 interface Step extends CommitStep {
   target: Buffer;
@@ -107,6 +111,7 @@ export class Transaction {
       if (!obstacleTo(root, `${path}/`)) await this.#disk.makeFolder(pathIn(root, path), mode);
     }
     for (const step of made) if (step.to === null) await this.#restore(step);
+    for (const step of made) if (step.made && step.to === null && statOf(step.backup)) await this.#setAside(step);
   }
 
   async discardTemporaries(): Promise<void> {
@@ -142,6 +147,14 @@ export class Transaction {
       step.made = true;
     }
     return undefined;
+  }
+
+  /** A removed file whose place has been taken may have been half of a move, so its backup is all that is left of it. */
+  async #setAside({ path, folder, backup }: Step): Promise<void> {
+    const name = join(folder, `${basename(path).slice(0, 200)}${SET_ASIDE}`);
+    let free = name;
+    for (let number = 2; statOf(pathIn(this.intent.root, free)); number++) free = `${name}-${number}`;
+    await this.#disk.restore(pathIn(this.intent.root, free), backup);
   }
 
   async #restore(step: Step): Promise<void> {

@@ -2,6 +2,7 @@
 import { LIMITS } from "../../../ir/common/limits.ts";
 import type { CommandJob, Outcome } from "../../contracts/job.ts";
 import type { Fence } from "../../contracts/workspace.ts";
+import { SET_ASIDE_NOTE } from "../commit/transaction.ts";
 
 const TAIL = 2000;
 
@@ -19,7 +20,10 @@ export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSig
     return { status: "dropped", problem: { code, message, retryable: false, ...(tail && { transcriptTail: tail }) } };
   };
   if (fence.isPartlyCommitted)
-    return drop("conflict", "Only some of its changes were made: its files were edited after a crash cut it short.");
+    return drop(
+      "conflict",
+      `Only some of its changes were made: its files were edited after a crash cut it short. ${SET_ASIDE_NOTE}.`,
+    );
 
   const overflow = new AbortController();
   let size = 0;

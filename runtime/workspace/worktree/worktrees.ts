@@ -5,6 +5,7 @@ import { abridged } from "../../../ir/common/suggest.ts";
 import type { Placement, Tree } from "../../contracts/job.ts";
 import type { Delivery, Snapshot, TreeState } from "../../contracts/workspace-log.ts";
 import { type CommitContext, commit } from "../commit/commit.ts";
+import { SET_ASIDE_NOTE } from "../commit/transaction.ts";
 import { nameIn, removeFolder, removeSmallFolder, toBytes } from "../system/files.ts";
 import { findRepository } from "../system/git.ts";
 import { isWithin, statOf } from "../system/paths.ts";
@@ -220,7 +221,9 @@ export class Worktrees {
       problems.map(({ path, reason }) => `${nameIn(target, path)} ${reason}`),
       LISTED,
     );
-    const outcome = `${partial ? "Only some" : "None"} of its changes were applied`;
+    const outcome = partial
+      ? `Only some of its changes were applied. ${SET_ASIDE_NOTE}`
+      : "None of its changes were applied";
     const message = `${outcome}. Since its worktree was made, ${reasons.join("; ")}. Its patch is kept at ${patch}`;
     return this.#conclude(id, { status: "conflict", message, patch, ...(partial && { partial }) });
   }
