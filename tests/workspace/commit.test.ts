@@ -212,6 +212,22 @@ test("a backup that cannot be deleted at once is deleted when the run ends", asy
   expect(contents(project.cwd)).toEqual({ a: "new", b: "new" });
 });
 
+test("a new file that someone renames after a crash is not delivered again", async () => {
+  const project = setUp({}, { git: true });
+  await project.sh("echo once > new", { trees: [tree("t")] });
+  await project.workspace.seal([tree("t")]);
+  const resume = intercept(project, (point) => {
+    if (point === "changed") throw new Error("killed");
+  });
+  await expect(project.deliver(tree("t"))).rejects.toThrow();
+  renameSync(join(project.cwd, "new"), join(project.cwd, "renamed"));
+  await resume();
+  expect([(await project.deliver(tree("t"))).status, contents(project.cwd)]).toEqual([
+    "applied",
+    { renamed: "once\n" },
+  ]);
+});
+
 describe("after a crash between two files of a delivery", () => {
   async function crashed() {
     const project = setUp(BEFORE, { git: true });

@@ -25,8 +25,8 @@ export interface FileOperations {
   makeFolder(folder: Buffer, mode?: number): Done;
   /** Leaves a folder that is not empty. */
   removeFolder(folder: Buffer): Done;
-  /** Undoes `place` or `remove`. There is no backup of a file that did not exist. */
-  restore(target: Buffer, backup?: Buffer): Done;
+  /** Undoes `place` or `remove` by a rename. */
+  restore(target: Buffer, backup: Buffer): Done;
   /** Deletes a staged file or a backup. */
   discard(temporary: Buffer): Done;
 }
@@ -58,7 +58,7 @@ export const fileOperations: FileOperations = {
   remove: (target, backup) => fs.renameSync(target, backup),
   makeFolder: (folder, mode) => void fs.mkdirSync(folder, { recursive: true, mode }),
   removeFolder: (folder) => void succeeds(() => fs.rmdirSync(folder)),
-  restore: (target, backup) => (backup ? fs.renameSync(backup, target) : removeFile(target)),
+  restore: (target, backup) => fs.renameSync(backup, target),
   discard: removeFile,
 };
 

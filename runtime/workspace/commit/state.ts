@@ -140,7 +140,7 @@ export class WorkspaceState {
     for (const step of intent?.steps ?? []) if (step.unread) attempt?.seen.delete(nameIn(intent as Intent, step.path));
     if (attempt?.unobserved && !intent) attempt.hasUnobservedChanges = true;
     if (attempt && partial) attempt.partial = true;
-    else if (intent?.receipt !== undefined) attempt?.receipts.push(intent.receipt);
+    if (intent?.receipt !== undefined) attempt?.receipts.push(intent.receipt);
     if (intent?.delivers === undefined) return;
     const delivery = { status: "applied" as const, changed: Object.keys(files) };
     this.#trees.set(intent.delivers, {

@@ -67,14 +67,18 @@ export class Transaction {
 
   /** Finds which steps an earlier process made. Making a write uses up its staged file; a removal leaves a backup. */
   async inspect(): Promise<void> {
+    // Writes are made in order, so none was made after one that was not.
+    let hasStopped = false;
     for (const step of this.#steps) {
       const { path, from, to } = step;
       const signature = signatureOf(statIn(this.intent.root, path));
       const current = await this.#version(step);
       const [isStaged, hasBackup] = [statOf(step.staged), statOf(step.backup)].map(Boolean);
-      // Without its staged file, a write was made unless the old version is back or the backup is gone too.
-      const wasWritten = !isStaged && (current === to || (current !== from && (hasBackup || from === null)));
+      // Someone may have edited, moved or removed the file since. Only the old version's return shows that it is not made.
+      const wasWritten: boolean =
+        !isStaged && (current === to || (from === null ? !hasStopped : current !== from && hasBackup === true));
       step.made = to === null ? hasBackup || current === null : wasWritten;
+      hasStopped ||= to !== null && !wasWritten;
       if (current === from && (isStaged || to === null)) step.signature = signature;
     }
   }
@@ -161,7 +165,8 @@ export class Transaction {
     const { path, from, to, target, backup } = step;
     const isInTheWay = obstacleTo(this.intent.root, path) || statOf(target)?.isDirectory();
     if (isInTheWay || (from !== null && !statOf(backup)) || (await this.#version(step)) !== to) return;
-    await this.#disk.restore(target, from === null ? undefined : backup);
+    // A new file goes back to its staged name, so that it is not taken for one that was made and then moved.
+    await (from === null ? this.#disk.restore(step.staged, target) : this.#disk.restore(target, backup));
     step.made = false;
   }
 

@@ -11,7 +11,7 @@ type Exit = { exitCode: number; stdout: string; stderr: string };
 export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome> {
   // An earlier process made its changes and died before it recorded the outcome.
   const [earlier] = fence.receipts;
-  if (earlier) return completed(earlier as Exit);
+  if (earlier && !fence.isPartlyCommitted) return completed(earlier as Exit);
   const output: Record<"stdout" | "stderr", Buffer[]> = { stdout: [], stderr: [] };
   const text = () => ({ stdout: String(Buffer.concat(output.stdout)), stderr: String(Buffer.concat(output.stderr)) });
   const drop = (code: "session" | "conflict", message: string): Outcome => {
