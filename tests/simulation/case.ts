@@ -69,8 +69,11 @@ export class Case {
     if (meanwhile === "run") await this.#secondRun().then(() => Promise.all(this.#otherRuns));
   }
 
-  /** `near` is the file that Ultra is busy with, and `idle` an attempt whose program is known not to be writing. */
-  #edit({ near = "", avoid, idle }, { aimed } = {}) {
+  /**
+   * `near` is the file that Ultra is busy with, `avoid` are those that it is about to rename, and `idle` is an attempt
+   * whose program is known not to be writing.
+   */
+  #edit({ near = "", avoid = [], idle }, { aimed } = {}) {
     const [random, { cwd, trace }] = [this.#random, this.#world];
     const nearby = relative(cwd, near);
     const isNear = this.#files.includes(nearby) && (aimed || random.chance(0.6));
@@ -79,7 +82,7 @@ export class Case {
     const isRaced = this.#runs.some((run, at) =>
       [...run.attempts.values()].some(({ isWriting, number }) => isWriting && (at > 0 || number !== idle)),
     );
-    if (isRaced || join(cwd, path) === avoid) path = "notes.txt";
+    if (isRaced || avoid.includes(join(cwd, path))) path = "notes.txt";
     const name = `person${this.#edits++}`;
     if (SHARED.includes(path) && fs.existsSync(join(cwd, path)) && random.chance(0.2)) {
       const to = join(dirname(path), `${name}.txt`);

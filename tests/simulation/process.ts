@@ -84,7 +84,7 @@ export class Process {
     const target = String({ stage: given[2], place: given[1] }[name] ?? given[0]);
     // No program can see an edit that comes between its last look at a file and the rename.
     const isTooLate = !isAfter && ["place", "remove", "restore"].includes(name);
-    const error = await this.#inject(fault, isTooLate ? { avoid: target } : { near: target });
+    const error = await this.#inject(fault, isTooLate ? { avoid: given.map(String) } : { near: target });
     if (error && name === "stage" && fault.timing === "during") fs.writeFileSync(given[1], "[half a li");
     if (error) throw error;
     if (!isAfter) await fileOperations[name](...given);
