@@ -171,6 +171,7 @@ describe("with no sandbox", () => {
 
   test.each([
     ["names is put back", "echo second > notes", "first", "second\n"],
+    ["only adds to, as a person might have, stays so", "printf '\\nsecond' >> notes", "first\nsecond", "first"],
     ["reaches otherwise is kept aside", "echo second | tee no*", "second\n", "first"],
   ])("a sibling's file that a program %s", async (_, script, inTree, aside) => {
     const { enter, sh, read } = setUp({}, { sandbox: false, git: true });

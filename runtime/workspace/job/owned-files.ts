@@ -1,6 +1,6 @@
 // A program that writes straight to the tree cannot be kept from a file that a sibling owns. So those files are copied
-// to the run's folder before it starts, and put back if it changed them.
-import { constants } from "node:fs";
+// to the run's folder before it starts, and put back if it overwrote them.
+import { constants, readFileSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { digest } from "../../../ir/common/json.ts";
@@ -21,7 +21,8 @@ export async function copyOwnedFiles(writer: JobWriter): Promise<Map<string, str
 
 /**
  * Drops the item if its program changed a sibling's file, and returns the files that were put back. That is done only
- * for a file that the command names, since any other change may be a person's. Both versions are kept either way.
+ * for a file that the command names and that has lost lines, since any other change may well be a person's. Both
+ * versions are kept either way.
  */
 export async function protectOwnedFiles(
   writer: JobWriter,
@@ -33,15 +34,23 @@ export async function protectOwnedFiles(
     if (writer.workDir.otherOwner(writer.job.shares, name) === undefined) continue;
     const copy = copies.get(name);
     let ending = copy ? `. The owner's version is kept at ${copy}` : "";
-    if (copy && argv.some((argument) => argument.includes(basename(name)))) {
+    if (copy && argv.some((argument) => argument.includes(basename(name))) && wasOverwritten(writer, name, copy)) {
       const displaced = await keep(writer, name);
       if (await putBack(writer, name, copy)) restored.add(name);
       if (restored.has(name))
-        ending = `. It was put back${displaced ? `, and this step's version is kept at ${displaced}` : ""}`;
+        ending = `. It was put back${displaced ? `, and the displaced version, which may hold an edit of yours, is kept at ${displaced}` : ""}`;
     }
     writer.checkOwnership([name], `, and a program of this step changed it too${ending}`);
   }
   return restored;
+}
+
+function wasOverwritten({ workDir }: JobWriter, name: string, copy: string): boolean {
+  const path = resolve(workDir.real, name);
+  if (!statOf(path)?.isFile()) return false;
+  const linesOf = (file: string) => readFileSync(file, "latin1").split("\n");
+  const now = new Set(linesOf(path));
+  return linesOf(copy).some((line) => line !== "" && !now.has(line));
 }
 
 async function keep({ workDir, run }: JobWriter, name: string): Promise<string | undefined> {
