@@ -78,13 +78,14 @@ export class Case {
     const nearby = relative(cwd, near);
     const isNear = this.#files.includes(nearby) && (aimed || random.chance(0.6));
     let path = isNear ? nearby : random.pick(this.#files);
+    const writing = this.#runs.flatMap(({ attempts }) => [...attempts.values()].filter(({ isWriting }) => isWriting));
     // An unconfined program can overwrite an edit that comes in the same instant, as any program can.
-    const isRaced = this.#runs.some((run, at) =>
-      [...run.attempts.values()].some(({ isWriting, number }) => isWriting && (at > 0 || number !== idle)),
-    );
+    const isRaced = writing.some((attempt) => attempt !== this.#runs[0].attempts.get(idle));
     if (isRaced || avoid.includes(join(cwd, path))) path = "notes.txt";
     const name = `person${this.#edits++}`;
-    if (SHARED.includes(path) && fs.existsSync(join(cwd, path)) && random.chance(0.2)) {
+    // Without a sandbox, a sibling's file that is moved and then made anew looks as if the program had overwritten it.
+    const mayMove = SHARED.includes(path) && (this.#world.sandbox || writing.length === 0);
+    if (mayMove && fs.existsSync(join(cwd, path)) && random.chance(0.2)) {
       const to = join(dirname(path), `${name}.txt`);
       fs.renameSync(join(cwd, path), join(cwd, to));
       this.#oracle.noteEdit([path, to]);
