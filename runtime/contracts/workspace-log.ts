@@ -107,8 +107,9 @@ export interface TreeState {
   open?: boolean;
   /** The git tree of its files when it was last opened or sealed. */
   result?: string;
-  /** An earlier delivery left some of its changes in place. */
+  /** An earlier delivery left some of its changes in place: those to these files, if that is known. */
   partlyDelivered?: true;
+  deliveredFiles?: string[];
   delivery?: Delivery;
 }
 

@@ -222,10 +222,8 @@ test("a new file that someone renames after a crash is not delivered again", asy
   await expect(project.deliver(tree("t"))).rejects.toThrow();
   renameSync(join(project.cwd, "new"), join(project.cwd, "renamed"));
   await resume();
-  expect([(await project.deliver(tree("t"))).status, contents(project.cwd)]).toEqual([
-    "applied",
-    { renamed: "once\n" },
-  ]);
+  expect(await project.deliver(tree("t"))).toMatchObject({ status: "conflict", partial: true });
+  expect(contents(project.cwd)).toEqual({ renamed: "once\n" });
 });
 
 describe("after a crash between two files of a delivery", () => {

@@ -145,7 +145,7 @@ export class WorkspaceState {
     const delivery = { status: "applied" as const, changed: Object.keys(files) };
     this.#trees.set(intent.delivers, {
       ...this.tree(intent.delivers),
-      ...(partial ? { partlyDelivered: true } : { delivery }),
+      ...(partial ? { partlyDelivered: true, deliveredFiles: delivery.changed } : { delivery }),
     });
   }
 }

@@ -30,6 +30,8 @@ interface Step extends CommitStep {
   /** What must be at the target for the step to be made. Undefined if it can no longer be made. */
   signature?: string;
   made?: boolean;
+  /** Its new file is nowhere: either it was made and then moved, or its staged file was deleted. */
+  isUnconfirmed?: boolean;
 }
 
 export class Transaction {
@@ -78,6 +80,7 @@ export class Transaction {
       const wasWritten: boolean =
         !isStaged && (current === to || (from === null ? !hasStopped : current !== from && hasBackup === true));
       step.made = to === null ? hasBackup || current === null : wasWritten;
+      step.isUnconfirmed = wasWritten && to !== null && from === null && current === null;
       hasStopped ||= to !== null && !wasWritten;
       if (current === from && (isStaged || to === null)) step.signature = signature;
     }
@@ -88,6 +91,7 @@ export class Transaction {
     const { root, newFolders, oldFolders } = this.intent;
     const pending = this.#steps.filter(({ made }) => !made);
     const blocked =
+      this.#steps.find(({ isUnconfirmed }) => isUnconfirmed) ??
       pending.find(({ signature }) => signature === undefined) ??
       (await this.#make(pending.filter(({ to }) => to === null)));
     if (blocked) return { path: blocked.path, reason: CHANGED_MEANWHILE };

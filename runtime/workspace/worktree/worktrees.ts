@@ -207,6 +207,10 @@ export class Worktrees {
       const owner = workDir.otherOwner(shares, nameIn(target, path));
       if (owner) conflicts.push({ path, reason: `has come to belong to ${owner}` });
     }
+    // Delivering again skips the changes that are in the tree, but would repeat a new file that has been moved since.
+    const earlier = new Set(this.#state(id).deliveredFiles);
+    const gone = changes.files.filter((file) => file.from === null && earlier.has(nameIn(target, file.path)));
+    for (const { path } of gone) conflicts.push({ path, reason: "was moved or removed after a crash" });
     const problems =
       conflicts.length > 0
         ? conflicts
