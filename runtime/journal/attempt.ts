@@ -24,8 +24,8 @@ export interface Attempt {
   unconfined?: boolean;
   /** It may have changed more of the project than `changed` says. */
   changesUnknown?: boolean;
-  /** Its worktree's changes have been applied to the tree around it. */
-  delivered?: boolean;
+  /** The worktrees from which its changes have been applied to the tree around. */
+  deliveredFrom?: string[];
   outcome?: Outcome;
   endedAt?: number;
   /** Why it may no longer be reused. */

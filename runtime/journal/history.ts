@@ -110,8 +110,8 @@ export class History {
         break;
       case "delivered":
         this.deliveries.set(entry.tree, entry.delivery);
-        for (const attempt of this.attemptsIn(entry.tree))
-          attempt.delivered ||= entry.delivery.status === "applied" && attempt.started.trees?.at(-1) === entry.tree;
+        for (const attempt of entry.delivery.status === "applied" ? this.attemptsIn(entry.tree) : [])
+          attempt.deliveredFrom = [...(attempt.deliveredFrom ?? []), entry.tree];
         this.keepsPatch ||= entry.delivery.status !== "applied" && entry.delivery.patch !== undefined;
         break;
       case "end":

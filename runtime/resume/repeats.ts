@@ -8,7 +8,7 @@ import type { History } from "../journal/history.ts";
 export function leavesChanges(history: History, attempt: Attempt): boolean {
   if (!hasChanged(attempt)) return false;
   const tree = attempt.started.trees?.at(-1);
-  if (tree === undefined || attempt.delivered || history.attemptsIn(tree).length > 1) return true;
+  if (tree === undefined || attempt.deliveredFrom?.includes(tree) || history.attemptsIn(tree).length > 1) return true;
   const delivery = history.deliveries.get(tree);
   // With no delivery on record, a completed item's may have been made just before a crash.
   return delivery ? delivery.status === "conflict" && delivery.partial === true : isCompleted(attempt);

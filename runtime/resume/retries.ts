@@ -90,7 +90,11 @@ class RetrySearch {
     const attempts = () => query.jobsOf(state, index).flatMap((job) => attemptOf(job) ?? []);
     const tree = task.facts.context.spec.isolation && task.facts.treeId;
     const delivery = tree ? history.deliveries.get(tree) : undefined;
-    if (delivery?.status === "conflict") return this.#inClash(attempts(), around, delivery.partial === true);
+    if (tree && delivery?.status === "conflict") {
+      // A call's worktree is delivered again after a retry, so some of its work may have arrived the first time.
+      const hasArrived = (attempt: Attempt) => hasChanged(attempt) && attempt.deliveredFrom?.includes(tree);
+      return this.#inClash(attempts(), around, delivery.partial === true || attempts().some(hasArrived));
+    }
     const callee = query.calleeFrame(state, task);
     if (callee) return this.#inFrame(callee, around);
     return attempts()

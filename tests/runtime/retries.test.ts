@@ -228,3 +228,15 @@ describe("a recovery", () => {
     );
   });
 });
+
+it("does not make a call's delivered work again when its second delivery clashes", async () => {
+  const simulated = openBench(({ id }) => (id === "call/fix/0" ? dropped() : done(id)), { simulated: true });
+  const call = { id: "call", kind: "single", isolation: "worktree", step: { summary: "s", workflow: "inner" } };
+  await simulated.run(planOf({ phases: [call] }, { inner: { phases: [fix()] } }));
+  simulated.answer = ({ id }) => done(id);
+  simulated.clashes = () => true;
+  expect((await simulated.resume()).resumeWith).toEqual(["--redo", "call/fix"]);
+  await simulated.resume();
+  expect(simulated.started()).toEqual([]);
+  simulated.remove();
+});
