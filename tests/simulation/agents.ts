@@ -77,8 +77,8 @@ async function makeChange(call, attempt, use) {
     const { isError, text } = await use(memory.open);
     memory.open = undefined;
     const isRepeat = /was not repeated/.test(text);
-    // A shell that wrote straight to the tree may have been cut off halfway, so the agent looks and does the rest.
-    if (isRepeat && call.tool === "shell" && attempt.unconfined) {
+    // A shell's changes can be half made if it was unconfined or others kept an undo from ending. The agent does the rest.
+    if (isRepeat && call.tool === "shell" && (attempt.unconfined || attempt.partial)) {
       const command = `${scriptOf(call.actions, number, true)} # ${memory.transcript.length}`;
       memory.open = { name: "bash", args: { command } };
     } else if (!isError || isRepeat) return true;

@@ -41,11 +41,12 @@ export class Run {
   }
 
   noteEntries(entries) {
-    for (const { type, event, attemptId, attempt: number = attemptId, outcome } of entries) {
+    for (const { type, event, attemptId, attempt: number = attemptId, outcome, partial } of entries) {
       const attempt = this.attempts.get(number);
       if (!attempt) continue;
       if (type === "ended") attempt.outcome = outcome;
       if (event === "unconfined") Object.assign(attempt, { unconfined: true, isWriting: true });
+      if (partial) attempt.partial = true;
       if (event === "observed") attempt.isWriting = false;
     }
   }
