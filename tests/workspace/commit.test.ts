@@ -226,6 +226,18 @@ test("a new file that someone renames after a crash is not delivered again", asy
   expect(contents(project.cwd)).toEqual({ renamed: "once\n" });
 });
 
+test("an agent whose commit was only partly made is dropped", async () => {
+  const project = setUp();
+  const resume = intercept(project, (point) => {
+    if (point === "changed") throw new Error("killed");
+  });
+  await expect(write(await project.enter({ attempt: 0 }), "new", "")).rejects.toThrow();
+  rmSync(join(project.cwd, "new"));
+  await resume();
+  const { problem } = await leave(await project.enter({ attempt: 0 }));
+  expect(problem).toMatchObject({ code: "conflict", message: expect.stringContaining("Only some") });
+});
+
 describe("after a crash between two files of a delivery", () => {
   async function crashed() {
     const project = setUp(BEFORE, { git: true });

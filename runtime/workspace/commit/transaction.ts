@@ -22,6 +22,7 @@ export const temporaryPrefix = (commit: string) => `.ultra-${commit}-`;
 const SET_ASIDE = ".ultra-backup";
 /** Ends the message about a commit that was only partly undone. */
 export const SET_ASIDE_NOTE = `A file that it removed and could not put back is kept nearby as *${SET_ASIDE}`;
+export const PARTLY_MADE = `Only some of its changes were made: its files were edited after a crash cut it short. ${SET_ASIDE_NOTE}.`;
 
 interface Step extends CommitStep {
   target: Buffer;

@@ -2,7 +2,7 @@
 import { LIMITS } from "../../../ir/common/limits.ts";
 import type { CommandJob, Outcome } from "../../contracts/job.ts";
 import type { Fence } from "../../contracts/workspace.ts";
-import { SET_ASIDE_NOTE } from "../commit/transaction.ts";
+import { PARTLY_MADE } from "../commit/transaction.ts";
 
 const TAIL = 2000;
 
@@ -19,11 +19,7 @@ export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSig
     const tail = (stderr || stdout).slice(-TAIL);
     return { status: "dropped", problem: { code, message, retryable: false, ...(tail && { transcriptTail: tail }) } };
   };
-  if (fence.isPartlyCommitted)
-    return drop(
-      "conflict",
-      `Only some of its changes were made: its files were edited after a crash cut it short. ${SET_ASIDE_NOTE}.`,
-    );
+  if (fence.isPartlyCommitted) return drop("conflict", PARTLY_MADE);
 
   const overflow = new AbortController();
   let size = 0;

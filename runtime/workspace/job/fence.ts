@@ -4,6 +4,7 @@ import type { Json } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import type { Outcome, Problem } from "../../contracts/job.ts";
 import type { ExecOptions, Fence, JobControl, PlacedAttempt, WriteOptions } from "../../contracts/workspace.ts";
+import { PARTLY_MADE } from "../commit/transaction.ts";
 import { contentId } from "../system/files.ts";
 import { realPath, statOf } from "../system/paths.ts";
 import { asPause } from "../system/pause.ts";
@@ -143,7 +144,9 @@ export class JobFence implements Fence {
     if (this.#pause) return { ...evidence, status: "interrupted", pause: this.#pause };
     if (writer.problem && (outcome.status !== "interrupted" || !writer.signal.aborted))
       return { ...evidence, status: "dropped", problem: { ...problem, ...writer.problem } };
-    const { stale } = writer.attempt;
+    const { stale, partial } = writer.attempt;
+    if (partial && outcome.status === "completed")
+      return { ...evidence, status: "dropped", problem: { code: "conflict", message: PARTLY_MADE, retryable: false } };
     if (outcome.status !== "completed" || stale.size === 0) return outcome;
     const message = `Its changes to ${abridged([...stale], 10).join(", ")} were not made, because someone else had changed the same. It was told so, and ended without looking again.`;
     return { ...evidence, status: "dropped", problem: { code: "conflict", message, retryable: true } };
