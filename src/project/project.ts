@@ -9,7 +9,7 @@ import { discover, type Found, type Origin, originsOf } from "./discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./files.ts";
 import { workflowFolders } from "./folders.ts";
 import { memoized } from "./memoized.ts";
-import { discoverRoles, roleFolders } from "./roles.ts";
+import { discoverRoles, roleFiles, roleFolders } from "./roles.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { suggestion } from "./suggestion.ts";
 import { isTrusted } from "./trust.ts";
@@ -108,7 +108,7 @@ function hasOwnResources(own: string): boolean {
   try {
     return (
       filesIn(join(own, "ultra", "workflows"), ".json").length > 0 ||
-      roleFolders(own).some((folder) => filesIn(folder, ".md").length > 0) ||
+      roleFolders(own).some((folder) => roleFiles(folder).length > 0) ||
       (kindOf(settings) === "file" && /"ultra[".]/.test(readText(settings)))
     );
   } catch {

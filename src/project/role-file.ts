@@ -1,8 +1,9 @@
-import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import { THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { isJsonObject, type Json } from "../../ir/common/json.ts";
 import type { Role } from "../../ir/compile.ts";
 import { stemOf } from "./discovery.ts";
 import { readText, reasonOf } from "./files.ts";
+import { toolsOf } from "./role-tools.ts";
 import { parseYaml } from "./yaml.cjs";
 
 export type RoleOrFault = Role | { name: string; broken: string };
@@ -13,6 +14,10 @@ const KEYS = {
   model: ["model"],
   tools: ["tools"],
   excluded: ["excludetools", "disallowedtools"],
+  permission: ["permission", "permissions"],
+  mode: ["permissionmode"],
+  readOnly: ["readonly"],
+  hooks: ["hooks"],
   level: ["thinkinglevel", "thinking", "effort"],
 };
 
@@ -87,29 +92,6 @@ function textOf(get: FrontMatter, key: "name" | "model"): string | undefined {
   const value = get(key);
   if (value === undefined || typeof value === "string") return value || undefined;
   throw new Error(`${key} must be text, not ${JSON.stringify(value)}`);
-}
-
-function toolsOf(get: FrontMatter): string[] | undefined {
-  const tools = toolList(get("tools"));
-  const excluded = toolList(get("excluded"));
-  return excluded ? (tools ?? READ_TOOLS).filter((tool) => !excluded.includes(tool)) : tools;
-}
-
-function toolList(value: Json | undefined): string[] | undefined {
-  if (value === undefined) return undefined;
-  const names = typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value;
-  if (!Array.isArray(names) || !names.every((name) => typeof name === "string")) {
-    throw new Error(`tools must be a list of names, not ${JSON.stringify(value)}`);
-  }
-  return [...new Set(names.flatMap(piTools))];
-}
-
-function piTools(name: string): string[] {
-  const lower = name.toLowerCase();
-  if (lower === "none") return [];
-  if (lower === "all") return [...READ_TOOLS, "bash", "edit", "write"];
-  if (lower === "glob") return ["find"];
-  return [BUILT_IN_TOOLS.includes(lower) ? lower : name];
 }
 
 function levelOf(value: Json | undefined): Role["thinkingLevel"] {

@@ -1,7 +1,11 @@
 import { join } from "node:path";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
-import { filesIn } from "./files.ts";
+import { Refusal } from "../../runtime/contracts/job.ts";
+import { entriesOf, filesIn, kindOf, realPath } from "./files.ts";
 import { type RoleOrFault, readRole } from "./role-file.ts";
+
+/** A link may lead to a whole disk. */
+const MOST_FOLDERS = 1000;
 
 const BUILT_IN = new Map([
   [
@@ -37,9 +41,22 @@ export function roleFolders(root: string): [shared: string, own: string] {
 }
 
 function rolesIn(folder: string): RoleOrFault[] {
-  return filesIn(folder, ".md")
-    .filter((file) => !file.endsWith(".chain.md"))
-    .map(readRole);
+  return roleFiles(folder).map(readRole);
+}
+
+/** At any depth and through links. The deepest come first, so that a role nearer the top replaces one of its name. */
+export function roleFiles(top: string): string[] {
+  const folders = new Map(kindOf(top) === "folder" ? [[realPath(top), top]] : []);
+  for (const folder of folders.values()) {
+    for (const name of entriesOf(folder).filter((name) => !name.startsWith(".") && name !== "node_modules")) {
+      const path = join(folder, name);
+      if (kindOf(path) === "folder" && !folders.has(realPath(path))) folders.set(realPath(path), path);
+    }
+    if (folders.size > MOST_FOLDERS)
+      throw new Refusal(`${top} holds more than ${MOST_FOLDERS} folders, too many to search for roles.`);
+  }
+  const files = [...folders.values()].reverse().flatMap((folder) => filesIn(folder, ".md"));
+  return files.filter((file) => !file.endsWith(".chain.md"));
 }
 
 function sealed(role: RoleOrFault): RoleOrFault {

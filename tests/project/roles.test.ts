@@ -1,3 +1,5 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { openProject } from "../../src/project/project.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
@@ -22,6 +24,12 @@ test.each([
   ["tools:\n  - read\n  # rarely\n  - edit", { tools: ["read", "edit"] }],
   ["tools:\n- read\n- edit\nskills:\n- other", { tools: ["read", "edit"] }],
   ["tools: Read, Glob, Bash", { tools: ["read", "find", "bash"] }],
+  ["tools:\n  bash: true\n  write: false\n  glob: false", { tools: ["read", "grep", "ls", "bash"] }],
+  ["tools: { '*': false, read: true, list: true }", { tools: ["read", "ls"] }],
+  ["tools: read, Bash(*), mcp_a, mcp_b\ndisallowedTools: mcp_*", { tools: ["read", "bash"] }],
+  ["tools: all\npermission:\n  edit: deny\n  bash: { '*': ask, ls: allow }", { tools: ["read", "grep", "find", "ls"] }],
+  ["tools: read, edit\npermissionMode: plan", { tools: ["read"] }],
+  ["tools: read, bash\nreadonly: true", { tools: ["read"] }],
   ["tools: none", { tools: [] }],
   ["tools: all\ndisallowed_tools: write, edit", { tools: ["read", "grep", "find", "ls", "bash"] }],
   ["excludeTools: grep", { tools: ["read", "find", "ls"] }],
@@ -51,7 +59,12 @@ test.each([
   ["tools: [read", /scout\.md: tools is not valid YAML: /],
   ["tools: *", /tools cannot be \*; name each one/],
   ["excludeTools: edit\ndisallowedTools: bash", /disallowedTools repeats excludeTools/],
-  ["tools: { bash: false }", /tools must be a list of names/],
+  ["tools: 3", /tools must be a list of names/],
+  ["tools: { bash: maybe }", /tools.bash must be true or false/],
+  ["tools: Read, Bash\ndisallowedTools: Bash(rm *), Bash(git grep *)", /cannot enforce Bash\(rm \*\)/],
+  ["tools: [Read, 'Bash(git diff:*)']", /cannot enforce Bash\(git diff:\*\)/],
+  ["tools: bash\npermission:\n  bash:\n    'git push': deny", /cannot enforce the permission bash/],
+  ["tools: bash\nhooks:\n  PreToolUse:\n    - matcher: Bash", /cannot enforce a PreToolUse hook/],
   ["tools:read", /with a space after the colon/],
   ["tools: read\ntools: bash", /tools repeats tools/],
   ["thinking: hard", /must be one of off, /],
@@ -89,4 +102,14 @@ test.each(["explore", "plan"])("%s never gains a tool that writes", (name) => {
   expect(role(name)).toMatchObject({ instructions: "Mine.", model: "small", readOnly: true });
   scratch.write(`agent/ultra/agents/${name}.md`, "---\ntools: read, edit\n---\nMine.");
   expect(role(name).broken).toMatch(/only reads, so it cannot have edit/);
+});
+
+test("roles are found in subfolders and through links, even circular ones, and the one nearest the top wins", () => {
+  scratch.write("agent/agents/pack/team/deep.md", "Deep.");
+  scratch.write("agent/agents/pack/twin.md", "Below.");
+  scratch.write("agent/agents/twin.md", "Top.");
+  scratch.write("agent/elsewhere/far.md", "Far.");
+  symlinkSync(join(scratch.agentDir, "elsewhere"), join(scratch.agentDir, "agents/linked"));
+  symlinkSync(join(scratch.agentDir, "agents"), join(scratch.agentDir, "elsewhere/back"));
+  expect(["deep", "twin", "far"].map((name) => role(name).instructions)).toEqual(["Deep.", "Top.", "Far."]);
 });

@@ -5,7 +5,7 @@ import { discover, type Files, type Found, originsOf } from "../../project/disco
 import { filesIn, kindOf, readText, realPath, reasonOf } from "../../project/files.ts";
 import { memoized } from "../../project/memoized.ts";
 import { openProject, type Project } from "../../project/project.ts";
-import { roleFolders } from "../../project/roles.ts";
+import { roleFiles, roleFolders } from "../../project/roles.ts";
 
 /** The text of each open workflow, by its `identityOf`. */
 type Buffers = ReadonlyMap<string, string>;
@@ -86,7 +86,7 @@ function fingerprintOf({ folders, agentDir, cwd }: Project): string {
   try {
     const files = [
       ...Object.values(folders).flatMap((folder) => filesIn(folder, ".json")),
-      ...roots.flatMap(roleFolders).flatMap((folder) => filesIn(folder, ".md")),
+      ...roots.flatMap(roleFolders).flatMap(roleFiles),
       ...roots.map((root) => join(root, "settings.json")),
     ];
     return files.map(fingerprintOfFile).join("\n");
