@@ -20,6 +20,8 @@ export interface Children {
    * as `interrupted`, with this reason as its `pause`.
    */
   pause(reason: string): void;
+  /** For each job, a digest of all that its child would be shown before it calls a tool. */
+  describe(jobs: AgentJob[]): Promise<string[]>;
   /** Makes recorded calls again in the project, with no request, and gives the digest of each result. */
   replayReads(reads: ToolRead[]): Promise<string[]>;
   /** Gives a running child literal text after its current turn. False if it is not running. */
@@ -66,6 +68,8 @@ export type Activity =
 export interface ToolRead {
   tool: string;
   args?: JsonObject;
+  /** The folder that the child worked in, if it is not the working directory itself. */
+  cwd?: string;
   /** The file or folder that it looked at, as named and by its real path, relative to the working directory. */
   paths?: string[];
   /** Of its result. */

@@ -124,6 +124,8 @@ export interface Evidence {
   thinkingLevel?: ThinkingLevel;
   /** Spent since this call began, without what an earlier process spent on the same transcript. */
   usage?: Usage;
+  /** Its answer is that of an earlier run, which spent `usage` on it. */
+  cached?: { runId: string; usage?: Usage };
   /** The saved child session. */
   sessionFile?: string;
   /** Files that it changed, relative to its working directory. */

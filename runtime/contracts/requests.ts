@@ -33,6 +33,8 @@ export interface RunRequest {
   args: JsonObject;
   limits: Limits;
   sequential?: boolean;
+  /** Whether agents that only read may reuse earlier runs' answers. Default: as the workflow says for each step. */
+  cache?: boolean;
 }
 
 export interface ResumeRequest {
@@ -45,6 +47,7 @@ export interface ResumeRequest {
   /** Those not given stay as they were. */
   limits?: Partial<Limits>;
   sequential?: boolean;
+  cache?: boolean;
   /** The phases in which work that changed the project may be repeated. */
   redo?: string[];
   /** Reuses work that read files which have changed since, or whose model was switched. */

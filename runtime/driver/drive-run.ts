@@ -42,7 +42,10 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
       if (!record) driver.stop({ status: "cancelled", reason: "A person stopped the run." });
     },
     abort: (agentId) => driver.jobs.abort(agentId),
-    steer: (agentId, text) => worker.steer(agentId, text),
+    steer(agentId, text) {
+      driver.cache?.noteSteering(agentId);
+      return worker.steer(agentId, text);
+    },
     transcript: (agentId) => worker.transcript(agentId),
     spending: () => driver.jobs.spending,
   };
@@ -80,6 +83,7 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
     saveRecord(dir, record, history.keepsPatch);
     return true;
   });
+  driver.cache?.close();
   await tidy("Old runs could not be deleted", () => prune(store, retention, dir));
   const reason = [record.reason ?? [], ...faults].flat().join(" ") || undefined;
   return { ...record, reason, path: saved ? record.path : journalPath(dir) };

@@ -1,3 +1,4 @@
+import type { AnswerCache } from "../cache/answer-cache.ts";
 import type { AgentJob, Delivered } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
 import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
@@ -9,6 +10,7 @@ import { noteAttempt } from "../report/record.ts";
 import { AttemptMatcher } from "../resume/attempt-matcher.ts";
 import { forget } from "../resume/repeats.ts";
 import { AccountFaults } from "./account-faults.ts";
+import { openCache, reuseCached } from "./cached-jobs.ts";
 import { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
 import { type JobStart, StartRecorder } from "./start-recorder.ts";
@@ -21,6 +23,7 @@ export class Driver {
   /** The phases in which a job has met a write that it may not repeat. */
   readonly blocked: string[] = [];
   readonly jobs: RunningJobs;
+  readonly cache: AnswerCache | undefined;
   readonly #accountFaults = new AccountFaults();
   readonly #services: RunServices;
   readonly #recorder: StartRecorder;
@@ -40,7 +43,9 @@ export class Driver {
     this.#recorder = new StartRecorder(services, redo);
     this.#matcher = new AttemptMatcher(history, redo);
     this.jobs = new RunningJobs(services, () => this.#scheduleTick());
-    this.state = initialState({ ...history.current.options, resuming: history.attempts.length > 0 }, history);
+    this.cache = openCache(services);
+    const resuming = history.attempts.length > 0 || this.cache !== undefined;
+    this.state = initialState({ ...history.current.options, resuming }, history);
   }
 
   /** Resolves once nothing is in progress and nothing more can start. */
@@ -145,6 +150,7 @@ export class Driver {
     const isPlanned = () => hasBackup(this.state, taskAt(this.state, task));
     const outcome = this.#accountFaults.judge(attemptId, reported, "agent" in job, isPlanned);
     journal.add({ type: "ended", attemptId, at: Date.now(), outcome }, writer !== undefined);
+    this.cache?.keep(attempt);
     const { reason, streak } = this.#accountFaults;
     if (reason && !this.hasReopened) {
       this.hasReopened = true;
@@ -157,6 +163,7 @@ export class Driver {
   async #decideReuse(tasks: number[]): Promise<void> {
     const { journal, workspace } = this.#services;
     const matches = this.#matcher.match(this.state, tasks);
+    if (this.cache) await reuseCached(this.cache, matches, this.state, { journal, recorder: this.#recorder });
     for (const { decision, attempt, id, phase } of matches) {
       this.#attempts[decision.task] = attempt;
       if (decision.action === "block") this.blocked.push(phase);

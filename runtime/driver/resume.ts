@@ -57,10 +57,10 @@ async function reopen(backend: Backend, request: ResumeRequest, environment: Env
 /** Options that the request leaves out stay as they were. */
 function optionsFor(
   { current }: History,
-  { limits, sequential }: ResumeRequest,
+  { limits, sequential, cache }: ResumeRequest,
   { sandbox }: Environment,
 ): Begin["options"] {
-  const given = Object.entries({ ...limits, sequential }).filter(([, value]) => value !== undefined);
+  const given = Object.entries({ ...limits, sequential, cache }).filter(([, value]) => value !== undefined);
   return { ...current.options, ...Object.fromEntries(given), sandbox };
 }
 

@@ -1,4 +1,4 @@
-import type { Route } from "../contracts/children.ts";
+import type { Route, ToolRead } from "../contracts/children.ts";
 import type { AgentJob, Job } from "../contracts/job.ts";
 import { phasePathOf } from "../identity/agent-id.ts";
 import { isWithin } from "../identity/phase-path.ts";
@@ -16,6 +16,8 @@ export interface JobStart {
   job: Job;
   /** An earlier process's attempt that goes on. */
   earlier?: Attempt;
+  /** For a job that the cache answers: what its agent read in the earlier run. */
+  cachedReads?: ToolRead[];
 }
 
 /** Settles a job's model and thinking level, and journals that it starts. */
@@ -50,7 +52,7 @@ export class StartRecorder {
     }
   }
 
-  record(state: State, { task: index, job, earlier }: JobStart): Attempt {
+  record(state: State, { task: index, job, earlier, cachedReads }: JobStart): Attempt {
     const { journal } = this.#services;
     if (earlier) {
       const route = "agent" in job ? this.#routeFor(job, this.#keyOf(job)) : undefined;
@@ -71,6 +73,7 @@ export class StartRecorder {
       form,
     };
     if ("agent" in job) {
+      started.cachedReads = cachedReads;
       started.request = routeRequest(job.agent);
       started.route = this.#routeFor(job, key);
     }

@@ -6,7 +6,7 @@ import type { WritePattern } from "../../ir/writes/write-set.ts";
 import type { Route, ToolRead } from "../contracts/children.ts";
 import type { Delivered, Job, Outcome, Usage } from "../contracts/job.ts";
 import type { RunStatus } from "../contracts/record.ts";
-import type { Limits } from "../contracts/requests.ts";
+import type { Limits, RunRequest } from "../contracts/requests.ts";
 import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
 import type { Options } from "../interpreter/state.ts";
 
@@ -48,7 +48,7 @@ export interface Begin {
   /** As given, so that an edited default takes effect, and as bound. */
   given: JsonObject;
   args: JsonObject;
-  options: Omit<Options, "resuming"> & Limits;
+  options: Omit<Options, "resuming"> & Limits & Pick<RunRequest, "cache">;
   routes: [request: string, route: Route][];
   /** The files that its output is redirected to. */
   outputs?: string[];
@@ -69,6 +69,8 @@ export interface Started {
   /** The model and level that its step asked for, as `routeRequest` names them, and what they resolved to. */
   request?: string;
   route?: Route;
+  /** Its answer comes from the cache, where these reads were recorded, so it starts no agent. */
+  cachedReads?: ToolRead[];
   /** `--redo` named its phase. */
   redo?: true;
   /** It comes from format 1, which recorded neither what was read nor all that was changed. */

@@ -136,9 +136,9 @@ export class History {
   }
 
   #start(started: Started): void {
-    const { attemptId, id, phase, route, trees = [] } = started;
-    this.attempts.push({ started, id, phase, route, process: this.processes, tick: ++this.clock });
-    if (started.form === "prompt") this.agents++;
+    const { attemptId, id, phase, route, trees = [], cachedReads: reads } = started;
+    this.attempts.push({ started, id, phase, route, reads, process: this.processes, tick: ++this.clock });
+    if (started.form === "prompt" && !reads) this.agents++;
     for (const tree of trees) {
       this.deliveries.delete(tree);
       const ids = this.#byTree.get(tree) ?? [];

@@ -116,7 +116,7 @@ export class Child {
     this.#requests = new Requests(this.#shared, this.#gates, session, this.#meter);
     shapeRequests(session, this.#request.job.agent.schema);
     session.subscribe((event) => this.#observe(session, event));
-    session.subscribe(readReporter(this.#request.cwd, this.#control.onActivity));
+    session.subscribe(readReporter(this.#request.cwd, undefined, this.#control.onActivity));
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);

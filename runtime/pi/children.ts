@@ -5,6 +5,7 @@ import type { Children, Route } from "../contracts/children.ts";
 import { type Outcome, Refusal } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { Child } from "./child.ts";
+import { describer } from "./describe.ts";
 import { chooseLevels, type DecisionModel, findDecisionModel } from "./effort.ts";
 import { ExtensionFailure } from "./extensions/scope.ts";
 import { Gates } from "./gates.ts";
@@ -53,6 +54,7 @@ export function createChildren(
     },
 
     pause: (reason) => gates.pause(reason),
+    describe: describer(shared),
     replayReads: (reads) => replayReads(shared.host, shared.cwd, reads),
     steer: async (agentId, text) => running.get(agentId)?.child.steer(text) ?? false,
     transcript: (agentId) => running.get(agentId)?.child.transcript(),

@@ -15,7 +15,12 @@ const REPLAYS_AT_ONCE = 8;
 
 type Content = { type: string; text?: string; data?: string }[];
 
-export function readReporter(cwd: string, report: (activity: Activity) => void): (event: AgentSessionEvent) => void {
+/** The child works in `folder`, below the working directory `root`. */
+export function readReporter(
+  root: string,
+  folder: string | undefined,
+  report: (activity: Activity) => void,
+): (event: AgentSessionEvent) => void {
   const running = new Map<string, JsonObject>();
   const opaque = new Set(NO_READS);
   return (event) => {
@@ -30,18 +35,22 @@ export function readReporter(cwd: string, report: (activity: Activity) => void):
       const { toolName: tool, toolCallId, result } = event;
       const args = running.get(toolCallId);
       running.delete(toolCallId);
-      if (!args) return;
-      report({ type: "read", read: { tool, args, paths: pathsOf(cwd, args), digest: digestOf(tool, result.content) } });
+      // A call that was invalid or blocked did not run, and has no duration.
+      if (!args || event.durationMs === undefined) return;
+      report({
+        type: "read",
+        read: { tool, args, cwd: folder, paths: pathsOf(root, folder, args), digest: digestOf(tool, result.content) },
+      });
     }
   };
 }
 
 /** Undefined for the forms that Pi expands itself, so that such a call is always made again. */
-function pathsOf(cwd: string, { path = "." }: JsonObject): string[] | undefined {
+function pathsOf(cwd: string, folder = "", { path = "." }: JsonObject): string[] | undefined {
   if (typeof path !== "string" || /^(~|file:)/.test(path)) return undefined;
-  const given = relative(cwd, resolve(cwd, path));
+  const given = relative(cwd, resolve(cwd, folder, path));
   try {
-    return [...new Set([given, relative(realpathSync.native(cwd), realpathSync.native(resolve(cwd, path)))])];
+    return [...new Set([given, relative(realpathSync.native(cwd), realpathSync.native(resolve(cwd, folder, path)))])];
   } catch {
     return [given];
   }
@@ -54,17 +63,23 @@ function digestOf(tool: string, content: Content = []): string {
 }
 
 /** The digest that each call gives now. */
-export async function replayReads({ agent }: PiHost, cwd: string, reads: ToolRead[]): Promise<string[]> {
-  const tools = new Map(agent.createReadOnlyTools(cwd).map((tool) => [tool.name, tool]));
+export async function replayReads({ agent, ai }: PiHost, root: string, reads: ToolRead[]): Promise<string[]> {
+  const toolsIn = new Map<string, ReturnType<typeof agent.createReadOnlyTools>>();
+  async function replay({ tool: name, cwd = "", args = {} }: ToolRead): Promise<Content | undefined> {
+    const tools = toolsIn.get(cwd) ?? agent.createReadOnlyTools(resolve(root, cwd));
+    toolsIn.set(cwd, tools);
+    const tool = tools.find((each) => each.name === name);
+    if (!tool) return undefined;
+    // Pi converts arguments, such as a number sent as text, before it runs a tool.
+    const call = { type: "toolCall", id: "replay", name, arguments: tool.prepareArguments?.(args) ?? args } as const;
+    return (await tool.execute(call.id, ai.validateToolArguments(tool, call))).content;
+  }
   const digests: string[] = [];
   const queue = reads.entries();
   const replayRest = async () => {
-    for (const [index, { tool, args }] of queue) {
-      const result = await tools
-        .get(tool)
-        ?.execute(`replay-${index}`, args)
-        .catch(({ message }: Error) => ({ content: [{ type: "text", text: message }] }));
-      digests[index] = digestOf(tool, result?.content);
+    for (const [index, read] of queue) {
+      const content = await replay(read).catch(({ message }: Error) => [{ type: "text", text: message }]);
+      digests[index] = digestOf(read.tool, content);
     }
   };
   await Promise.all(Array.from({ length: REPLAYS_AT_ONCE }, replayRest));

@@ -64,5 +64,5 @@ export function noteAttempt(agent: AgentView, attempt: Attempt | undefined, hist
   agent.usage ??= attempt.usage;
   agent.sessionFile ??= attempt.outcome?.sessionFile;
   agent.changed ??= attempt.changed && [...new Set(attempt.changed)];
-  if (attempt.process < history.processes && agent.status !== "queued") agent.reused = true;
+  if (agent.cached || (attempt.process < history.processes && agent.status !== "queued")) agent.reused = true;
 }

@@ -26,6 +26,8 @@ export interface Match {
   attempt?: Attempt;
   /** The earlier write that the job would repeat. */
   repeats?: Attempt;
+  /** The same work ran under this id before, and was forgotten so that it would run again. */
+  again?: boolean;
   /** The earlier attempt to forget once the job runs. */
   replaces?: Attempt;
   why: string;
@@ -111,9 +113,9 @@ export class AttemptMatcher {
   }
 
   /** The same work under another id. A job whose own attempt was forgotten is meant to run again. */
-  #claimElsewhere({ id, keys }: Candidate): Attempt | undefined {
-    if (this.#byId.get(id)?.some((other) => other.forgotten && keys.includes(other.started.key))) return undefined;
-    for (const others of keys.map((key) => this.#byKey.get(key) ?? [])) {
+  #claimElsewhere(candidate: Candidate): Attempt | undefined {
+    if (this.#wasForgotten(candidate)) return undefined;
+    for (const others of candidate.keys.map((key) => this.#byKey.get(key) ?? [])) {
       let attempt = others.pop();
       while (attempt && !this.#isFree(attempt)) attempt = others.pop();
       if (!attempt) continue;
@@ -121,6 +123,10 @@ export class AttemptMatcher {
       return attempt;
     }
     return undefined;
+  }
+
+  #wasForgotten({ id, keys }: Candidate): boolean {
+    return this.#byId.get(id)?.some((other) => other.forgotten && keys.includes(other.started.key)) ?? false;
   }
 
   #isFree(attempt: Attempt): boolean {
@@ -131,7 +137,8 @@ export class AttemptMatcher {
     const { task, id, phase, attempt } = candidate;
     if (!attempt) {
       const repeats = this.#earlierWrite(candidate);
-      return this.#run(candidate, repeats ?? this.#abandoned(candidate), this.#whyNew(candidate, repeats));
+      const match = this.#run(candidate, repeats ?? this.#abandoned(candidate), this.#whyNew(candidate, repeats));
+      return Object.assign(match, { again: this.#wasForgotten(candidate) });
     }
     if (isInterrupted(attempt)) {
       const why = "it was interrupted";

@@ -23,15 +23,13 @@ export async function outdatedByEdits(attempts: Attempt[], changed: string[], wo
   const context = changed.find((path) => CONTEXT_FILES.includes(basename(path)) && holds(dirname(path), "."));
   const reaches = reachOf(changed);
   const suspects = new Map(attempts.map((attempt) => [attempt, (attempt.reads ?? []).filter(reaches)]));
-  const calls = new Map([...suspects.values()].flat().flatMap((read) => (read.digest ? [[callOf(read), read]] : [])));
-  const digests = await worker.replayReads([...calls.values()]);
-  const now = new Map([...calls.keys()].map((call, index) => [call, digests[index]]));
+  const isTrue = await stillTrue(worker, [...suspects.values()].flat());
 
   const whyOutdated = ({ started }: Attempt, reads: ToolRead[]): string | undefined => {
     if (started.form === "command") return "a command may have read any file";
     if (context) return `its instructions in ${context} have changed`;
     if (started.untracked) return "what it read was not recorded";
-    const read = reads.find(({ digest, ...call }) => !digest || digest !== now.get(callOf(call)));
+    const read = reads.find((each) => !isTrue(each));
     if (!read?.digest) return read && `its tool ${read.tool} may have read any file`;
     return `its ${read.tool} of ${read.paths?.[0] || "."} would now give something else`;
   };
@@ -56,8 +54,13 @@ function holds(folder: string, path: string): boolean {
   return !isAbsolute(below) && below.split("/")[0] !== "..";
 }
 
-function callOf({ tool, args = {} }: ToolRead): string {
-  return tool + canonical(args);
+/** Makes each distinct call once more, and gives a test of whether a read would have the same result now. */
+export async function stillTrue(worker: Worker, reads: ToolRead[]): Promise<(read: ToolRead) => boolean> {
+  const callOf = ({ tool, cwd = "", args = {} }: ToolRead) => canonical([tool, cwd, args]);
+  const calls = new Map(reads.flatMap((read) => (read.digest ? [[callOf(read), read]] : [])));
+  const digests = await worker.replayReads([...calls.values()]);
+  const now = new Map([...calls.keys()].map((call, index) => [call, digests[index]]));
+  return (read) => read.digest !== undefined && read.digest === now.get(callOf(read));
 }
 
 /** Finished agents whose step, unchanged, now resolves to another model or level, as when the default was switched. */

@@ -52,6 +52,7 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
       }
     },
     chooseEffort: async (...request) => (await children?.chooseEffort(...request)) ?? [],
+    describe: async (jobs) => (await children?.describe(jobs)) ?? [],
     replayReads: async (reads) => (await children?.replayReads(reads)) ?? [],
     pause: (reason) => children?.pause(reason),
     steer: async (agentId, text) => (await children?.steer(agentId, text)) ?? false,

@@ -143,6 +143,8 @@ function withLimits(command: Command): Command {
     .option("--max-cost <usd>", "pause once this much is spent", limit("maxCost"))
     .option("--max-wait <time>", "pause when a provider asks for a longer wait, such as 10m", limit("maxWait"))
     .option("--sequential", "let no phases overlap")
+    .option("--cache", "reuse earlier runs' answers for agents that only read")
+    .option("--no-cache", "reuse none, whatever the workflow says")
     .option("--unsandboxed", "run shells and commands without the sandbox that holds them to their write sets")
     .option("--approve", APPROVE);
 }

@@ -75,7 +75,14 @@ function named(project: Project, verb: "run" | "plan", { rest }: Options): Compi
 }
 
 function runOptions({ has, limits }: Options) {
-  return { ...limits, sequential: has("--sequential"), dryRun: has("--dry-run"), unsandboxed: has("--unsandboxed") };
+  const cache = has("--no-cache") ? false : has("--cache") || undefined;
+  return {
+    ...limits,
+    cache,
+    sequential: has("--sequential"),
+    dryRun: has("--dry-run"),
+    unsandboxed: has("--unsandboxed"),
+  };
 }
 
 async function run(call: Command, line: string): Promise<void> {
@@ -131,13 +138,14 @@ async function resume(call: Command, line: string): Promise<void> {
   const { record, plan: stored } = await readRun(project.store, options.rest || "last");
   const file = options.values("--workflow").at(-1);
   const edited = file === undefined ? undefined : compileSource(project, project.source(file));
-  const { sequential, unsandboxed } = runOptions(options);
+  const { sequential, cache, unsandboxed } = runOptions(options);
   const request = {
     run: record.runId,
     plan: edited?.plan,
     sources: sourcesOf(project, file),
     limits: limitsIn(options.limits),
     sequential: sequential || undefined,
+    cache,
     redo: options.values("--redo"),
     force: options.has("--force"),
     refresh: options.has("--refresh"),

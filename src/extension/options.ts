@@ -11,7 +11,7 @@ const LIMITS = {
   "--max-wait": "maxWait",
 } as const;
 const WITH_VALUE = [...Object.keys(LIMITS), "--redo", "--workflow"];
-const OF_ANY_RUN = [...Object.keys(LIMITS), "--sequential", "--unsandboxed"];
+const OF_ANY_RUN = [...Object.keys(LIMITS), "--sequential", "--cache", "--no-cache", "--unsandboxed"];
 
 export const OPTIONS = {
   run: ["--dry-run", ...OF_ANY_RUN],

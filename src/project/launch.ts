@@ -14,6 +14,8 @@ export interface NewRun extends LimitOptions {
   args?: JsonObject;
   /** No overlap between phases. */
   sequential?: boolean;
+  /** Whether agents that only read may reuse earlier runs' answers. Default: as the workflow says. */
+  cache?: boolean;
   /** No model, no command and no write: results are made up from the schemas. */
   dryRun?: boolean;
   /** In a dry run, drops these phases' work, or one item of it. */
@@ -41,9 +43,9 @@ export async function launch(request: LaunchRequest, context: LaunchContext): Pr
   const cancelled = AbortSignal.any([stop.signal, context.signal ?? []].flat());
   const environment = { ...environmentOf(context), vetCommand: context.guard?.(cancelled) };
   if ("resume" in request) return new LiveRun(await runtime.resumeRun(request.resume, environment), stop, cancelled);
-  const { plan, args = {}, sequential, dryRun, fail } = request;
+  const { plan, args = {}, sequential, cache, dryRun, fail } = request;
   if (fail?.length && !dryRun) throw new Refusal("Only a dry run can be told to fail.");
-  const run = { plan, args, sequential, limits: { ...limitsIn(context.settings), ...limitsIn(request) } };
+  const run = { plan, args, sequential, cache, limits: { ...limitsIn(context.settings), ...limitsIn(request) } };
   return new LiveRun(
     dryRun ? runtime.startDryRun(run, fail) : await runtime.startRun(run, environment),
     stop,

@@ -17,7 +17,7 @@ interface Flags extends RunFlags {
 }
 
 export default async function resume(run: string, flags: Flags): Promise<Exit> {
-  const { sequential, redo, force, refresh } = flags;
+  const { sequential, cache, redo, force, refresh } = flags;
   const project = currentProject(flags, folderOfRun(run));
   // The run may have begun in a folder above, but a path is relative to where it was typed.
   const isPath = flags.workflow !== undefined && /[./]/.test(flags.workflow) && existsSync(flags.workflow);
@@ -30,6 +30,7 @@ export default async function resume(run: string, flags: Flags): Promise<Exit> {
     sources: sourcesOf(project, workflow),
     limits: limitsIn(flags),
     sequential,
+    cache,
     redo,
     force,
     refresh,

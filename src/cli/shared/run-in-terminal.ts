@@ -12,6 +12,7 @@ import type { TrustFlags } from "./workflow.ts";
 export interface RunFlags extends TrustFlags, LimitOptions {
   json?: boolean;
   sequential?: boolean;
+  cache?: boolean;
   unsandboxed?: boolean;
   dryRun?: boolean;
 }

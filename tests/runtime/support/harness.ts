@@ -77,16 +77,17 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
           return batch.map(({ job }) => (job.prompt.includes("hard") ? "high" : undefined));
         },
         pause: (reason) => bench.pauses.push(reason),
+        describe: async (jobs) => jobs.map(({ prompt }) => prompt),
         replayReads: async () => [],
         steer: async () => false,
         transcript: () => undefined,
         dispose: async () => {},
       }),
     },
-    start: (plan, { args = {}, sequential = false, ...limits } = {}) =>
+    start: (plan, { args = {}, sequential = false, cache, ...limits } = {}) =>
       startRun(
         bench.backend,
-        { plan, args, sequential, limits: { concurrency: 8, maxAgents: 1e6, maxWait: 600_000, ...limits } },
+        { plan, args, sequential, cache, limits: { concurrency: 8, maxAgents: 1e6, maxWait: 600_000, ...limits } },
         bench.environment,
       ),
     run: async (plan, options) => (await bench.start(plan, options)).done,
