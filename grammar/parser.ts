@@ -1,11 +1,10 @@
 // The grammar of a reference, as a Chevrotain parser.
 
 import { EmbeddedActionsParser, type IToken } from "chevrotain";
-import type { Literal } from "./json.ts";
 import { type Parsed, parsePlainReference } from "./plain.ts";
 import type {
   FilterSyntax,
-  Operator,
+  LiteralSyntax,
   ReferenceSyntax,
   SegmentSyntax,
   SelectorSyntax,
@@ -39,7 +38,7 @@ class ReferenceParser extends EmbeddedActionsParser {
 
   reference = this.RULE("reference", (node: ReferenceSyntax) => {
     this.SUBRULE(this.selector, { ARGS: [node] });
-    this.OPTION(() => this.SUBRULE(this.test, { ARGS: [node] }));
+    this.OPTION(() => this.SUBRULE(this.test, { ARGS: [(test) => (node.test = test)] }));
     this.MANY(() => {
       this.CONSUME(T.Pipe);
       this.SUBRULE(this.filter);
@@ -81,61 +80,88 @@ class ReferenceParser extends EmbeddedActionsParser {
     },
   ];
 
-  private test = this.RULE("test", (owner: { test?: TestSyntax | undefined }) => {
-    const literals: TestSyntax["literals"] = [];
-    const begin = (token: IToken) =>
-      this.ACTION(() => {
-        owner.test = {
-          operator: token.image as Operator,
-          literals,
-          start: this.startOf(token),
-          end: this.endOf(token),
-        };
-      });
-    const add = (token: IToken) =>
-      this.ACTION(() => literals.push({ value: literalOf(token), start: this.startOf(token), end: this.endOf(token) }));
+  private test = this.RULE("test", (keep: (test: TestSyntax) => void) => {
+    const test: TestSyntax = { operator: "in", literals: [], start: 0, end: 0 };
+    const begin = (operator: string, first: IToken, last = first) =>
+      this.ACTION(() => keep(Object.assign(test, { operator, start: this.startOf(first), end: this.endOf(last) })));
     const comparison = () => {
-      begin(this.CONSUME(T.Comparison));
-      add(this.CONSUME(T.Literal, wanted("literal")));
+      const operator = this.CONSUME(T.Comparison);
+      begin(operator.image, operator);
+      this.SUBRULE(this.value, { ARGS: [test] });
     };
     const membership = () => {
-      begin(this.CONSUME(T.In));
-      this.CONSUME(T.OpenBracket, wanted("["));
-      add(this.CONSUME1(T.Literal, wanted("literal")));
-      this.MANY(() => {
-        this.CONSUME(T.Comma);
-        add(this.CONSUME2(T.Literal, wanted("literal")));
-      });
-      this.CONSUME(T.CloseBracket, wanted("]"));
+      const not = this.OPTION(() => this.CONSUME(T.Not));
+      const operator = this.CONSUME(T.In, wanted("in"));
+      begin(not ? "not in" : "in", not ?? operator, operator);
+      const literals = () => this.SUBRULE(this.literals, { ARGS: [test.literals] });
+      const selector = () => this.SUBRULE(this.selector, { ARGS: [test] });
+      this.OR1({ DEF: [{ ALT: literals }, { ALT: selector }], ...wanted("list") });
     };
     this.OR([{ ALT: comparison }, { ALT: membership }]);
   });
 
+  /** `true`, `false` and `null` are names too, so the literal comes first. */
+  private value = this.RULE("value", (owner: Pick<FilterSyntax, "literals" | "selector">) => {
+    const literal = () => {
+      const token = this.CONSUME(T.Literal);
+      this.ACTION(() => Object.assign(owner, { literals: [this.literalOf(token)] }));
+    };
+    const selector = () => this.SUBRULE(this.selector, { ARGS: [owner] });
+    this.OR({ DEF: [{ ALT: literal }, { ALT: selector }], ...wanted("value") });
+  });
+
+  private literals = this.RULE("literals", (literals: LiteralSyntax[]) => {
+    const add = (token: IToken) => this.ACTION(() => literals.push(this.literalOf(token)));
+    this.CONSUME(T.OpenBracket, wanted("["));
+    add(this.CONSUME(T.Literal, wanted("literal")));
+    this.MANY(() => {
+      this.CONSUME(T.Comma);
+      add(this.CONSUME1(T.Literal, wanted("literal")));
+    });
+    this.CONSUME(T.CloseBracket, wanted("]"));
+  });
+
   private filter = this.RULE("filter", () => {
-    this.OR(this.filterForms);
+    const filter = this.OR(this.filterForms);
+    this.OPTION4(() => this.SUBRULE1(this.test, { ARGS: [(test) => (filter.resultTest = test)] }));
   });
 
   private operands: Record<OperandForm, (filter: FilterSyntax) => void> = {
     condition: (filter) => {
       this.SUBRULE(this.path, { ARGS: [filter.path] });
-      this.OPTION(() => this.SUBRULE(this.test, { ARGS: [filter] }));
+      this.OPTION(() => this.SUBRULE(this.test, { ARGS: [(test) => (filter.test = test)] }));
     },
     path: ({ path }) => this.SUBRULE1(this.path, { ARGS: [path] }),
     optionalPath: ({ path }) => this.OPTION1(() => this.SUBRULE2(this.path, { ARGS: [path] })),
     order: (filter) => {
       this.SUBRULE3(this.path, { ARGS: [filter.path] });
+      this.OPTION3(() => {
+        this.CONSUME(T.In);
+        filter.literals = [];
+        this.SUBRULE(this.literals, { ARGS: [filter.literals] });
+      });
       filter.descending = this.OPTION2(() => this.CONSUME(T.Desc)) !== undefined;
     },
     size: (filter) => (filter.size = Number(this.CONSUME(T.Positive, wanted("positive size")).image)),
     count: (filter) => (filter.size = Number(this.CONSUME(T.Integer, wanted("size")).image)),
     selector: (filter) => this.SUBRULE(this.selector, { ARGS: [filter] }),
+    text: (filter) => {
+      const token = this.CONSUME(T.Text, wanted("text"));
+      const value = token.image.slice(1, -1).replace(/\\(['"\\n])/g, (_, char) => (char === "n" ? "\n" : char));
+      filter.literals = [{ ...this.literalOf(token), value }];
+    },
+    value: (filter) => this.SUBRULE(this.value, { ARGS: [filter] }),
     nothing: () => {},
   };
 
   private filterForms = {
     ...wanted("filter"),
     DEF: Object.entries(FILTER_TOKENS).map(([form, token]) => ({
-      ALT: () => this.operands[form as OperandForm](this.addFilter(this.CONSUME(token))),
+      ALT: () => {
+        const filter = this.addFilter(this.CONSUME(token));
+        this.operands[form as OperandForm](filter);
+        return filter;
+      },
     })),
   };
 
@@ -154,6 +180,11 @@ class ReferenceParser extends EmbeddedActionsParser {
     this.OR({ DEF: [{ ALT: () => this.CONSUME(T.Dot) }, { ALT: fields }], ...wanted("path") });
   });
 
+  private literalOf(token: IToken): LiteralSyntax {
+    const value = token.tokenType === T.Constant ? JSON.parse(token.image) : keyOf(token);
+    return { value, start: this.startOf(token), end: this.endOf(token) };
+  }
+
   startOf(token: IToken): number {
     return this.locate(token.startOffset);
   }
@@ -165,11 +196,6 @@ class ReferenceParser extends EmbeddedActionsParser {
 
 function keyOf({ tokenType, image }: IToken): string | number {
   return tokenType === T.Text ? image.slice(1, -1).replace(/\\(['"\\])/g, "$1") : Number(image) || 0;
-}
-
-function literalOf(token: IToken): Literal {
-  if (token.tokenType !== T.Constant) return keyOf(token);
-  return token.image === "null" ? null : token.image === "true";
 }
 
 let parser: ReferenceParser | undefined;

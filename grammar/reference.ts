@@ -2,7 +2,7 @@
 
 import type { Literal } from "./json.ts";
 import type { Span } from "./tree.ts";
-import { FILTERS, type FilterName, NAME_PATTERN } from "./vocabulary.ts";
+import { FILTERS, type FilterName, LATER_FILTERS, NAME_PATTERN } from "./vocabulary.ts";
 
 /** Its span includes the braces. With a `fault`, it holds what came before the fault. */
 export interface ReferenceSyntax extends Span {
@@ -27,11 +27,13 @@ export interface SegmentSyntax extends Span {
   key: string | number | null;
 }
 
-export type Operator = "==" | "!=" | "<" | "<=" | ">" | ">=" | "in";
+export type Operator = "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "not in";
 
 export interface TestSyntax extends Span {
   operator: Operator;
+  /** Empty when the right side is a selector. */
   literals: LiteralSyntax[];
+  selector?: SelectorSyntax;
 }
 
 export interface LiteralSyntax extends Span {
@@ -47,9 +49,27 @@ export interface FilterSyntax extends Span {
   descending?: boolean;
   size?: number;
   selector?: SelectorSyntax;
+  /** The text of `join`, the value of `else`, or the order of `sort`. */
+  literals?: LiteralSyntax[];
+  /** A test on what the filter gives. */
+  resultTest?: TestSyntax;
 }
 
-export type Wanted = "root" | "index" | "]" | "[" | "literal" | "filter" | "path" | "size" | "positive size" | "end";
+export type Wanted =
+  | "in"
+  | "["
+  | "list"
+  | "value"
+  | "text"
+  | "root"
+  | "index"
+  | "]"
+  | "literal"
+  | "filter"
+  | "path"
+  | "size"
+  | "positive size"
+  | "end";
 
 /** Its span is the token that did not fit. */
 export interface ReferenceFault extends Span {
@@ -68,10 +88,20 @@ export function isName(text: string): boolean {
   return NAME.test(text);
 }
 
+/**
+ * Whether it uses only the first release's syntax. Braces with an unknown root, or in another language's spelling, are
+ * an error only then. The others were always text, as in a quoted Jinja template, and must stay so.
+ */
+export function isBasic({ test, filters }: ReferenceSyntax): boolean {
+  const basic = (test?: TestSyntax) => !test?.selector && test?.operator !== "not in";
+  const later = ({ name, literals, resultTest }: FilterSyntax) => name in LATER_FILTERS || literals || resultTest;
+  return basic(test) && filters.every((filter) => basic(filter.test) && !later(filter));
+}
+
 /** The one spelling of a reference, which parses back to it. */
 export function printReference({ selector, test, filters }: ReferenceSyntax): string {
   let text = printSelector(selector) + printTest(test);
-  for (const filter of filters) text += ` | ${filter.name}${printOperands(filter)}`;
+  for (const filter of filters) text += ` | ${filter.name}${printOperands(filter)}${printTest(filter.resultTest)}`;
   return `{${text}}`;
 }
 
@@ -92,15 +122,26 @@ export function printLiteral(value: Literal): string {
   return typeof value === "string" ? `'${value.replace(/['\\]/g, "\\$&")}'` : String(value);
 }
 
-function printTest(test: TestSyntax | undefined): string {
-  if (!test) return "";
-  const literals = test.literals.map(({ value }) => printLiteral(value)).join(", ");
-  return test.operator === "in" ? ` in [${literals}]` : ` ${test.operator} ${literals}`;
+function printLiterals(literals: LiteralSyntax[]): string {
+  return literals.map(({ value }) => printLiteral(value)).join(", ");
 }
 
-function printOperands({ name, path, test, descending, size, selector }: FilterSyntax): string {
+function printTest(test: TestSyntax | undefined): string {
+  if (!test) return "";
+  const { operator, literals, selector } = test;
+  if (selector) return ` ${operator} ${printSelector(selector)}`;
+  return operator.endsWith("in")
+    ? ` ${operator} [${printLiterals(literals)}]`
+    : ` ${operator} ${printLiterals(literals)}`;
+}
+
+function printOperands({ name, path, test, descending, size, selector, literals }: FilterSyntax): string {
+  const { takes } = FILTERS[name];
   if (selector) return ` ${printSelector(selector)}`;
   if (size !== undefined) return ` ${size}`;
-  if (path.length === 0 && ["optionalPath", "nothing"].includes(FILTERS[name].takes)) return "";
-  return ` ${printSegments(path).slice(1) || "."}${printTest(test)}${descending ? " desc" : ""}`;
+  if (takes === "text") return ` ${printLiterals(literals ?? []).replaceAll("\n", "\\n")}`;
+  if (takes === "value") return ` ${printLiterals(literals ?? [])}`;
+  if (path.length === 0 && (takes === "optionalPath" || takes === "nothing")) return "";
+  const order = literals ? ` in [${printLiterals(literals)}]` : "";
+  return ` ${printSegments(path).slice(1) || "."}${printTest(test)}${order}${descending ? " desc" : ""}`;
 }

@@ -1,7 +1,7 @@
 // Splits a string into text and references.
 
 import { closingBrace, parseReference } from "./parser.ts";
-import type { ReferenceSyntax } from "./reference.ts";
+import { isBasic, type ReferenceSyntax } from "./reference.ts";
 import type { Locator, Span } from "./tree.ts";
 import { NAME_PATTERN, RESERVED_ROOTS } from "./vocabulary.ts";
 
@@ -13,14 +13,27 @@ export interface Placeholder {
   foreignSyntax?: Span & { brace: number };
 }
 
-/** Tells references from the braces of quoted code. Text parts are never empty and never adjacent. */
-export function parseTemplate(text: string, isPhase: (name: string) => boolean, locate: Locator): TemplatePart[] {
+/**
+ * Tells references from the braces of quoted code. Text parts are never empty and never adjacent.
+ * `doubtful` is given the braces that stay text only because they are not `isBasic`.
+ */
+export function parseTemplate(
+  text: string,
+  isRoot: (name: string) => boolean,
+  locate: Locator,
+  doubtful?: (placeholder: Placeholder) => void,
+): TemplatePart[] {
   const parts: TemplatePart[] = [];
   let pending = "";
   let copied = 0;
   for (let open = text.indexOf("{"); open >= 0; open = text.indexOf("{", Math.max(open + 1, copied))) {
-    const found = readBraces(text, open, isPhase, locate);
+    const found = readBraces(text, open, isRoot, locate);
     if (!found) continue;
+    const { reference, foreignSyntax } = found.placeholder;
+    if (!isBasic(reference) && (foreignSyntax || !isKnown(reference.selector.root.name, isRoot))) {
+      if (!found.escaped) doubtful?.(found.placeholder);
+      continue;
+    }
     if (found.escaped) {
       pending +=
         text.slice(copied, found.first - 1) + text.slice(found.first, found.next).replace(ESCAPED_CLOSE, "}$1");
@@ -51,11 +64,20 @@ const SECOND_CLOSE = /\\?\}/y;
 /** What comes before a brace in shells, curl, git, Ruby, LaTeX and regular expressions. */
 const CODE_BEFORE = /(?:[$%^#@{]|\\[pP])$/;
 
-function readBraces(text: string, open: number, isPhase: (name: string) => boolean, locate: Locator) {
+function isKnown(root: string, isRoot: (name: string) => boolean): boolean {
+  return RESERVED_ROOTS.includes(root) || isRoot(root);
+}
+
+function readBraces(
+  text: string,
+  open: number,
+  isRoot: (name: string) => boolean,
+  locate: Locator,
+): Braces | undefined {
   OPENING.lastIndex = open + 1;
   const [, space, root = "", follower] = OPENING.exec(text) ?? [];
   if (!root || (follower && (follower.charCodeAt(0) < 0x80 || /[\p{L}\p{N}]/u.test(follower)))) return undefined;
-  const known = RESERVED_ROOTS.includes(root) || isPhase(root);
+  const known = isKnown(root, isRoot);
   const escaped = text[open - 1] === "\\";
   const before = text[open - (escaped ? 2 : 1)];
   if (known && (space || before === "$" || text[open - 1] === "{")) return readForeignSyntax(text, open, locate);
@@ -64,7 +86,7 @@ function readBraces(text: string, open: number, isPhase: (name: string) => boole
   if (!parsed) return undefined;
   const { reference } = parsed;
   const next = escaped && reference.fault ? (closingBrace(text, open + 1) ?? open) + 1 : parsed.next;
-  return { placeholder: { reference }, escaped, first: open, next } satisfies Braces;
+  return { placeholder: { reference }, escaped, first: open, next };
 }
 
 function readForeignSyntax(text: string, open: number, locate: Locator): Braces | undefined {

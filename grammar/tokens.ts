@@ -11,6 +11,11 @@ const Literal = kind("Literal");
 const Key = kind("Key");
 const Integer = kind("Integer", Literal, Key);
 
+/** The names of all filters whose operands have one form are one kind of token. */
+export const FILTER_TOKENS = Object.fromEntries(
+  Object.values(FILTERS).map(({ takes }) => [takes, kind(takes, Name)]),
+) as Record<OperandForm, TokenType>;
+
 export const TOKENS = {
   Name,
   Literal,
@@ -20,6 +25,7 @@ export const TOKENS = {
   Text: kind("Text", Literal, Key),
   Constant: kind("Constant", Name, Literal),
   Desc: kind("Desc", Name),
+  Not: kind("Not", FILTER_TOKENS.nothing),
   In: kind("In", Name),
   Field: kind("Field"),
   Comparison: kind("Comparison"),
@@ -32,17 +38,13 @@ export const TOKENS = {
   Stray: kind("Stray"),
 };
 
-/** The names of all filters whose operands have one form are one kind of token. */
-export const FILTER_TOKENS = Object.fromEntries(
-  Object.values(FILTERS).map(({ takes }) => [takes, kind(takes, Name)]),
-) as Record<OperandForm, TokenType>;
-
 const spelled = (type: TokenType, ...images: string[]) => images.map((image) => [image, type] as const);
 
 const FIXED = new Map([
   ...spelled(TOKENS.Constant, "true", "false", "null"),
   ...Object.entries(FILTERS).map(([name, { takes }]) => [name, FILTER_TOKENS[takes]] as const),
   ...spelled(TOKENS.Desc, "desc"),
+  ...spelled(TOKENS.Not, "not"),
   ...spelled(TOKENS.In, "in"),
   ...spelled(TOKENS.Comparison, "==", "!=", "<", "<=", ">", ">="),
   ...spelled(TOKENS.Dot, "."),
@@ -60,6 +62,9 @@ const TOKEN = new RegExp(
   "y",
 );
 
+/** After `join`, a literal may hold a line end, which is what `\n` has become once the JSON is read. */
+const SEPARATOR = new RegExp(`${STRING.replaceAll("\\n", "")}|${TOKEN.source}`, "y");
+
 /**
  * The tokens from `start` up to the closing brace, or to the first stray one. A reference lies in free text
  * and its end is not known beforehand, which a Chevrotain lexer would need.
@@ -71,9 +76,10 @@ export function tokenize(text: string, start: number, escaped: boolean): IToken[
       startOffset++;
       continue;
     }
-    TOKEN.lastIndex = startOffset;
-    TOKEN.test(text);
-    const image = text.slice(startOffset, TOKEN.lastIndex);
+    const pattern = tokens.at(-1)?.tokenType === FILTER_TOKENS.text ? SEPARATOR : TOKEN;
+    pattern.lastIndex = startOffset;
+    pattern.test(text);
+    const image = text.slice(startOffset, pattern.lastIndex);
     const tokenType = escaped && image === "\\}" ? TOKENS.Close : tokenTypeOf(image);
     tokens.push({ image, startOffset, tokenType, tokenTypeIdx: tokenType.tokenTypeIdx ?? 0 });
     if (tokenType === TOKENS.Close || tokenType === TOKENS.Stray) break;

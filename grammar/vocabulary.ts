@@ -17,12 +17,18 @@ export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhig
 
 /** The key that gives a step its form, and the keys besides `summary` that go with it. */
 export const STEP_FORMS = {
-  prompt: ["tools", "model", "thinkingLevel", "role", "schema", "writes", "votes"],
+  prompt: ["tools", "model", "thinkingLevel", "role", "schema", "writes", "votes", "fallback"],
   command: ["writes"],
   workflow: ["args"],
+  phases: ["return"],
+  value: [],
 } as const satisfies Record<string, readonly string[]>;
 
 export const FANOUT_KEYS: readonly string[] = ["over", "concurrency", "writeIsolation"];
+
+export const REPEAT_KEYS: readonly string[] = ["max", "until"];
+
+export const MOST_ROUNDS = 100;
 
 export const FAILURE_CODES = [
   "auth",
@@ -43,6 +49,35 @@ export const PHASE_FIELDS = {
   result: "The one result of a single phase, or null if it was dropped or skipped.",
   completed: "`{ agentId, item, result }` for each item that completed, in item order.",
   failures: "`{ agentId, index, item, code, message, retryable, attempts, … }` for each dropped item, in item order.",
+  last: "The result of a repeat's latest round or, inside a fan-out with `concurrency: 1`, of the item before. Null if there is none, or it was dropped.",
+  done: "Whether a repeat's `until` held or, without one, no round was dropped. Null if the phase was skipped.",
+  item: "Inside a fan-out's own step: its item.",
+  index: "Inside a fan-out's own step: the item's place in the list, from 0. Reading it waits for the whole list.",
+  round: "Inside a repeat's own step or `until`: the number of the round, from 1.",
+} as const;
+
+/** Before these existed, braces such as `{names | join ', '}` were text. See `isBasic`. */
+export const LATER_FILTERS = {
+  last: { takes: "nothing", usage: "last", description: "The last element, or null." },
+  tail: {
+    takes: "count",
+    usage: "tail N",
+    description: "The last N elements of a list, or the last N characters of a text, with a mark where it was cut.",
+  },
+  sum: {
+    takes: "path",
+    usage: "sum PATH",
+    description: "The sum of the numbers at the path, leaving nulls out. 0 for none.",
+  },
+  mean: { takes: "path", usage: "mean PATH", description: "The mean of the numbers at the path. Null for none." },
+  min: { takes: "path", usage: "min PATH", description: "The least of the numbers at the path. Null for none." },
+  max: { takes: "path", usage: "max PATH", description: "The greatest of the numbers at the path. Null for none." },
+  join: {
+    takes: "text",
+    usage: "join 'TEXT'",
+    description: "The elements as text, with TEXT between them. `\\n` in TEXT is a line end.",
+  },
+  else: { takes: "value", usage: "else VALUE", description: "A literal or a selector, in place of null." },
 } as const;
 
 /** `takes` is the form of the operands, by which a filter is parsed, printed and lowered. */
@@ -66,8 +101,8 @@ export const FILTERS = {
   },
   sort: {
     takes: "order",
-    usage: "sort PATH [desc]",
-    description: "Orders the elements, stably. Those that lack the path go last.",
+    usage: "sort PATH [in [LITERAL, …]] [desc]",
+    description: "Orders the elements, stably, by their values or in the order listed. Any others go last.",
   },
   group: {
     takes: "path",
@@ -88,6 +123,7 @@ export const FILTERS = {
     usage: "not",
     description: "True for a false value and false for a true one. Null stays null.",
   },
+  ...LATER_FILTERS,
 } as const;
 
 export type FilterName = keyof typeof FILTERS;

@@ -1,23 +1,13 @@
+import { levelNamed, splitModel } from "../evaluation/agents.ts";
 // Works out a prompt step's tools, model, level and role.
 
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
-import { BUILT_IN_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import { BUILT_IN_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { distance, listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import type { AgentSpec } from "../plan/plan.ts";
 import type { CheckedObject } from "./checked-object.ts";
 import type { Library, Role } from "./library.ts";
-
-function levelNamed(name: string | undefined): AgentSpec["thinkingLevel"] {
-  return THINKING_LEVELS.find((level) => level === name);
-}
-
-/** Other text after a colon is a part of the model's name, as in `llama3:8b`. */
-export function splitModel(written = ""): { model: string; level: AgentSpec["thinkingLevel"] } {
-  const colon = written.lastIndexOf(":");
-  const level = colon < 0 ? undefined : levelNamed(written.slice(colon + 1));
-  return { model: level ? written.slice(0, colon) : written, level };
-}
 
 /** The built-in tool that this name is probably a typo for. `ls` is so short that only its case or order may differ. */
 export function misspeltTool(name: string): string | undefined {

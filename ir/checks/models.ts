@@ -2,10 +2,10 @@
 
 import type { StringNode } from "../../grammar/tree.ts";
 import { THINKING_LEVELS, TIERS } from "../../grammar/vocabulary.ts";
-import { splitModel } from "../analysis/agent.ts";
 import type { Check } from "../analysis/model.ts";
 import { distance, listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
+import { splitModel } from "../evaluation/agents.ts";
 
 export const checkModels: Check = ({ phases }, reporter) => {
   for (const { stepKeys } of phases) {

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../common/json.ts";
 import { abridged, listed, nearest } from "../common/suggest.ts";
+import { MOST_ROUNDS } from "../common/vocabulary.ts";
 import type { Param } from "../plan/plan.ts";
 import { validate } from "./validate.ts";
 
@@ -14,18 +15,28 @@ export function bindArguments(params: Param[], given: JsonObject): { args: JsonO
     errors.push(`There is no parameter \`${name}\`; ${hint(meant, names)}`);
   }
   const bound: [string, Json][] = [];
-  for (const { name, schema, default: fallback } of params) {
+  for (const param of params) {
+    const { name, default: fallback } = param;
     const value = Object.hasOwn(given, name) ? given[name] : fallback;
     if (value === undefined) {
       if (absent.has(name)) errors.push(`The argument \`${name}\` is missing.`);
       continue;
     }
-    // A default of null makes a parameter optional, whatever its type.
-    const problems = value === null && fallback === null ? [] : validate(schema, value);
+    const problems = misfitsOf(param, value);
     if (problems.length > 0) errors.push(`The argument \`${name}\` does not fit: ${abridged(problems, 3).join("; ")}.`);
     bound.push([name, value]);
   }
   return { args: Object.fromEntries(bound), errors };
+}
+
+/** A sentence for each way in which the value does not fit the parameter. */
+export function misfitsOf({ schema, default: fallback, rounds }: Param, value: Json): string[] {
+  // A default of null makes a parameter optional, whatever its type.
+  const problems = value === null && fallback === null ? [] : validate(schema, value);
+  const isCount = typeof value === "number" && Number.isInteger(value) && value >= 1 && value <= MOST_ROUNDS;
+  return problems.length > 0 || !rounds || isCount
+    ? problems
+    : [`a number of rounds must be a whole number from 1 to ${MOST_ROUNDS}`];
 }
 
 function hint(meant: string | undefined, names: string[]): string {

@@ -2,9 +2,35 @@
 
 import { canonical, type Json } from "../common/json.ts";
 import type { FilterName } from "../common/vocabulary.ts";
-import type { Filter, Path, Reference } from "../plan/plan.ts";
-import { BOOLEAN, INTEGER, type List, listOf, mayBeNull, nullable, objectOf, type Type, union } from "../types/type.ts";
-import { asList, compare, follow, isTrue, matches, type Scope } from "./paths.ts";
+import { EACH, type Filter, type Path, type Reference } from "../plan/plan.ts";
+import {
+  BOOLEAN,
+  INTEGER,
+  type List,
+  listOf,
+  mayBeNull,
+  NUMBER,
+  nullable,
+  objectOf,
+  STRING,
+  type Type,
+  union,
+  type Variant,
+  withoutNull,
+} from "../types/type.ts";
+import {
+  asList,
+  asText,
+  charactersIn,
+  EvaluationError,
+  follow,
+  isTrue,
+  misfit,
+  type Scope,
+  select,
+  visit,
+} from "./paths.ts";
+import { compare, matcher, predicate } from "./tests.ts";
 
 /** The types of a filter's input, also as a list, and of its operands. */
 interface OperandTypes extends List {
@@ -14,13 +40,19 @@ interface OperandTypes extends List {
   size: number;
   /** The list that its selector gives. */
   other: List;
+  /** Its literal, or what its selector gives. */
+  value: Type;
   /** What the rule's own `most` says. */
   most: number;
 }
 
 interface Rule<Name extends FilterName> {
   /** What it takes, if not a list. */
-  input?: "condition";
+  input?: "condition" | "list or text" | "anything";
+  /** What its path must lead to, if not any value. */
+  key?: "number";
+  /** It leaves elements out by their number alone, which the run records. */
+  cuts?: true;
   /** It treats each element by itself, so a fan-out over it can start before the list is whole. */
   elementWise?: true;
   /** Its elements are not those of its input. */
@@ -38,13 +70,16 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
     elementWise: true,
     most: same,
     type: ({ element, most }) => listOf(element, 0, most),
-    apply: (list, filter, within) => list.filter((element) => matches(element, filter, within)),
+    apply: (list, filter, within, scope) => list.filter(matcher(filter, within, scope)),
   },
   all: {
     type: () => BOOLEAN,
-    apply: (list, filter, within) => list.every((element) => element !== null && matches(element, filter, within)),
+    apply: (list, filter, within, scope) => {
+      const matches = matcher(filter, within, scope);
+      return list.every((element) => element !== null && matches(element));
+    },
   },
-  any: { type: () => BOOLEAN, apply: (list, filter, within) => list.some((each) => matches(each, filter, within)) },
+  any: { type: () => BOOLEAN, apply: (list, filter, within, scope) => list.some(matcher(filter, within, scope)) },
   pick: {
     elementWise: true,
     reshapes: true,
@@ -73,6 +108,7 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
       Array.from({ length: Math.ceil(list.length / size) }, (_, at) => list.slice(at * size, (at + 1) * size)),
   },
   take: {
+    cuts: true,
     most: (length, size) => Math.min(length, size),
     type: ({ element, min, size, most }) => listOf(element, Math.min(min, size), most),
     apply: (list, { size }) => list.slice(0, size),
@@ -81,14 +117,33 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
   concat: {
     most: (length, _size, other) => length + other,
     type: ({ element, min, other, most }) => listOf(union([element, other.element]), min + other.min, most),
-    apply: (list, { selector: { root, path } }, within, scope) =>
-      list.concat(asList(follow(scope(root), path, within), within)),
+    apply: (list, { selector }, within, scope) => list.concat(asList(select(selector, within, scope), within)),
   },
   count: { type: () => INTEGER, apply: (list) => list.length },
   not: {
     input: "condition",
     type: ({ input }) => (mayBeNull(input) ? nullable(BOOLEAN) : BOOLEAN),
     apply: (_list, _filter, within, _scope, input) => (input === null ? null : !isTrue(input, within)),
+  },
+  last: { type: ({ element }) => nullable(element), apply: (list) => list.at(-1) ?? null },
+  tail: {
+    input: "list or text",
+    cuts: true,
+    most: (length, size) => Math.min(length, size),
+    type: ({ input, size }) => ({ variants: input.variants.map((variant) => tailType(variant, size)) }),
+    apply: (_list, { size }, within, _scope, input) => tail(input, size, within),
+  },
+  sum: { ...numeric(total, 0), type: () => NUMBER },
+  mean: numeric((numbers) => total(numbers) / numbers.length),
+  min: numeric((numbers) => numbers.reduce((a, b) => Math.min(a, b))),
+  max: numeric((numbers) => numbers.reduce((a, b) => Math.max(a, b))),
+  join: { type: () => STRING, apply: (list, { text }) => list.map(asText).join(text) },
+  else: {
+    input: "anything",
+    reshapes: true,
+    type: ({ input, value }) => union([withoutNull(input), value]),
+    apply: (_list, filter, within, scope, input) =>
+      input ?? ("value" in filter ? filter.value : select(filter.selector, within, scope)),
   },
 };
 
@@ -102,7 +157,49 @@ export function mostAfter(name: FilterName, length: number, size: number, other:
 
 export function applyFilter(input: Json, filter: Filter, within: Reference, scope: Scope): Json {
   const rule = ruleOf(filter.name);
-  return rule.apply(rule.input ? [] : asList(input, within), filter, within, scope, input);
+  const result = rule.apply(rule.input ? [] : asList(input, within), filter, within, scope, input);
+  return filter.resultTest ? predicate(filter.resultTest, within, scope)(result) : result;
+}
+
+function total(numbers: number[]): number {
+  return numbers.reduce((sum, number) => sum + number, 0);
+}
+
+/** The rule of a filter that makes one number of many. With `[]` in its path, each element may give several. */
+function numeric(
+  combine: (numbers: number[]) => number,
+  ofNone: number | null = null,
+): Rule<"sum" | "mean" | "min" | "max"> {
+  return {
+    key: "number",
+    type: () => nullable(NUMBER),
+    apply: (list, { path }, within) => {
+      const numbers: number[] = [];
+      visit(list, [EACH, ...path], within, (value) =>
+        typeof value === "number" ? numbers.push(value) : misfit(within, "a number", value),
+      );
+      const result = numbers.length > 0 ? combine(numbers) : ofNone;
+      if (result === null || Number.isFinite(result)) return result;
+      throw new EvaluationError(`${within.text} is too large for a number`);
+    },
+  };
+}
+
+/** A cut text is no longer one of its enum's values, nor an argument. */
+function tailType(variant: Variant, size: number): Variant {
+  if (variant.kind === "list")
+    return { ...variant, min: Math.min(variant.min, size), max: Math.min(variant.max, size) };
+  if (variant.kind === "string") return { kind: "string", prose: variant.prose };
+  return variant.kind === "unknown" ? { kind: "unknown" } : variant.kind === "other" ? variant : { kind: "null" };
+}
+
+function tail(input: Json, size: number, within: Reference): Json {
+  if (Array.isArray(input)) return input.slice(Math.max(0, input.length - size));
+  if (typeof input !== "string") return input === null ? null : misfit(within, "a list or a text", input);
+  let start = input.length;
+  for (let kept = 0; kept < size && start > 0; kept++) start -= (input.codePointAt(start - 2) ?? 0) > 0xffff ? 2 : 1;
+  const cut = charactersIn(input.slice(0, start));
+  return cut > 0 ? `[${cut} earlier ${cut > 1 ? "characters" : "character"} cut] ${input.slice(start)}` : input;
 }
 
 function groups(list: Json[], path: Path, within: Reference): { key: Json; items: Json[] }[] {
@@ -110,10 +207,12 @@ function groups(list: Json[], path: Path, within: Reference): { key: Json; items
   return [...byKey.values()].map((items) => ({ key: follow(items[0] ?? null, path, within), items }));
 }
 
-/** A missing key goes last in both directions, so that `take` never prefers it. */
-function sorted(list: Json[], { path, descending }: Filter<"sort">, within: Reference): Json[] {
+/** A missing or unlisted key goes last in both directions, so that `take` never prefers it. */
+function sorted(list: Json[], { path, descending, order }: Filter<"sort">, within: Reference): Json[] {
+  const places = order && new Map<Json, number>(order.map((value, place) => [value, place] as const).reverse());
+  const keyOf = (value: Json) => (places ? (places.get(value) ?? null) : value);
   return list
-    .map((element) => ({ element, key: follow(element, path, within) }))
+    .map((element) => ({ element, key: keyOf(follow(element, path, within)) }))
     .sort((a, b) =>
       a.key === null || b.key === null
         ? Number(a.key === null) - Number(b.key === null)

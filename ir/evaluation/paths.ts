@@ -1,18 +1,26 @@
-// Follows paths and applies tests: the operations that references and filters are built from.
+// Follows paths through values, and says what is true: the operations that references and filters are built from.
 
-import { canonical, isJsonObject, type Json } from "../common/json.ts";
-import { EACH, type Path, type Reference, type Selector, type Test } from "../plan/plan.ts";
+import { isJsonObject, type Json } from "../common/json.ts";
+import { EACH, LENGTH, type Path, type Reference, type Root, type Selector } from "../plan/plan.ts";
 
-/** Gives the value of a root. A phase is an object with `results`, `completed`, `failures` and perhaps `result`. */
-export type Scope = (root: Selector["root"]) => Json;
+/**
+ * Gives the value of a root. A phase is an object with `results`, `completed`, `failures` and the other fields of its kind.
+ * What it gives must never change afterwards, since sets are cached by its identity.
+ */
+export type Scope = (root: Root) => Json;
 
 /** A value whose type the checker could not know turned out not to fit its use. */
 export class EvaluationError extends Error {}
 
+type Key = Exclude<Path[number], typeof EACH>;
+
+export function select({ root, path }: Selector, within: Reference, scope: Scope): Json {
+  return follow(scope(root), path, within);
+}
+
 /** `[]` anywhere in the path makes the result one flat list without nulls. */
 export function follow(start: Json, path: Path, within: Reference): Json {
-  if (!path.includes(EACH))
-    return path.reduce((value: Json, key) => member(value, key as string | number, within), start);
+  if (!path.includes(EACH)) return path.reduce((value: Json, key) => member(value, key as Key, within), start);
   const found: Json[] = [];
   visit(start, path, within, (value) => found.push(value));
   return found;
@@ -54,18 +62,27 @@ export function asList(value: Json, within: Reference): Json[] {
   return value === null ? [] : (misfit(within, "a list", value) ?? []);
 }
 
-export function matches(element: Json, condition: { path: Path; test?: Test }, within: Reference): boolean {
-  return isTrue(tested(follow(element, condition.path, within), condition, within), within);
-}
-
-function member(value: Json, key: string | number, within: Reference): Json {
+function member(value: Json, key: Key, within: Reference): Json {
   if (value === null) return null;
   if (typeof key === "number") return asList(value, within)[key] ?? null;
-  if (!isJsonObject(value)) return misfit(within, `an object with the field "${key}"`, value);
-  return Object.hasOwn(value, key) ? (value[key] ?? null) : null;
+  if (key === LENGTH && Array.isArray(value)) return value.length;
+  if (key === LENGTH && typeof value === "string") return charactersIn(value);
+  const name = key === LENGTH ? "length" : key;
+  if (!isJsonObject(value))
+    return misfit(within, key === LENGTH ? "a list or a text" : `an object with the field "${key}"`, value);
+  return Object.hasOwn(value, name) ? (value[name] ?? null) : null;
 }
 
-function misfit(within: Reference, wanted: string, value: Json): null {
+/** Counts code points, so that an emoji is one. */
+export function charactersIn(text: string): number {
+  return text.length - (text.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0);
+}
+
+export function asText(value: Json): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export function misfit(within: Reference, wanted: string, value: Json): null {
   if (within.lenient) return null;
   const found = JSON.stringify(value);
   throw new EvaluationError(
@@ -80,34 +97,4 @@ export function isTrue(value: Json, within: Reference): boolean {
     return Boolean(misfit(within, "`all` or `any` to make a condition of a list of booleans", value));
   }
   return present.length > 0;
-}
-
-/** After `[]` the test goes on with each element too. */
-export function tested(value: Json, { path, test }: { path: Path; test?: Test }, within: Reference): Json {
-  if (!test) return value;
-  if (!path.includes(EACH)) return passes(value, test, within);
-  return asList(value, within).map((element) => passes(element, test, within));
-}
-
-function passes(value: Json, test: Test, within: Reference): boolean {
-  if (test.operator === "in") return test.values.some((literal) => literal === value);
-  if (test.operator === "==") return value === test.value;
-  if (value === null) return false;
-  if (test.operator === "!=") return value !== test.value;
-  if (typeof value !== typeof test.value || test.value === null) {
-    return Boolean(misfit(within, `a ${typeof test.value} to compare`, value));
-  }
-  const order = compare(value, test.value);
-  return test.operator.startsWith("<")
-    ? order < 0 || (order === 0 && test.operator === "<=")
-    : order > 0 || (order === 0 && test.operator === ">=");
-}
-
-const SORT_ORDER = ["boolean", "number", "string", "object"];
-
-/** Text goes by code unit, so the order is the same in every locale. */
-export function compare(a: Json, b: Json): number {
-  if (typeof a !== typeof b) return SORT_ORDER.indexOf(typeof a) - SORT_ORDER.indexOf(typeof b);
-  const [left, right] = typeof a === "object" || typeof b === "object" ? [canonical(a), canonical(b)] : [a, b];
-  return left < right ? -1 : Number(left > right);
 }

@@ -1,15 +1,22 @@
 // Works out, before a run, which phases will run and how many agents they can start.
 
 import type { Json, JsonObject } from "../common/json.ts";
-import type { Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
-import { readsItem, referencesIn, referencesOf } from "../plan/references.ts";
-import { isCall } from "../plan/steps.ts";
-import { type Knowledge, knowledgeOf, knownTruth, knownValue, paramsRead, passedKnowledge } from "./knowledge.ts";
+import type { BlockStep, Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
+import { referencesIn, referencesOf, variesByItem } from "../plan/references.ts";
+import {
+  innerKnowledge,
+  type Knowledge,
+  knowledgeOf,
+  knownTruth,
+  knownValue,
+  paramsRead,
+  passedKnowledge,
+} from "./knowledge.ts";
 import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./lengths.ts";
 
 /** The most holds for every run. The least holds for a run in which no phase is lost, paused or stopped. */
 export interface AgentCount {
-  /** Children that talk to a model: each voter and each agent of a callee is one, and a command is none. */
+  /** Children that talk to a model: each voter, fallback and agent of a callee is one, and a command is none. */
   agents: Bounds;
   /** The agents whose items are certain and whose phases have no undecided `when`. */
   knownAgents: number;
@@ -20,10 +27,12 @@ export type Answer = "yes" | "maybe" | "no";
 export interface PhaseForecast extends AgentCount {
   /** `maybe`: its `when` or an earlier `require` is undecided. */
   runs: Answer;
-  /** How many items it has if it runs. */
+  /** How many items or rounds it has if it runs. */
   items: Bounds;
   /** Its items in order, if no result decides them. A single phase has the one item null. */
   knownItems?: Json[];
+  /** The phases of its block, for any one item or round. */
+  block?: Forecast;
 }
 
 export interface Forecast extends AgentCount {
@@ -59,7 +68,9 @@ class Forecaster {
   }
 
   generic(workflow: Workflow): Forecast {
-    const found = this.#generic.get(workflow) ?? this.workflow(workflow, knowledgeOf(workflow.params));
+    const found =
+      this.#generic.get(workflow) ??
+      this.workflow(workflow, workflow.block ? innerKnowledge() : knowledgeOf(workflow.params));
     this.#generic.set(workflow, found);
     return found;
   }
@@ -72,7 +83,9 @@ class Forecaster {
       const ahead = this.#phase(phase, reached, earlier, knowledge);
       phases.push(ahead);
       if (ahead.runs === "no" || ahead.items.max === 0) knowledge.idle.add(index);
-      const met = ahead.runs === "no" ? "yes" : answer(phase.require, knowledge);
+      const value = ahead.runs === "yes" ? knownResult(phase, knowledge) : undefined;
+      if (value !== undefined) knowledge.values.set(index, value);
+      const met = ahead.runs === "no" ? "yes" : requirement(phase, knowledge);
       if (met !== "yes") reached = met === "no" && answer(phase.when, knowledge) === "yes" ? "no" : "maybe";
     }
     return { ...phases.reduce(sum, NOBODY), phases, knowledge };
@@ -82,34 +95,56 @@ class Forecaster {
     const when = reached === "no" ? "no" : answer(phase.when, knowledge);
     const runs = when === "yes" ? reached : when;
     const knownItems = knownItemsOf(phase, knowledge);
-    const items = knownItems
-      ? exactly(knownItems.length)
-      : { min: phase.items.min, max: mostElements(phase, earlier, knowledge) };
-    const { agents, knownAgents } = runs === "no" ? NOBODY : this.#agents(phase, items, knownItems, knowledge);
+    const items = knownItems ? exactly(knownItems.length) : boundsOf(phase, earlier, knowledge);
+    const block = phase.step.form === "block" ? this.#block(phase.step, knowledge) : undefined;
+    const { agents, knownAgents } =
+      runs === "no" ? NOBODY : this.#agents(phase, { items, knownItems, block }, knowledge);
     return {
       runs,
       items,
       knownItems,
+      block,
       agents: runs === "yes" ? agents : { min: 0, max: agents.max },
       knownAgents: when === "yes" ? knownAgents : 0,
     };
   }
 
-  #agents({ step }: Phase, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
+  #agents(
+    { step }: Phase,
+    { items, knownItems, block }: Pick<PhaseForecast, "items" | "knownItems" | "block">,
+    knowledge: Knowledge,
+  ): AgentCount {
     switch (step.form) {
       case "command":
+      case "value":
         return NOBODY;
-      case "prompt":
-        return times(items, { agents: exactly(step.votes?.count ?? 1), knownAgents: step.votes?.count ?? 1 });
+      case "prompt": {
+        const voters = step.votes?.count ?? 1;
+        return times(items, { agents: { min: voters, max: step.fallback ? 2 * voters : voters }, knownAgents: voters });
+      }
       case "call":
         return this.#calls(step, items, knownItems, knowledge);
+      case "block": {
+        const any = block ?? NOBODY;
+        // An item can only narrow the bounds, so it need not be looked at where they are exact already.
+        if (!knownItems || knownItems[0] === null || any.agents.min === any.agents.max) return times(items, any);
+        return knownItems
+          .map((item) => (this.#budget > 0 ? this.#block(step, { ...knowledge, item }) : any))
+          .reduce(sum, NOBODY);
+      }
     }
+  }
+
+  #block(step: BlockStep, outer: Knowledge): Forecast {
+    const body = this.#callee(step);
+    this.#budget -= body.phases.length;
+    return this.workflow(body, innerKnowledge(outer));
   }
 
   #calls(step: CallStep, items: Bounds, knownItems: Json[] | undefined, knowledge: Knowledge): AgentCount {
     const callee = this.#callee(step);
     const args = this.#decidingArgs(step);
-    const byItem = referencesIn(args).some(readsItem);
+    const byItem = referencesIn(args).some(variesByItem);
     if (!byItem || !knownItems || knownItems.length * callee.phases.length > this.#budget) {
       return times(items, this.#call(callee, args, knowledge));
     }
@@ -132,16 +167,18 @@ class Forecaster {
   #decidingParams(workflow: Workflow): Set<string> {
     const known = this.#deciding.get(workflow);
     if (known) return known;
-    const references = workflow.phases.flatMap((phase) => [
-      ...referencesOf(phase, (key) => key === "over" || key === "when" || key === "require"),
-      ...(isCall(phase.step) ? referencesIn(this.#decidingArgs(phase.step)) : []),
-    ]);
-    const deciding = new Set(references.flatMap((reference) => paramsRead(reference, workflow.params)));
+    const references = ({ phases }: Workflow): Reference[] =>
+      phases.flatMap((phase) => [
+        ...referencesOf(phase, (key) => ["over", "max", "when", "require", "value"].includes(key)),
+        ...(phase.step.form === "call" ? referencesIn(this.#decidingArgs(phase.step)) : []),
+        ...(phase.step.form === "block" ? references(this.#callee(phase.step)) : []),
+      ]);
+    const deciding = new Set(references(workflow).flatMap((reference) => paramsRead(reference, workflow.params)));
     this.#deciding.set(workflow, deciding);
     return deciding;
   }
 
-  #callee({ callee }: CallStep): Workflow {
+  #callee({ callee }: CallStep | BlockStep): Workflow {
     const workflow = this.#plan.callees[callee];
     if (!workflow) throw new RangeError(`The plan has no callee ${callee}`);
     return workflow;
@@ -153,8 +190,22 @@ function answer(condition: Reference | undefined, knowledge: Knowledge): Answer 
   return truth === undefined ? "maybe" : truth ? "yes" : "no";
 }
 
-function knownItemsOf({ over }: Phase, knowledge: Knowledge): Json[] | undefined {
-  if (!over) return [null];
+function requirement({ require, mustFinish }: Phase, knowledge: Knowledge): Answer {
+  const met = answer(require, knowledge);
+  return met === "yes" && mustFinish ? "maybe" : met;
+}
+
+function knownResult({ kind, step }: Phase, knowledge: Knowledge): Json | undefined {
+  return kind === "single" && step.form === "value" ? knownValue(step.value, knowledge) : undefined;
+}
+
+function boundsOf(phase: Phase, earlier: Earlier, knowledge: Knowledge): Bounds {
+  const rounds = phase.max && knownValue(phase.max, knowledge);
+  return { min: phase.items.min, max: typeof rounds === "number" ? rounds : mostElements(phase, earlier, knowledge) };
+}
+
+function knownItemsOf({ kind, over }: Phase, knowledge: Knowledge): Json[] | undefined {
+  if (!over) return kind === "single" ? [null] : undefined;
   const list = knownValue(over, knowledge);
   if (list === null) return [];
   if (!Array.isArray(list)) return undefined;

@@ -1,9 +1,9 @@
 // Evaluates what can be evaluated before a run, from the arguments alone.
 
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
-import { asText, EvaluationError, evaluateValue, holds, type Scope } from "../evaluation/evaluate.ts";
-import type { Param, PhaseIndex, Reference, Selector, Template, Value } from "../plan/plan.ts";
-import { referencesIn, selectorsOf } from "../plan/references.ts";
+import { asText, blockScope, EvaluationError, evaluateValue, holds, type Scope } from "../evaluation/evaluate.ts";
+import type { Line, Param, PhaseIndex, Reference, Selector, Template, Text, Value } from "../plan/plan.ts";
+import { isVariable, outward, referencesIn, selectorsOf } from "../plan/references.ts";
 
 /** What is settled before anything runs. */
 export interface Knowledge {
@@ -12,15 +12,24 @@ export interface Knowledge {
   allArgs: boolean;
   /** The phases that are certain to have no item. */
   idle: Set<PhaseIndex>;
+  /** The results of the single value steps that are certain. */
+  values: Map<PhaseIndex, Json>;
   item?: Json;
+  /** Inside a block: what the step that holds it knows. */
+  outer?: Knowledge;
 }
 
-const IDLE_PHASE: Json = { result: null, results: [], completed: [], failures: [] };
+const IDLE_PHASE: Json = { result: null, results: [], completed: [], failures: [], last: null, done: null };
 
 export function knowledgeOf(params: Param[], given?: JsonObject): Knowledge {
   const defaults = params.flatMap((param) => (param.default === undefined ? [] : [[param.name, param.default]]));
   const args: JsonObject = given ? { ...Object.fromEntries(defaults), ...given } : {};
-  return { args, allArgs: params.every(({ name }) => Object.hasOwn(args, name)), idle: new Set() };
+  return { args, allArgs: params.every(({ name }) => Object.hasOwn(args, name)), idle: new Set(), values: new Map() };
+}
+
+/** What a block knows, given what the step that holds it does. */
+export function innerKnowledge(outer?: Knowledge): Knowledge {
+  return { args: outer?.args ?? {}, allArgs: outer?.allArgs ?? false, idle: new Set(), values: new Map(), outer };
 }
 
 /** What a callee knows, given its caller's `args`. */
@@ -45,16 +54,37 @@ export function knownTruth(condition: Reference, knowledge: Knowledge): boolean 
   return ifDecided([condition], knowledge, (scope) => holds(condition, scope));
 }
 
-/** The template with each reference that is already known replaced by its text. */
-export function fill(template: Template, knowledge: Knowledge): Template {
-  const filled: Template = [];
+/** The text with each part that is already known replaced by what it gives. */
+export function fill(template: Template, knowledge: Knowledge): Template;
+export function fill(template: Text, knowledge: Knowledge): Text;
+export function fill(template: Text, knowledge: Knowledge): Text {
+  const filled: Text = [];
   for (const part of template) {
-    const known = typeof part === "string" ? part : knownValue({ kind: "reference", reference: part }, knowledge);
-    if (known === undefined) filled.push(part);
-    else if (typeof filled.at(-1) === "string") filled.push(filled.pop() + asText(known));
-    else if (known !== "") filled.push(asText(known));
+    const known = typeof part === "string" ? part : knownText(part, knowledge);
+    if (known === undefined)
+      filled.push(typeof part === "object" && "lines" in part ? { lines: fillLines(part.lines, knowledge) } : part);
+    else if (typeof filled.at(-1) === "string") filled.push(filled.pop() + known);
+    else if (known !== "") filled.push(known);
   }
   return filled;
+}
+
+function knownText(part: Exclude<Text[number], string>, knowledge: Knowledge): string | undefined {
+  // An `each` name has a value only when its lines are rendered whole.
+  if (!("lines" in part) && selectorsOf(part).some(({ root }) => isVariable(root))) return undefined;
+  const known = knownValue({ kind: "text", template: [part] }, knowledge);
+  return known === undefined ? undefined : asText(known);
+}
+
+function fillLines(lines: Line[], knowledge: Knowledge): Line[] {
+  return lines.map((line) => {
+    if (Array.isArray(line)) return fill(line, knowledge);
+    return {
+      ...line,
+      lines: fillLines(line.lines, knowledge),
+      ...("else" in line && { else: fillLines(line.else, knowledge) }),
+    };
+  });
 }
 
 export function paramsRead(reference: Reference, params: Param[]): string[] {
@@ -68,17 +98,28 @@ export function paramsRead(reference: Reference, params: Param[]): string[] {
 function ifDecided<T>(references: Reference[], knowledge: Knowledge, compute: (scope: Scope) => T): T | undefined {
   if (!references.flatMap(selectorsOf).every((selector) => isKnown(selector, knowledge))) return undefined;
   try {
-    return compute((root) =>
-      root === "args" ? knowledge.args : root === "item" ? (knowledge.item ?? null) : IDLE_PHASE,
-    );
+    return compute(scopeOf(knowledge));
   } catch (error) {
     if (error instanceof EvaluationError) return undefined;
     throw error;
   }
 }
 
-function isKnown({ root, path: [name] }: Selector, { args, allArgs, idle, item }: Knowledge): boolean {
+function scopeOf({ args, item = null, values, outer }: Knowledge): Scope {
+  const local: Scope = (root) => {
+    if (root === "args" || root === "item") return root === "args" ? args : item;
+    const result = typeof root === "number" ? values.get(root) : undefined;
+    return result === undefined ? IDLE_PHASE : { result, results: [result] };
+  };
+  return outer ? blockScope(scopeOf(outer), local) : local;
+}
+
+function isKnown({ root, path }: Selector, { args, allArgs, idle, values, item, outer }: Knowledge): boolean {
+  const [name] = path;
   if (root === "item") return item !== undefined;
   if (root === "args") return allArgs || (typeof name === "string" && Object.hasOwn(args, name));
-  return idle.has(root);
+  if (typeof root === "number")
+    return idle.has(root) || (values.has(root) && (name === "result" || name === "results"));
+  const beyond = outward(root);
+  return isVariable(root) || (beyond !== undefined && outer !== undefined && isKnown({ root: beyond, path }, outer));
 }

@@ -10,6 +10,7 @@ import {
   type PhaseIndex,
   type Selector,
   type Step,
+  type Value,
 } from "../plan/plan.ts";
 import { agentOf } from "../plan/steps.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
@@ -34,8 +35,6 @@ export function multiply(a: Bounds, b: Bounds): Bounds {
 
 /** The compiler's bound on a phase's items, tightened by what the arguments say about the lists that it goes over. */
 export function mostElements({ over, items }: Phase, earlier: Earlier, knowledge: Knowledge): Bounds["max"] {
-  if (over?.kind !== "reference") return items.max;
-
   const selected = ({ root, path }: Selector): number => {
     const known = knownValue({ kind: "reference", reference: { root, path, text: "", filters: [] } }, knowledge);
     if (known !== undefined) return Array.isArray(known) ? known.length : 0;
@@ -52,7 +51,14 @@ export function mostElements({ over, items }: Phase, earlier: Earlier, knowledge
       "selector" in filter ? selected(filter.selector) : 0,
     );
 
-  return finite(Math.min(most(items), over.reference.filters.reduce(filtered, selected(over.reference))));
+  const lengthOf = (list: Value): number => {
+    if (list.kind === "reference") return list.reference.filters.reduce(filtered, selected(list.reference));
+    if (list.kind === "product") return list.members.map(([, member]) => lengthOf(member)).reduce(product, 1);
+    if (list.kind === "constant" && Array.isArray(list.value)) return list.value.length;
+    return list.kind === "list" ? list.elements.length : Infinity;
+  };
+
+  return over ? finite(Math.min(most(items), lengthOf(over))) : items.max;
 }
 
 /** Only as much of a phase's type as bounds its lists. */
@@ -60,7 +66,9 @@ function outputsType(step: Step, items: Bounds): Type {
   const result = typeOfSchema(agentOf(step)?.schema ?? true);
   const each = (element: Type) => listOf(element, 0, most(items));
   const entry = objectOf(Object.entries({ result, item: UNKNOWN, agentId: UNKNOWN }));
-  return objectOf(Object.entries({ result, results: each(result), completed: each(entry), failures: each(UNKNOWN) }));
+  return objectOf(
+    Object.entries({ result, last: result, results: each(result), completed: each(entry), failures: each(UNKNOWN) }),
+  );
 }
 
 /** The most values that the path leads to. */

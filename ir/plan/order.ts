@@ -20,7 +20,7 @@ export function runsAlone(phase: Phase, conditions: Conditions): boolean {
 
 /** Whether every later phase waits for this one to end. */
 export function isGate(phase: Phase, conditions: Conditions): boolean {
-  return runsAlone(phase, conditions) || phase.require !== undefined;
+  return runsAlone(phase, conditions) || phase.require !== undefined || phase.mustFinish === true;
 }
 
 /** The phases that it reads and that must end before it begins: all but the one that it streams from. */

@@ -3,19 +3,22 @@
 import type { Json, JsonObject, Literal } from "../common/json.ts";
 import type { FILTERS, FilterName, THINKING_LEVELS } from "../common/vocabulary.ts";
 
-export const PLAN_VERSION = 1;
+export const PLAN_VERSION = 2;
 
 /** Plain JSON, and all that a run needs: roles and called workflows are copied in. */
 export interface Plan extends Workflow {
-  version: typeof PLAN_VERSION;
+  /** Version 2 only adds to version 1, so a stored plan of either runs as it is. */
+  version: 1 | typeof PLAN_VERSION;
   /** Covers everything else in the plan, so layout and comments do not change it. */
   hash: string;
-  /** Every workflow that is called, directly or not, once each. */
+  /** Every workflow that is called, directly or not, once each, and every block. Each comes after those that it uses. */
   callees: Workflow[];
 }
 
 export interface Workflow {
   name: string;
+  /** Set on the body of a block, which has the id of its phase as its name, and no parameters. */
+  block?: true;
   description?: string;
   hint?: string;
   params: Param[];
@@ -31,6 +34,8 @@ export interface Param {
   schema: JsonSchema;
   /** Absent when the parameter is required. */
   default?: Json;
+  /** It is the `max` of a repeat, so it must be a number of rounds whatever its schema allows. */
+  rounds?: true;
 }
 
 /** Self-contained: every `$ref` in it resolves within it. */
@@ -41,15 +46,24 @@ export type PhaseIndex = number;
 
 export interface Phase {
   id: string;
-  kind: "single" | "fanout";
+  kind: "single" | "fanout" | "repeat";
   over?: Value;
+  /** A repeat's most rounds: a constant, or a reference to an argument. */
+  max?: Value;
+  until?: Reference;
+  /** Nothing reads the repeat's `done`, so if that is false it counts as a false `require`. */
+  mustFinish?: true;
+  /** The message for a false `require`, or for a repeat that must finish and did not. */
+  otherwise?: Template;
+  /** Its step reads its own `results`, `completed` or `last`, so an item's work is known only once the one before has ended. */
+  readsEarlier?: true;
   when?: Reference;
   require?: Reference;
   concurrency?: number;
   writeIsolation?: string;
   isolation?: "worktree";
   step: Step;
-  /** The earlier phases that any of its references read, ascending. */
+  /** The earlier phases of its own level that it reads, from inside its block too, ascending. */
   reads: PhaseIndex[];
   /** `sandboxed` is pure only while the sandbox is on. A phase in worktrees is `impure`. */
   purity: "pure" | "sandboxed" | "impure";
@@ -65,7 +79,7 @@ export interface Phase {
   failuresRead: boolean;
   /** Steps on the longest path from here to the end of this workflow, its own and its callee's included. */
   rank: number;
-  /** How many items it has if it runs, whatever the arguments and results. */
+  /** How many items or rounds it has if it runs, whatever the arguments and results. */
   items: Bounds;
 }
 
@@ -75,7 +89,7 @@ export interface Bounds {
   max: number | null;
 }
 
-export type Step = PromptStep | CommandStep | CallStep;
+export type Step = PromptStep | CommandStep | CallStep | BlockStep | ValueStep;
 
 interface StepBase {
   summary: Template;
@@ -84,9 +98,41 @@ interface StepBase {
 
 export interface PromptStep extends StepBase {
   form: "prompt";
-  prompt: Template;
+  prompt: Text;
+  /** With `chosen`, only its schema is exact, and its tools are those of all the roles. `agentFor` gives an item's own. */
   agent: AgentSpec;
+  /** The step's keys, unmerged, when one of them is a reference. */
+  chosen?: ModelKeys & { tools?: string[]; role?: string | Choice; roles: RoleSpec[] };
+  /** What changes for one more attempt at a job that was dropped. */
+  fallback?: ModelKeys;
   votes?: { count: number; on: string };
+}
+
+export interface ModelKeys {
+  model?: string | Choice;
+  thinkingLevel?: string | Choice;
+}
+
+/** All the texts that a value can be: these, and those at these paths in the workflow's arguments. */
+export interface Options {
+  values: string[];
+  arguments: Path[];
+}
+
+/** A reference whose values can be listed before the run. */
+export interface Choice extends Options {
+  reference: Reference;
+  /** It may be null, which means that the key is not given. */
+  optional?: true;
+}
+
+export interface RoleSpec {
+  name: string;
+  instructions: string;
+  tools?: string[];
+  /** A tier or a model pattern, perhaps with `:level`. */
+  model?: string;
+  thinkingLevel?: ThinkingLevel | "auto";
 }
 
 /** What all of a step's children share, with the role's keys merged under the step's own. */
@@ -111,14 +157,28 @@ export interface CallStep extends StepBase {
   /** An index into the plan's `callees`. */
   callee: number;
   args: Value;
+  /** For each path in the callee's arguments that chooses a model, level or role: what this call can pass there. */
+  passes?: (Options & { path: Path })[];
+}
+
+/** Runs as a call does, but its phases keep the workflow's arguments and may read the levels around them. */
+export interface BlockStep extends StepBase {
+  form: "block";
+  /** An index into the plan's `callees`. */
+  callee: number;
+}
+
+export interface ValueStep extends StepBase {
+  form: "value";
+  value: Value;
 }
 
 export type Writes =
   | { kind: "nothing" /** The author wrote `writes: []`, which also cuts off the network. */; declared: boolean }
   | { kind: "paths"; entries: Template[] }
   /**
-   * Calls only: every phase of the callee writes nothing, or `paths` that read only `args`, or is
-   * itself such a call with arguments that read only `args`. So the set is known when the call begins.
+   * A call or a block whose writes, at any depth, depend only on what comes from outside it: the arguments of a call,
+   * or the levels around a block. So the set is known when it begins.
    */
   | { kind: "callee" }
   | { kind: "anything" };
@@ -126,13 +186,26 @@ export type Writes =
 /** Text and references in order. Text parts are never empty and never adjacent. */
 export type Template = (string | Reference)[];
 
+/** A template that may also hold lines that are repeated or conditional. */
+export type Text = (string | Reference | Lines)[];
+
+/** Gives its lines with a line end between them. */
+export interface Lines {
+  lines: Line[];
+}
+
+export type Line =
+  Template | { each: Reference; as: string; lines: Line[] } | { if: Reference; lines: Line[]; else: Line[] };
+
 /** JSON in which strings are templates. A part without references is one `constant`. */
 export type Value =
   | { kind: "constant"; value: Json }
   | { kind: "reference"; reference: Reference }
-  | { kind: "text"; template: Template }
+  | { kind: "text"; template: Text }
   | { kind: "list"; elements: Value[] }
-  | { kind: "object"; members: [key: string, value: Value][] };
+  | { kind: "object"; members: [key: string, value: Value][] }
+  /** In `over`: every combination of the elements of these lists, with the last key varying fastest. */
+  | { kind: "product"; members: [key: string, list: Value][] };
 
 export interface Reference extends Selector {
   /** Its printed form, with the braces, for messages and pictures. */
@@ -144,29 +217,51 @@ export interface Reference extends Selector {
 }
 
 export interface Selector {
-  root: "args" | "item" | PhaseIndex;
+  root: Root;
   path: Path;
 }
 
-/** A field's name, an index, or `EACH` for `[]`. The empty path is the element itself. */
-export type Path = (string | number | typeof EACH)[];
+/** `up` counts the blocks between the reference and the level that it reads. */
+export type Root =
+  | "args"
+  /** The item of the phase whose own step holds the reference. */
+  | "item"
+  | PhaseIndex
+  | { up: number; phase: PhaseIndex }
+  /** Where the work stands in the phase that encloses the reference at that level. */
+  | { up: number; own: OwnField }
+  /** The name that an `each` line gives its element. */
+  | { variable: string };
+
+export type OwnField = "item" | "index" | "round" | "results" | "completed" | "last";
+
+/** A field's name, an index, `EACH` for `[]`, or `LENGTH`. The empty path is the element itself. */
+export type Path = (string | number | typeof EACH | typeof LENGTH)[];
 export const EACH = null;
+/** `.length` where the type has no such field. An object that turns out to have one still gives it. */
+export const LENGTH = true;
+
+type Comparison = "==" | "!=" | "<" | "<=" | ">" | ">=";
 
 export type Test =
-  { operator: "==" | "!=" | "<" | "<=" | ">" | ">="; value: Literal } | { operator: "in"; values: Literal[] };
+  | { operator: Comparison; value: Literal }
+  | { operator: "in" | "not in"; values: Literal[] }
+  | { operator: Comparison | "in" | "not in"; selector: Selector };
 
 /** What a filter holds, for each form of operands. */
 export interface Operands {
   condition: { path: Path; test?: Test };
   path: { path: Path };
   optionalPath: { path: Path };
-  order: { path: Path; descending: boolean };
+  order: { path: Path; descending: boolean; order?: Literal[] };
   size: { size: number };
   count: { size: number };
   selector: { selector: Selector };
+  text: { text: string };
+  value: { value: Literal } | { selector: Selector };
   nothing: unknown;
 }
 
 export type Filter<Name extends FilterName = FilterName> = {
-  [Each in Name]: { name: Each } & Operands[(typeof FILTERS)[Each]["takes"]];
+  [Each in Name]: { name: Each; resultTest?: Test } & Operands[(typeof FILTERS)[Each]["takes"]];
 }[Name];

@@ -2,21 +2,32 @@
 // form and assumes the rest. So a new form makes the type checker list each place that must handle it.
 
 import { SHELL_TOOLS } from "../common/vocabulary.ts";
-import type { AgentSpec, CallStep, CommandStep, Phase, PromptStep, Step, Template, Value } from "./plan.ts";
+import type {
+  AgentSpec,
+  BlockStep,
+  CallStep,
+  Choice,
+  CommandStep,
+  Phase,
+  PromptStep,
+  Step,
+  Text,
+  Value,
+} from "./plan.ts";
 
 /** A step that a worker carries out. It holds a slot while it runs. */
 export type JobStep = PromptStep | CommandStep;
 
 /** The key under which a step's work is written in the source. */
-export type WorkKey = "prompt" | "command" | "args";
+export type WorkKey = "prompt" | "command" | "args" | "phases" | "value";
 
 interface StepForm<Of extends Step> {
-  /** `job`: a worker runs it. `call`: the interpreter runs other phases in its place, and it holds no slot. */
-  runs: Of extends JobStep ? "job" : "call";
+  /** `job`: a worker runs it. `call`: the interpreter runs other phases in its place. `value`: it is only evaluated. */
+  runs: Of extends JobStep ? "job" : Of extends CallStep | BlockStep ? "call" : "value";
   /** The key that gives a step this form in the source. */
   key: string;
   workKey: WorkKey;
-  /** What says what it is to do: everything that may hold a reference, except `summary` and `writes`. */
+  /** What is written under `workKey`. A block's phases are in its callee. */
   work(step: Of): Value[];
   /** Absent when it starts no agent of its own. */
   agent(step: Of): AgentSpec | undefined;
@@ -28,7 +39,7 @@ interface StepForm<Of extends Step> {
 
 const none = () => undefined;
 
-export const textValue = (template: Template): Value => ({ kind: "text", template });
+export const textValue = (template: Text): Value => ({ kind: "text", template });
 
 const FORMS: { [Form in Step["form"]]: StepForm<Extract<Step, { form: Form }>> } = {
   prompt: {
@@ -58,6 +69,24 @@ const FORMS: { [Form in Step["form"]]: StepForm<Extract<Step, { form: Form }>> }
     tools: () => [],
     callee: ({ callee }) => callee,
   },
+  block: {
+    runs: "call",
+    key: "phases",
+    workKey: "phases",
+    work: () => [],
+    agent: none,
+    tools: () => [],
+    callee: ({ callee }) => callee,
+  },
+  value: {
+    runs: "value",
+    key: "value",
+    workKey: "value",
+    work: ({ value }) => [value],
+    agent: none,
+    tools: () => [],
+    callee: none,
+  },
 };
 
 export function formOf(step: Step): StepForm<Step> {
@@ -65,7 +94,7 @@ export function formOf(step: Step): StepForm<Step> {
 }
 
 export const isJob = (step: Step): step is JobStep => formOf(step).runs === "job";
-export const isCall = (step: Step): step is CallStep => formOf(step).runs === "call";
+export const isCall = (step: Step): step is CallStep | BlockStep => formOf(step).runs === "call";
 export const agentOf = (step: Step) => formOf(step).agent(step);
 export const toolsOf = (step: Step) => formOf(step).tools(step);
 export const calleeOf = (step: Step) => formOf(step).callee(step);
@@ -73,6 +102,14 @@ export const calleeOf = (step: Step) => formOf(step).callee(step);
 /** Absent when one agent, or none, answers for each item. */
 export function votesOf(step: Step): PromptStep["votes"] {
   return "votes" in step ? step.votes : undefined;
+}
+
+/** The references that choose its agent. */
+export function choicesOf(step: Step): Choice[] {
+  if (step.form !== "prompt") return [];
+  const { chosen, fallback } = step;
+  const keys = [chosen?.model, chosen?.thinkingLevel, chosen?.role, fallback?.model, fallback?.thinkingLevel];
+  return keys.filter((key) => typeof key === "object");
 }
 
 /** Whether the phase runs a shell or a command that must be confined to its write set. */

@@ -12,7 +12,7 @@ import {
   type Scope,
 } from "../../ir/evaluation/evaluate.ts";
 import type { CallStep, Plan, Step, Template, Workflow } from "../../ir/plan/plan.ts";
-import { readsItem } from "../../ir/plan/references.ts";
+import { variesByItem } from "../../ir/plan/references.ts";
 import { isCall, isJob } from "../../ir/plan/steps.ts";
 import { toPattern } from "../../ir/writes/entries.ts";
 import type { WritePattern, WriteSet } from "../../ir/writes/write-set.ts";
@@ -68,7 +68,7 @@ export function callerTreeId(state: State, { caller }: FrameFacts): string {
 export function specialise(step: Step, scope: Scope): Step {
   const fill = (template: Template): Template =>
     template.map((part) => {
-      const text = typeof part === "string" || readsItem(part) ? part : tryEvaluate(() => render([part], scope));
+      const text = typeof part === "string" || variesByItem(part) ? part : tryEvaluate(() => render([part], scope));
       return text instanceof EvaluationError ? part : text;
     });
   return { ...step, summary: fill(step.summary), ...("prompt" in step && { prompt: fill(step.prompt) }) };

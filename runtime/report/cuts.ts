@@ -2,7 +2,7 @@
 
 import { evaluate, type Scope } from "../../ir/evaluation/evaluate.ts";
 import type { Reference } from "../../ir/plan/plan.ts";
-import { type PhaseKey, readsItem, referencesIn, referencesOf } from "../../ir/plan/references.ts";
+import { type PhaseKey, referencesIn, referencesOf, variesByItem } from "../../ir/plan/references.ts";
 import type { RunRecord } from "../contracts/record.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import {
@@ -30,7 +30,7 @@ export function cutsOf(state: State): Cuts {
       const { spec } = run.facts;
       const references = run.context ? referencesOf(spec, (key) => !NOT_WORK.includes(key)) : [];
       const scopes = (reference: Reference) =>
-        readsItem(reference) ? itemsInOrder(state, run).map(({ task }) => scopeOfTask(state, task)) : scope;
+        variesByItem(reference) ? itemsInOrder(state, run).map(({ task }) => scopeOfTask(state, task)) : scope;
       return measure(references, scopes, printAgentId({ caller, phase: spec.id }));
     });
     const values = frame.conclusion ? [workflow.return, workflow.report ?? []].flat() : [];

@@ -2,7 +2,7 @@ import { type Hover, MarkupKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
 import { FILTERS, PHASE_FIELDS, TIERS } from "../../../grammar/vocabulary.ts";
 import type { Use } from "../../../ir/analyse.ts";
-import { splitModel } from "../../../ir/analysis/agent.ts";
+import { splitModel } from "../../../ir/evaluation/agents.ts";
 import { bundle } from "../../../ir/schemas/bundle.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 import { typeOfSchema } from "../../../ir/types/from-schema.ts";
