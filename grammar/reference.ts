@@ -145,3 +145,9 @@ function printOperands({ name, path, test, descending, size, selector, literals 
   const order = literals ? ` in [${printLiterals(literals)}]` : "";
   return ` ${printSegments(path).slice(1) || "."}${printTest(test)}${order}${descending ? " desc" : ""}`;
 }
+
+/** Its own selector, and those that its tests and filters take. */
+export function selectorsIn({ selector, test, filters }: ReferenceSyntax): SelectorSyntax[] {
+  const others = [test, ...filters.flatMap((filter) => [filter, filter.test, filter.resultTest])];
+  return [selector, ...others.flatMap((owner) => owner?.selector ?? [])];
+}

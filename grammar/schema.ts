@@ -2,7 +2,16 @@
 
 import * as Type from "sinclair-typebox";
 import type { Json, JsonObject } from "./json.ts";
-import { FANOUT_KEYS, NAME_PATTERN, RESERVED_ROOTS, STEP_FORMS, THINKING_LEVELS } from "./vocabulary.ts";
+import type { Node } from "./tree.ts";
+import {
+  FANOUT_KEYS,
+  MOST_ROUNDS,
+  NAME_PATTERN,
+  REPEAT_KEYS,
+  RESERVED_ROOTS,
+  STEP_FORMS,
+  THINKING_LEVELS,
+} from "./vocabulary.ts";
 
 /** The keywords that the workflow schema uses, for code that walks it. */
 export interface Shape {
@@ -18,6 +27,7 @@ export interface Shape {
   pattern?: string;
   minLength?: number;
   minItems?: number;
+  minProperties?: number;
   uniqueItems?: boolean;
   minimum?: number;
   maximum?: number;
@@ -40,6 +50,82 @@ const rawLine = Type.Object(
   { ...closed, title: "a raw line" },
 );
 
+const identifier = (description: string) =>
+  Type.String({ pattern: `^${NAME_PATTERN}$`, not: { enum: RESERVED_ROOTS }, description });
+
+/** A list that holds what it is a part of. Its `items` are filled in below, once they exist. */
+const nested = <Item>(description: string, minItems = 0) =>
+  Type.Unsafe<Item[]>({ type: "array", minItems, description });
+
+const eachLine = Type.Object(
+  {
+    each: Type.String({
+      description: "One reference to a list. The lines are given once for each element that is not null.",
+    }),
+    as: identifier("The name by which the lines read the element, as in `{NAME}`."),
+    lines: nested<LineDocument>("The lines for one element."),
+  },
+  { ...closed, title: "an `each` line" },
+);
+
+const ifLine = Type.Object(
+  {
+    if: Type.String({
+      description: "One reference. If it is true the `lines` are given, and otherwise those of `else`.",
+    }),
+    lines: nested<LineDocument>("The lines for a true condition."),
+    else: Type.Optional(nested<LineDocument>("The lines for a false condition. Default: none.")),
+  },
+  { ...closed, title: "an `if` line" },
+);
+
+const fileLine = Type.Object(
+  {
+    file: text("A file at or below the workflow's folder. It is a template, and is copied into the plan."),
+    raw: Type.Optional(Type.Boolean({ description: "If true, the file is plain text and no template." })),
+  },
+  { ...closed, title: "a `file` line" },
+);
+
+type LineDocument =
+  | string
+  | { raw: string }
+  | { each: string; as: string; lines: LineDocument[] }
+  | { if: string; lines: LineDocument[]; else?: LineDocument[] }
+  | { file: string; raw?: boolean };
+
+const line = Type.Union([Type.String(), rawLine, eachLine, ifLine, fileLine]);
+
+const textLines = Type.Object(
+  { $text: Type.Array(line, { description: "Stands for the text of these lines, wherever any JSON may stand." }) },
+  { ...closed, title: "a text" },
+);
+
+const model = text(
+  "A tier (`small`, `medium`, `large`) or a Pi model pattern, with an optional `:level`; or one reference to such a text. A bare `:level` keeps the default model.",
+);
+
+const thinkingLevel = Type.Union(
+  [
+    choice(THINKING_LEVELS, "A level."),
+    Type.Unsafe<`{${string}}`>({ type: "string", pattern: "\\{", title: "a reference" }),
+  ],
+  {
+    description:
+      "How hard the model thinks, or one reference to that. With `auto`, the decision model in the settings chooses.",
+  },
+);
+
+const fallback = Type.Object(
+  { model: Type.Optional(model), thinkingLevel: Type.Optional(thinkingLevel) },
+  {
+    ...closed,
+    title: "`fallback`",
+    description:
+      "One more attempt at a dropped item, with this model or level. The child is told why the first failed, and its result takes the item's place.",
+  },
+);
+
 const votes = Type.Object(
   {
     count: Type.Integer({ minimum: 1, maximum: 100, description: "How many voters answer for each item." }),
@@ -56,7 +142,7 @@ const votes = Type.Object(
 const stepKeys = {
   summary: text("One line that names the work in progress views. A template."),
   prompt: Type.Optional(
-    Type.Union([Type.String({ minLength: 1 }), Type.Array(Type.Union([Type.String(), rawLine]), { minItems: 1 })], {
+    Type.Union([Type.String({ minLength: 1 }), Type.Array(line, { minItems: 1 })], {
       description: "The child's whole assignment, as a template or a list of lines. It sees no other conversation.",
     }),
   ),
@@ -74,21 +160,29 @@ const stepKeys = {
         "The called workflow's arguments by name, in which strings are templates; or one reference to an object.",
     }),
   ),
+  phases: Type.Optional(
+    nested<PhaseDocument>(
+      "A block: phases that run in the step's place. They may read the phases before each level around them.",
+      1,
+    ),
+  ),
+  return: Type.Optional(
+    anyJson("The block's value: any JSON, in which strings are templates. Default: its last phase's `results`."),
+  ),
+  value: Type.Optional(
+    anyJson("The step's result: any JSON, in which strings are templates. It starts no agent and no process."),
+  ),
   tools: Type.Optional(
     Type.Array(Type.String({ minLength: 1 }), {
       description: "Every tool that the child may use. Default: `read`, `grep`, `find` and `ls`.",
     }),
   ),
-  model: Type.Optional(
-    text(
-      "A tier (`small`, `medium`, `large`) or a Pi model pattern, with an optional `:level`. A bare `:level` keeps the default model.",
-    ),
-  ),
-  thinkingLevel: Type.Optional(
-    choice(THINKING_LEVELS, "How hard the model thinks. With `auto`, the decision model in the settings chooses."),
-  ),
+  model: Type.Optional(model),
+  thinkingLevel: Type.Optional(thinkingLevel),
   role: Type.Optional(
-    text("A role whose instructions, tools, model and level the step takes. The step's own keys win."),
+    text(
+      "A role whose instructions, tools, model and level the step takes, or one reference to its name. The step's own keys win.",
+    ),
   ),
   schema: Type.Optional(
     Type.Union([Type.String({ minLength: 1 }), schemaObject], {
@@ -103,30 +197,43 @@ const stepKeys = {
     }),
   ),
   votes: Type.Optional(votes),
+  fallback: Type.Optional(fallback),
 };
 
 const step = Type.Object(stepKeys, {
   ...closed,
   title: "a step",
-  description: "The work for one item: a `summary`, and exactly one of `prompt`, `command` and `workflow`.",
+  description:
+    "The work for one item: a `summary`, and exactly one of `prompt`, `command`, `workflow`, `phases` and `value`.",
   oneOf: Object.entries(STEP_FORMS).map(([form, keys]) => {
     const allowed: string[] = ["summary", form, ...keys];
     return { required: [form], ...without(Object.keys(stepKeys).filter((key) => !allowed.includes(key))) };
   }),
 });
 
+const listOrReference = [Type.Array(Type.Unsafe<Json>({})), Type.String()];
+
 const phase = Type.Object(
   {
-    id: Type.String({
-      pattern: `^${NAME_PATTERN}$`,
-      not: { enum: RESERVED_ROOTS },
-      description: "The name by which later phases read this one, as in `{ID.results}`.",
-    }),
-    kind: choice(["single", "fanout"], "`single` runs the step once; `fanout` runs it for each item of `over`."),
+    id: identifier("The name by which other phases read this one, as in `{ID.results}`. It is unique in the file."),
+    kind: choice(
+      ["single", "fanout", "repeat"],
+      "`single` runs the step once, `fanout` for each item of `over`, and `repeat` in up to `max` rounds.",
+    ),
     over: Type.Optional(
-      Type.Union([Type.Array(Type.Unsafe<Json>({})), Type.String()], {
+      Type.Union([...listOrReference, mapOf(Type.Union(listOrReference), { minProperties: 1 })], {
         description:
-          "A fan-out's items: a list, or one reference to a list. The step reads each as `{item}`. A null is no item.",
+          "A fan-out's items: a list, one reference to a list, or an object of those for every combination. The step reads each as `{item}`. A null is no item.",
+      }),
+    ),
+    max: Type.Optional(
+      Type.Union([Type.Integer({ minimum: 1, maximum: MOST_ROUNDS }), Type.String({ title: "a reference" })], {
+        description: "The most rounds of a repeat: a number, or one reference to an integer parameter.",
+      }),
+    ),
+    until: Type.Optional(
+      Type.String({
+        description: "One reference, evaluated after each round of a repeat. If it is true, the repeat is done.",
       }),
     ),
     when: Type.Optional(Type.String({ description: "One reference. If it is false, the phase is skipped." })),
@@ -135,6 +242,9 @@ const phase = Type.Object(
         description:
           "One reference, which may read this phase. If it is false once the phase has run, the run has failed.",
       }),
+    ),
+    otherwise: Type.Optional(
+      text("The message for when `require` is false, or a repeat's rounds run out. A template."),
     ),
     concurrency: Type.Optional(
       Type.Integer({
@@ -154,11 +264,18 @@ const phase = Type.Object(
     ...closed,
     title: "a phase",
     anyOf: [
-      { properties: { kind: { enum: ["fanout"] } }, required: ["over"] },
-      { properties: { kind: { enum: ["single"] } }, ...without(FANOUT_KEYS) },
+      { properties: { kind: { enum: ["fanout"] } }, required: ["over"], ...without(REPEAT_KEYS) },
+      { properties: { kind: { enum: ["repeat"] } }, required: ["max"], ...without(FANOUT_KEYS) },
+      { properties: { kind: { enum: ["single"] } }, ...without([...FANOUT_KEYS, ...REPEAT_KEYS]) },
     ],
   },
 );
+
+interface PhaseDocument extends Type.Static<typeof phase> {}
+
+Object.assign(step.properties.phases, { items: phase });
+for (const list of [eachLine.properties.lines, ifLine.properties.lines, ifLine.properties.else])
+  Object.assign(list, { items: line });
 
 const args = Type.Object(
   {
@@ -193,11 +310,35 @@ const workflow = Type.Object(
 
 export type WorkflowDocument = Type.Static<typeof workflow>;
 
-/** Drives the check of form, completion and hover. */
+/** These drive the check of structure, completion and hover. They hold cycles: a step may hold phases, and a line lines. */
 export const SHAPES = { workflow, phase, step } satisfies Record<string, Shape>;
+export const LINE: Shape = line;
+export const TEXT_LINES: Shape = textLines;
 
 /** The published JSON Schema, as a fresh copy in plain JSON. */
 export function workflowSchema(): JsonObject {
   const published = { $schema: "http://json-schema.org/draft-07/schema#", ...workflow, title: "Ultra workflow" };
-  return JSON.parse(JSON.stringify(published));
+  const shared = Object.entries({ phase, line });
+  const asReference = (_key: string, value: unknown) => {
+    const [name] = shared.find(([, shape]) => shape === value) ?? [];
+    return name ? { $ref: `#/definitions/${name}` } : value;
+  };
+  const definitions = Object.fromEntries(shared.map(([name, shape]) => [name, { ...shape }]));
+  return JSON.parse(JSON.stringify({ ...published, definitions }, asReference));
+}
+
+/** The branch of a union that a value is meant to have: by its type, and among several by its keys or pattern. */
+export function branchOf(node: Node, shape: Shape): Shape | undefined {
+  const branches = (shape.type ? [shape] : (shape.anyOf ?? [])).filter((branch) => hasType(node, branch));
+  if (branches.length < 2) return branches[0];
+  const score = ({ properties = {}, pattern }: Shape) => {
+    if (node.kind === "object") return node.members.filter(({ key }) => Object.hasOwn(properties, key.value)).length;
+    return Number(node.kind === "string" && pattern !== undefined && new RegExp(pattern).test(node.value));
+  };
+  return branches.reduce((best, branch) => (score(branch) > score(best) ? branch : best));
+}
+
+export function hasType(node: Node, { type }: Shape): boolean {
+  if (node.kind !== "scalar") return node.kind === type;
+  return type === "integer" ? Number.isInteger(node.value) : type === "boolean" && typeof node.value === type;
 }

@@ -3,11 +3,11 @@
 import { parseReference } from "../grammar/parser.ts";
 import { EMPTY_LIBRARY, type Library } from "./analysis/library.ts";
 import type { PhaseSymbol, Scope } from "./analysis/model.ts";
-import { untypedParameter } from "./analysis/names.ts";
+import { newParameter } from "./analysis/names.ts";
 import { useReference } from "./analysis/references.ts";
 import { lowerWorkflow } from "./analysis/workflow.ts";
 import { reportReferenceSyntax } from "./checks/reference-syntax.ts";
-import type { Diagnostic } from "./diagnostics/diagnostic.ts";
+import type { Diagnostic, PromptFile } from "./diagnostics/diagnostic.ts";
 import { Reporter } from "./diagnostics/reporter.ts";
 import { callsInto, checkDocument } from "./document.ts";
 import { hashOf } from "./plan/hash.ts";
@@ -21,22 +21,29 @@ export type { Library, Role } from "./analysis/library.ts";
 export interface Compilation {
   /** In source order. */
   diagnostics: Diagnostic[];
+  /** The prompt files that the workflow names. A span past the end of its own text is in one of them. */
+  files: PromptFile[];
   /** Present exactly when there is no error. */
   plan?: Plan;
 }
 
-/** Never throws on any text. */
-export function compile(text: string, library: Library = EMPTY_LIBRARY): Compilation {
+/** Never throws on any text. `file` is where the workflow is saved; an inline one has none. */
+export function compile(text: string, library: Library = EMPTY_LIBRARY, file?: string): Compilation {
   const calls = callsInto(library);
-  const { model, diagnostics } = checkDocument(text, library, calls);
-  if (!model || diagnostics.some(({ severity }) => severity === "error")) return { diagnostics };
+  const { model, diagnostics, files } = checkDocument({ text, file }, library, calls);
+  if (!model || diagnostics.some(({ severity }) => severity === "error")) return { diagnostics, files };
   const content = { version: PLAN_VERSION, hash: "", ...lowerWorkflow(model), callees: calls.callees } as const;
-  return { diagnostics, plan: { ...content, hash: hashOf(content) } };
+  return { diagnostics, files, plan: { ...content, hash: hashOf(content) } };
 }
 
 /** What `compile` reports, without the cost of a plan. */
-export function diagnose(text: string, library: Library = EMPTY_LIBRARY): Diagnostic[] {
-  return checkDocument(text, library, callsInto(library)).diagnostics;
+export function check(text: string, library: Library = EMPTY_LIBRARY, file?: string): Omit<Compilation, "plan"> {
+  const { diagnostics, files } = checkDocument({ text, file }, library, callsInto(library));
+  return { diagnostics, files };
+}
+
+export function diagnose(text: string, library?: Library, file?: string): Diagnostic[] {
+  return check(text, library, file).diagnostics;
 }
 
 /** One reference, with or without its braces, as the plan's `return` could hold it. */
@@ -57,7 +64,7 @@ export function compileReference(text: string, plan: Plan): { reference?: Refere
   return use && reporter.errors === 0 ? { reference: use.lowered, diagnostics } : { diagnostics };
 }
 
-/** A plan holds schemas but no types, so its items and the values of its calls are unknown. */
+/** A plan holds schemas but no types, so its items and the values of its calls, blocks and value steps are unknown. */
 function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
   const symbol = ({ id, kind, step, items }: Phase, index: number): [string, PhaseSymbol] => {
     const types = {
@@ -65,9 +72,24 @@ function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
       result: resultOf(step),
       most: items.max ?? Infinity,
     };
-    return [id, { index, id, kind, declaration: undefined, reads: [], ...types }];
+    return [
+      id,
+      {
+        index,
+        id,
+        kind,
+        parent: undefined,
+        depth: 0,
+        declaration: undefined,
+        ordered: false,
+        earlier: UNKNOWN,
+        reads: [],
+        ownReads: [],
+        ...types,
+      },
+    ];
   };
-  const parameters = params.map(({ name }) => [name, untypedParameter(name)] as const);
+  const parameters = params.map(({ name }) => [name, newParameter(name, undefined)] as const);
   return {
     reporter,
     phases: new Map(phases.map(symbol)),
@@ -84,6 +106,8 @@ function resultOf(step: Phase["step"]): Type {
     case "command":
       return COMMAND_RESULT;
     case "call":
+    case "block":
+    case "value":
       return UNKNOWN;
   }
 }

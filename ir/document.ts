@@ -8,10 +8,16 @@ import type { Scope, WorkflowModel } from "./analysis/model.ts";
 import { analyseWorkflow } from "./analysis/workflow.ts";
 import { CHECKS } from "./checks/index.ts";
 import { LIMITS } from "./common/limits.ts";
-import type { Diagnostic } from "./diagnostics/diagnostic.ts";
+import type { Diagnostic, PromptFile } from "./diagnostics/diagnostic.ts";
 import { applyIgnores } from "./diagnostics/ignores.ts";
 import { reportJsonFaults } from "./diagnostics/json-faults.ts";
 import { Reporter } from "./diagnostics/reporter.ts";
+
+interface Source {
+  text: string;
+  /** Absent for an inline workflow. */
+  file: string | undefined;
+}
 
 export interface CheckedDocument {
   json: JsonDocument;
@@ -19,14 +25,20 @@ export interface CheckedDocument {
   model: WorkflowModel | undefined;
   /** In source order. */
   diagnostics: Diagnostic[];
+  files: PromptFile[];
 }
 
 export function callsInto(library: Library): Calls {
-  const calls: Calls = new Calls(library, (text) => checkDocument(text, library, calls));
+  const calls: Calls = new Calls(library, (text, file) => checkDocument({ text, file }, library, calls));
   return calls;
 }
 
-export function checkDocument(text: string, library: Library, calls: Calls, types?: Scope["types"]): CheckedDocument {
+export function checkDocument(
+  { text, file }: Source,
+  library: Library,
+  calls: Calls,
+  types?: Scope["types"],
+): CheckedDocument {
   const reporter = new Reporter(text);
   const json = readWithinLimits(text, reporter);
   const tooLarge = reporter.errors > 0 || json.faults.some(({ kind }) => isLimit(kind));
@@ -37,7 +49,9 @@ export function checkDocument(text: string, library: Library, calls: Calls, type
     const model = analyseWorkflow(json.root, {
       reporter: into,
       library,
+      file,
       types,
+      addBlock: (body) => calls.callees.push(body) - 1,
       call: (node) => calls.call(node, caller, into),
     });
     for (const check of CHECKS) check(model, into);
@@ -45,9 +59,9 @@ export function checkDocument(text: string, library: Library, calls: Calls, type
   };
   // After a syntax error that garbles the tree, other diagnostics would mostly be its consequences, so they are discarded.
   const wanted = !tooLarge && (readable || types !== undefined);
-  const model = wanted ? withinStack(() => analyse(readable ? reporter : new Reporter(text)), reporter) : undefined;
+  const model = wanted ? withinStack(() => analyse(readable ? reporter : reporter.silent()), reporter) : undefined;
   const diagnostics = readable ? applyIgnores(json, reporter) : reporter.diagnostics;
-  return { json, model, diagnostics };
+  return { json, model, diagnostics, files: reporter.files };
 }
 
 const START = { start: 0, end: 0 };

@@ -1,13 +1,17 @@
-import { levelNamed, splitModel } from "../evaluation/agents.ts";
-// Works out a prompt step's tools, model, level and role.
+// Works out a prompt step's tools, model, level, role and fallback.
 
-import { type StringNode, stringsOf } from "../../grammar/tree.ts";
-import { BUILT_IN_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
+import { memberOf, type Node, type StringNode, stringsOf } from "../../grammar/tree.ts";
+import { BUILT_IN_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { distance, listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
-import type { AgentSpec } from "../plan/plan.ts";
+import { levelNamed, mergeAgent } from "../evaluation/agents.ts";
+import type { Choice, ModelKeys, PromptStep, RoleSpec } from "../plan/plan.ts";
 import type { CheckedObject } from "./checked-object.ts";
+import { isReference, lowerChoice } from "./choices.ts";
+import { onlyReads } from "./effects.ts";
 import type { Library, Role } from "./library.ts";
+import type { PhaseSymbol } from "./model.ts";
+import type { Templates } from "./templates.ts";
 
 /** The built-in tool that this name is probably a typo for. `ls` is so short that only its case or order may differ. */
 export function misspeltTool(name: string): string | undefined {
@@ -20,30 +24,91 @@ export function isToolPattern(name: string): boolean {
   return /^[+-]|\*/.test(name);
 }
 
-export function resolveRole(name: StringNode, library: Library, reporter: Reporter): Role | undefined {
-  const role = library.role(name.value);
+export function lowerAgent(
+  step: CheckedObject,
+  phase: PhaseSymbol,
+  templates: Templates,
+  library: Library,
+): Pick<PromptStep, "agent" | "chosen" | "fallback"> & { roles: Role[] } {
+  const tools = step.has("tools") ? toolsNamed(stringsOf(step.get("tools")).map(({ value }) => value)) : undefined;
+  const keys = modelKeys((key) => step.get(key), phase, templates);
+  const named = step.string("role");
+  const role = lowerChoice(named, { key: "role", phase }, templates);
+  const roles = named && role ? rolesOf(role, named, tools, library, templates.scope.reporter) : [];
+  const specs = roles.map(specOf);
+  const fallback = step.has("fallback") && {
+    fallback: modelKeys((key) => memberOf(step.get("fallback"), key), phase, templates),
+  };
+  const { model, thinkingLevel } = keys;
+  if (typeof model !== "object" && typeof thinkingLevel !== "object" && typeof role !== "object") {
+    return { agent: mergeAgent({ tools, model, thinkingLevel }, specs[0]), ...fallback, roles };
+  }
+  const mayLackRole = specs.length === 0 || (typeof role === "object" && role.optional);
+  const all = [...specs, ...(mayLackRole ? [undefined] : [])].flatMap((spec) => mergeAgent({ tools }, spec).tools);
+  const chosen = { ...keys, ...(tools && { tools }), ...(role && { role }), roles: specs };
+  return { agent: { tools: [...new Set(all)] }, chosen, ...fallback, roles };
+}
+
+/** A tool that is reported as wrong must not also be reported as one that may write. */
+function toolsNamed(names: string[]): string[] {
+  return [...new Set(names.flatMap((tool) => (isToolPattern(tool) ? [] : (misspeltTool(tool) ?? tool))))];
+}
+
+function specOf({ name, instructions, tools, model, thinkingLevel }: Role): RoleSpec {
+  return {
+    name,
+    instructions,
+    ...(tools && { tools: toolsNamed(tools) }),
+    ...(model && { model }),
+    ...(thinkingLevel && { thinkingLevel }),
+  };
+}
+
+function modelKeys(get: (key: string) => Node | undefined, phase: PhaseSymbol, templates: Templates): ModelKeys {
+  const keys: ModelKeys = {};
+  for (const key of ["model", "thinkingLevel"] as const) {
+    const node = get(key);
+    if (node?.kind !== "string") continue;
+    const value = lowerChoice(node, { key, phase }, templates);
+    if (value) keys[key] = value;
+    const wrong =
+      key === "thinkingLevel" && typeof value === "object" ? value.values.filter((level) => !levelNamed(level)) : [];
+    if (wrong.length === 0) continue;
+    templates.scope.reporter.report("invalid-level", node, `this can be \`${wrong[0]}\`, which is no thinking level`, {
+      help: `the levels are ${listed(THINKING_LEVELS)}`,
+    });
+  }
+  return keys;
+}
+
+/** An argument that may be any text can choose each role that suits the step, so all of those go into the plan. */
+function rolesOf(
+  role: string | Choice,
+  at: StringNode,
+  tools: string[] | undefined,
+  library: Library,
+  reporter: Reporter,
+): Role[] {
+  const names = typeof role === "string" ? [role] : role.values;
+  const named = names.flatMap((name) => resolveRole(name, at, library, reporter) ?? []);
+  if (typeof role === "string" || role.arguments.length === 0) return named;
+  const suits = (other: Role) =>
+    tools
+      ? !other.readOnly || onlyReads(tools)
+      : !other.tools?.some((tool) => isToolPattern(tool) || misspeltTool(tool));
+  const others = library.roleNames().flatMap((name) => (names.includes(name) ? [] : (library.role(name) ?? [])));
+  return [...named, ...others.filter((other): other is Role => !("broken" in other) && suits(other))];
+}
+
+function resolveRole(name: string, at: StringNode, library: Library, reporter: Reporter): Role | undefined {
+  const role = library.role(name);
   if (role && !("broken" in role)) return role;
-  if (role) reporter.report("broken-role", name, `the role \`${name.value}\` cannot be used: ${role.broken}`);
+  if (role) reporter.report("broken-role", at, `the role \`${name}\` cannot be used: ${role.broken}`);
   else {
     const names = library.roleNames();
     const help = names.length > 0 ? `the roles are ${listed(names)}` : undefined;
-    reporter.report("unknown-role", name, `there is no role \`${name.value}\``, reporter.suggest(name, names, help));
+    if (isReference(at)) reporter.report("unknown-role", at, `this can be \`${name}\`, which is no role`, { help });
+    else reporter.report("unknown-role", at, `there is no role \`${name}\``, reporter.suggest(at, names, help));
   }
   return undefined;
-}
-
-/** The step's own keys win over the role's, and `thinkingLevel` over a `:level` beside it. */
-export function lowerAgent(step: CheckedObject, role: Role | undefined): AgentSpec {
-  const named = step.has("tools") ? stringsOf(step.get("tools")).map(({ value }) => value) : role?.tools;
-  // A tool that is reported as wrong must not also be reported as one that may write.
-  const tools = named?.flatMap((tool) => (isToolPattern(tool) ? [] : (misspeltTool(tool) ?? tool)));
-  const agent: AgentSpec = { tools: tools ? [...new Set(tools)] : [...READ_TOOLS] };
-  const own = splitModel(step.string("model")?.value);
-  const inherited = splitModel(role?.model);
-  const model = own.model || inherited.model;
-  const level = levelNamed(step.string("thinkingLevel")?.value) ?? own.level ?? role?.thinkingLevel ?? inherited.level;
-  if (model) agent.model = model;
-  if (level) agent.thinkingLevel = level;
-  if (role) agent.role = { name: role.name, instructions: role.instructions };
-  return agent;
 }

@@ -7,6 +7,7 @@ import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import type { Workflow } from "../plan/plan.ts";
 import { effectsOfCallee } from "./effects.ts";
+import { lengthOf } from "./graph.ts";
 import type { Library } from "./library.ts";
 import type { Callee, WorkflowModel } from "./model.ts";
 import { lowerWorkflow } from "./workflow.ts";
@@ -14,7 +15,7 @@ import { lowerWorkflow } from "./workflow.ts";
 /** Why a saved workflow cannot be called. A cycle or too great a depth is reported at the outermost call. */
 type Obstacle = { cycle: string[] } | { tooDeep: true } | { file: string; error: string };
 
-type CompileCallee = (text: string) => { model: WorkflowModel | undefined; diagnostics: Diagnostic[] };
+type CompileCallee = (text: string, file: string) => { model: WorkflowModel | undefined; diagnostics: Diagnostic[] };
 
 /** The workflows that one plan calls, each compiled once. */
 export class Calls {
@@ -59,7 +60,7 @@ export class Calls {
     if (source.unreadable) return { file: source.file, error: source.unreadable };
     if (depth > LIMITS.callDepth) return { tooDeep: true };
     this.#open.push({ name });
-    const { model, diagnostics } = this.#compile(source.text);
+    const { model, diagnostics } = this.#compile(source.text, source.file);
     const obstacle = this.#open.pop()?.obstacle;
     const error = diagnostics.find(({ severity }) => severity === "error");
     if (error) return obstacle ?? { file: source.file, error: error.message };
@@ -67,15 +68,15 @@ export class Calls {
   }
 
   #add(model: WorkflowModel): Callee {
-    const { phases, parameters } = model;
+    const { phases, topLevel, parameters } = model;
     const workflow = lowerWorkflow(model);
     return {
       index: this.callees.push(workflow) - 1,
       workflow,
       parameters,
       value: model.typeOfValue(model.return),
-      ...effectsOfCallee(phases),
-      rank: phases.reduce((most, { lowered }) => Math.max(most, lowered.rank), 0),
+      ...effectsOfCallee(topLevel),
+      rank: lengthOf(topLevel),
       height: phases.reduce((most, { callee }) => Math.max(most, callee ? callee.height + 1 : 0), 0),
     };
   }
@@ -91,7 +92,7 @@ export class Calls {
 function report(obstacle: Obstacle, node: StringNode, reporter: Reporter): void {
   if ("cycle" in obstacle) {
     reporter.report("recursive-call", node, `this call never ends: ${obstacle.cycle.join(" → ")}`, {
-      help: "a workflow cannot call itself, directly or through others; write out a fixed number of rounds",
+      help: 'a workflow cannot call itself, directly or through others; for rounds, use a `"repeat"` phase',
     });
   } else if ("tooDeep" in obstacle) {
     reporter.report("limit-exceeded", node, `calls go more than ${LIMITS.callDepth} deep from here`);

@@ -1,6 +1,6 @@
 // Checks the keys and values of a document against the workflow schema.
 
-import { SHAPES, type Shape } from "../../grammar/schema.ts";
+import { branchOf, hasType, LINE, SHAPES, type Shape } from "../../grammar/schema.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
@@ -14,6 +14,10 @@ const SYNONYMS = new Map(
     kind: "type",
     over: "items each forEach for_each",
     when: "if condition",
+    max: "maxRounds maxIterations rounds times",
+    each: "for forEach for_each",
+    lines: "then do",
+    file: "include path",
     return: "output outputs result",
     args: "inputs input arguments with",
     summary: "title label",
@@ -27,8 +31,12 @@ const SYNONYMS = new Map(
 );
 
 const ABSENT_FEATURES: [RegExp, string][] = [
+  [/^while$/, "a repeat ends when its `until` is true; `| not` reverses a condition"],
   [/^timeout/i, "there are no timeouts; the setting `maxTurns` limits a child"],
-  [/^(max)?retr(y|ies)/i, "nothing is rerun by itself; add a fan-out over this phase's `failures`"],
+  [
+    /^(max)?retr(y|ies)/i,
+    "nothing is rerun by itself; give the step a `fallback`, or add a fan-out over this phase's `failures`",
+  ],
   [
     /^(depends_?on|needs|after)$/i,
     "a phase depends on the phases that its references read, so there is nothing to declare",
@@ -81,7 +89,7 @@ function reportStray(stray: Member, keys: CheckedObject, reporter: Reporter): vo
 
 /** A phase or a step is only checked to be an object. `readPhaseKeys` checks the keys of the two together. */
 export function conform(node: Node, shape: Shape, key: string, reporter: Reporter, isPart = false): void {
-  const branch = shape.type ? shape : (shape.anyOf?.find((option) => hasType(node, option)) ?? shape);
+  const branch = shape.type ? shape : (branchOf(node, shape) ?? shape);
   if (!branch.type && !branch.anyOf) return;
   if (!hasType(node, branch) || !isInRange(node, branch)) reportWrongValue(node, branch, key, reporter, isPart);
   else if (branch !== SHAPES.phase && branch !== SHAPES.step) conformParts(node, branch, key, reporter);
@@ -105,32 +113,31 @@ function reportWrongValue(node: Node, shape: Shape, key: string, reporter: Repor
   if (!hasType(node, shape) && node.kind !== "scalar") reporter.incomplete = true;
 }
 
-function hasType(node: Node, { type }: Shape): boolean {
-  if (node.kind !== "scalar") return node.kind === type;
-  return type === "integer" ? Number.isInteger(node.value) : type === "boolean" && typeof node.value === type;
-}
-
 function isInRange(node: Node, shape: Shape): boolean {
   if (node.kind === "array") return node.elements.length >= (shape.minItems ?? 0);
   if (node.kind === "string") return shape.enum?.includes(node.value) ?? node.value.length >= (shape.minLength ?? 0);
-  if (node.kind === "object" || typeof node.value !== "number") return true;
+  if (node.kind === "object") return node.members.length >= (shape.minProperties ?? 0);
+  if (typeof node.value !== "number") return true;
   return node.value >= (shape.minimum ?? -Infinity) && node.value <= (shape.maximum ?? Infinity);
 }
 
 function wanted(shape: Shape): string {
-  if (shape.title?.startsWith("a ")) return shape.type === "object" ? `an object (${shape.title})` : shape.title;
+  if (shape.title && /^an? /.test(shape.title))
+    return shape.type === "object" ? `an object (${shape.title})` : shape.title;
   if (shape.enum) return listed(shape.enum, "or");
+  if (shape === LINE) return "a string, or an object with `raw`, `each`, `if` or `file`";
   if (!shape.type) return (shape.anyOf ?? []).map(wanted).join(" or ");
   if (shape.type === "integer")
     return `a whole number from ${shape.minimum} ${shape.maximum ? `to ${shape.maximum}` : "up"}`;
   if (shape.type === "array") return shape.minItems ? "a list of one or more" : "a list";
   if (shape.type === "string") return shape.minLength ? "some text" : "a string";
-  return "an object";
+  if (shape.type === "boolean") return "`true` or `false`";
+  return shape.minProperties ? "an object with one or more keys" : "an object";
 }
 
 function found(node: Node, reporter: Reporter): string {
   if (node.kind === "array") return node.elements.length > 0 ? "a list" : "an empty list";
-  if (node.kind === "object") return "an object";
+  if (node.kind === "object") return node.members.length > 0 ? "an object" : "an empty object";
   return node.value === "" ? "an empty string" : shortened(reporter.source(node), 40);
 }
 

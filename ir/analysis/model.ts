@@ -11,7 +11,8 @@ import type { Placeholder } from "../../grammar/template.ts";
 import type { Span, StringNode } from "../../grammar/tree.ts";
 import type { Json } from "../common/json.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
-import type { JsonSchema, Phase, Reference, Value, Workflow } from "../plan/plan.ts";
+import type { JsonSchema, Path, Phase, Reference, Selector, Value, Workflow } from "../plan/plan.ts";
+import type { PhaseKey } from "../plan/references.ts";
 import type { NamedSchema } from "../schemas/schemas.ts";
 import type { PhaseTypes } from "../types/built-in.ts";
 import type { Demand } from "../types/demand.ts";
@@ -26,9 +27,14 @@ export interface WorkflowModel {
   keys: CheckedObject;
   parameters: Map<string, Parameter>;
   schemas: Map<string, NamedSchema>;
+  /** All the phases in source order, those in blocks included. */
   phases: PhaseModel[];
+  topLevel: PhaseModel[];
+  variables: Variable[];
   /** Every reference, in the order of the phases. */
   uses: Use[];
+  /** Braces that are text, though they look like a reference. */
+  doubtful: Placeholder[];
   return: Value;
   report: Value | undefined;
   typeOfValue(value: Value): Type;
@@ -42,15 +48,38 @@ export interface Parameter {
   type: Type;
   schema: JsonSchema | Demand;
   default: Json | undefined;
+  /** It is the `max` of a repeat. */
+  rounds: boolean;
+  /** The paths from `args` at which it chooses a model, a level or a role. */
+  chooses: Path[];
+}
+
+/** The name that an `each` line gives its element. */
+export interface Variable {
+  name: string;
+  declaration: StringNode;
+  mentions: Span[];
+  type: Type;
 }
 
 /** A phase as references see it. */
 export interface PhaseSymbol extends PhaseTypes {
+  /** Its place among the phases of its own level. */
   index: number;
+  /** The phase whose block holds it, and how many blocks do. */
+  parent: PhaseSymbol | undefined;
+  depth: number;
   id: string;
   declaration: StringNode | undefined;
   kind: Phase["kind"];
+  /** A repeat, or a fan-out with `concurrency: 1`: its step may read the results before it. */
+  ordered: boolean;
+  /** The type of those results. It holds `result`, and is known before the step is checked. */
+  earlier: Type;
+  /** The reads of what it gives once it has ended. */
   reads: Read[];
+  /** The fields that are read from inside its own step or `until`, and `item`. */
+  ownReads: Read[];
 }
 
 export interface PhaseModel {
@@ -59,10 +88,17 @@ export interface PhaseModel {
   stepKeys: CheckedObject;
   /** Safe to run only when the workflow has no error. */
   lowered: Phase;
+  /** Its own references, and those with the ones in its block. */
   uses: Use[];
+  usesWithin: Use[];
+  /** The phases of its block. */
+  inner: PhaseModel[];
+  /** The steps on the longest path through one item. */
+  length: number;
   /** A fan-out whose items may run at the same time. */
   concurrent: boolean;
-  role: Role | undefined;
+  /** The role that it names, or all that a reference may choose. */
+  roles: Role[];
   callee: Callee | undefined;
 }
 
@@ -80,14 +116,15 @@ export interface Callee {
   height: number;
 }
 
-export type UseKey =
-  "over" | "when" | "require" | "summary" | "prompt" | "command" | "writes" | "args" | "return" | "report";
+export type UseKey = PhaseKey | "role" | "thinkingLevel" | "return" | "report";
 
 /** Where a reference stands. */
 export interface ReferencePosition {
   key: UseKey;
-  /** Absent in `return` and `report`. */
+  /** Absent in the workflow's `return` and `report`. For a block's `return`, the phase that has the block. */
   phase: PhaseSymbol | undefined;
+  /** The names of the `each` lines around it. */
+  variables?: Variable[] | undefined;
 }
 
 /** One reference in the text. */
@@ -108,7 +145,11 @@ export interface Use extends ReferencePosition {
 export interface Read {
   use: Use;
   selector: SelectorSyntax;
-  root: "args" | "item" | PhaseSymbol;
+  /** `own` is a field of a phase, read from inside it. A phase itself is read once it has ended. */
+  root: "args" | "item" | "own" | "variable" | PhaseSymbol;
+  /** For `item` and `own`: whose. */
+  of?: PhaseSymbol | undefined;
+  lowered: Selector;
   /** The phase's field or the parameter. Absent for the whole, and where a mistake leaves it open. */
   field: string | undefined;
 }
@@ -123,14 +164,31 @@ export interface Scope {
   parameters: Map<string, Parameter>;
   /** Without `params`, a use declares its parameter. */
   implicitParameters: boolean;
+  /** Set while types are only being inferred, when nothing is recorded but whether earlier results were read. */
+  trial?: { readsEarlier: boolean };
   /** Kept only for an editor. */
   types: Map<Typed, Type> | undefined;
 }
 
 export type Check = (workflow: WorkflowModel, reporter: Reporter) => void;
 
-export function readsItem({ reads }: Use): boolean {
-  return reads.some(({ root }) => root === "item");
+/** Whether the reference tells one item of the fan-out from another. */
+export function readsItemOf(phase: PhaseSymbol, { reads }: Use): boolean {
+  return reads.some(({ of }) => of === phase);
+}
+
+export function isEarlierField(field: string | undefined): boolean {
+  return field === "results" || field === "completed" || field === "last";
+}
+
+/** The phases with those of their blocks, in source order. */
+export function withInner(phases: PhaseModel[]): PhaseModel[] {
+  return phases.flatMap((phase) => (phase.inner.length > 0 ? [phase, ...withInner(phase.inner)] : phase));
+}
+
+/** The phases of the top level, and those of each block. */
+export function levelsOf({ topLevel, phases }: WorkflowModel): PhaseModel[][] {
+  return [topLevel, ...phases.map(({ inner }) => inner).filter(({ length }) => length > 0)];
 }
 
 export function readsResults({ field }: Read): boolean {

@@ -2,40 +2,57 @@
 
 import { isName, printSegments, type SegmentSyntax, type SelectorSyntax } from "../../grammar/reference.ts";
 import type { Span, StringNode } from "../../grammar/tree.ts";
-import { PHASE_FIELDS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
+import { FILTERS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";
 import type { Fix } from "../diagnostics/diagnostic.ts";
-import { didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
-import { phaseField } from "../types/built-in.ts";
+import { didYouMean, fix, IN_JSON, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
+import { withSource } from "../types/argument-source.ts";
 import { Demand } from "../types/demand.ts";
 import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
-import type { Parameter, PhaseSymbol, Read, ReferencePosition, Scope, Use } from "./model.ts";
+import {
+  isEarlierField,
+  type Parameter,
+  type PhaseSymbol,
+  type Read,
+  type ReferencePosition,
+  type Scope,
+  type Use,
+} from "./model.ts";
+import {
+  atLevelOf,
+  ENDED_FIELDS,
+  fanoutAround,
+  fieldNamesOf,
+  isVisible,
+  itemAt,
+  relationOf,
+  typeOfField,
+} from "./visibility.ts";
 
 /** The resolved start of a selector, from which its other segments are typed. */
-export interface Origin {
-  root: Read["root"];
+export interface Origin extends Pick<Read, "root" | "of"> {
   field?: string | undefined;
   type: Type;
   /** How many segments were resolved with the root. */
   taken: number;
 }
 
-export const ESCAPE_HELP = "for text, put a backslash before the brace, which in JSON is `\\\\{`";
+export const ESCAPE_HELP = `for text, put a backslash before the brace${IN_JSON}`;
 
 export function escapeFix(brace: number): Fix {
   return fix("Keep the braces as text", insert(brace, "\\\\"));
 }
 
-export function untypedParameter(name: string, declaration?: StringNode): Parameter {
+export function newParameter(
+  name: string,
+  declaration: StringNode | undefined,
+  typed?: Pick<Parameter, "type" | "schema" | "default">,
+): Parameter {
   const demand = new Demand();
-  return {
-    name,
-    declaration,
-    mentions: [],
-    type: typeOf({ kind: "unknown", demand }),
-    schema: demand,
-    default: undefined,
-  };
+  const untyped = { type: typeOf({ kind: "unknown", demand }), schema: demand, default: undefined };
+  const parameter: Parameter = { name, declaration, mentions: [], rounds: false, chooses: [], ...(typed ?? untyped) };
+  parameter.type = withSource(parameter.type, { parameter, path: [name] });
+  return parameter;
 }
 
 /** A mistaken name is resolved to the one that was probably meant, so that it does not also look unused. */
@@ -44,37 +61,114 @@ export function resolve(selector: SelectorSyntax, use: Use, scope: Scope, report
   if (name === "args") return resolveArgument(selector, scope, reporter);
   // A phase with the reserved id has its own error.
   if (name === "item") return scope.phases.has(name) ? undefined : resolveItem(selector, use, reporter);
+  const variable = use.variables?.findLast((each) => each.name === name);
+  variable?.mentions.push(selector.root);
+  if (variable) return { root: "variable", type: variable.type, taken: 0 };
   const phase = scope.phases.get(name);
+  if (!phase && selector.segments.length === 0 && isValueOperand(selector, use) && !qualified(name, use, scope)) {
+    reporter.report(
+      "unknown-name",
+      selector.root,
+      `\`${name}\` is not \`args\`, \`item\` or a phase`,
+      didYouMean(`'${name}'`, selector.root),
+    );
+    return undefined;
+  }
   if (!phase) return reportUnknown(selector, use, scope, reporter);
-  if (isVisible(phase, use)) return resolveField(selector, phase, reporter);
-  const own = phase === use.phase;
-  const message = own ? `\`${name}\` cannot read itself before it has run` : `\`${name}\` runs after this phase`;
-  reporter.report("forward-reference", selector.root, message, {
-    help: own ? "only `require` may read its own phase" : "a phase reads only those before it, so move this one down",
-    related: { span: own ? undefined : phase.declaration, message: "declared here" },
-  });
+  const relation = relationOf(phase, use);
+  if (relation === "ended") return resolveField(selector, phase, reporter);
+  const origin = relation === "enclosing" ? resolveOwnField(selector, phase) : undefined;
+  if (origin) return origin;
+  if (relation === "hidden") reportHidden(selector, phase, use, reporter);
+  else if (relation === "enclosing" && phase.kind !== "single") reportOwnField(selector, phase, reporter);
+  else reportForward(selector, phase, use, reporter);
   scope.reporter.incomplete = true;
   return undefined;
 }
 
-export function isVisible({ index }: PhaseSymbol, { phase, key }: ReferencePosition): boolean {
-  return !phase || index < phase.index || (index === phase.index && key === "require");
+function reportForward({ root }: SelectorSyntax, phase: PhaseSymbol, use: Use, reporter: Reporter): void {
+  const own = atLevelOf(phase, use.phase) === phase;
+  const repeat = phase.parent?.kind === "repeat" ? phase.parent.id : undefined;
+  const usual = own
+    ? "only `require` and `otherwise` may read their own phase"
+    : "a phase reads only those before it, so move this one down";
+  const message = own
+    ? `\`${phase.id}\` cannot read itself before it has run`
+    : `\`${phase.id}\` runs after this phase`;
+  reporter.report("forward-reference", root, message, {
+    help: repeat
+      ? `to read it from the round before, put it in the block's \`return\`, and read \`{${repeat}.last}\``
+      : usual,
+    related: { span: own ? undefined : phase.declaration, message: "declared here" },
+  });
 }
 
-/** Absent where there is no `item`. */
-export function itemAt({ phase, key }: ReferencePosition): Type | undefined {
-  return key === "over" || key === "when" || key === "require" ? undefined : phase?.item;
+function reportHidden({ root }: SelectorSyntax, phase: PhaseSymbol, use: Use, reporter: Reporter): void {
+  let block = phase;
+  while (block.parent && relationOf(block, use) === "hidden") block = block.parent;
+  reporter.report(
+    "hidden-phase",
+    root,
+    `\`${phase.id}\` is inside the block of \`${block.id}\`, and cannot be read from outside it`,
+    {
+      help: `put what you need in the block's \`return\`, and read \`{${block.id}.${resultsOf(block)}}\``,
+      related: { span: phase.declaration, message: "declared here" },
+    },
+  );
+}
+
+function resolveOwnField({ segments: [first] }: SelectorSyntax, phase: PhaseSymbol): Origin | undefined {
+  const field = fieldNamesOf(phase, "enclosing").find((name) => name === first?.key);
+  if (!field) return undefined;
+  return {
+    root: field === "item" ? "item" : "own",
+    of: phase,
+    field,
+    type: typeOfField(phase, "enclosing", field),
+    taken: 1,
+  };
+}
+
+const OWN_SYNONYMS = new Map(
+  Object.entries({ result: "last", previous: "last", index: "round", iteration: "round", round: "index" }),
+);
+
+function reportOwnField({ root, segments: [first] }: SelectorSyntax, phase: PhaseSymbol, reporter: Reporter): void {
+  const fields = fieldNamesOf(phase, "enclosing");
+  const help = `in its own step, \`${phase.id}\` has ${listed(fields)}`;
+  const field = first?.key;
+  if (!first || typeof field !== "string") {
+    reporter.report("bare-phase", root, `\`${phase.id}\` is a phase, not a value`, { help: `${help}; ${ESCAPE_HELP}` });
+  } else if (isEarlierField(field) && !phase.ordered) {
+    reporter.report(
+      "forward-reference",
+      root,
+      `\`${phase.id}\` cannot read its own \`${field}\` while its items run at the same time`,
+      {
+        help: 'with `"concurrency": 1`, each item can read the results of those before it',
+      },
+    );
+  } else {
+    const synonym = OWN_SYNONYMS.get(field);
+    const inResult = phase.ordered && declares(phase.earlier, field) ? `last.${field}` : undefined;
+    const meant = inResult ?? fields.find((name) => name === synonym) ?? reporter.nearest(field, fields);
+    const message = `\`${phase.id}\` has no field \`${field}\` while it runs`;
+    reporter.report("unknown-field", first, message, meant ? renameSegment(meant, first, reporter) : { help });
+  }
 }
 
 function resolveItem({ root }: SelectorSyntax, use: Use, reporter: Reporter): Origin | undefined {
-  const type = itemAt(use);
-  if (type) return { root: "item", type, taken: 0 };
-  const single = use.phase?.kind === "single";
-  const help = single
-    ? 'to run the step for each of several items, make the phase a `"fanout"` with `over`'
-    : "to choose among items, filter `over` with `| where`; later, `completed[].item` gives them";
-  const message = `there is no \`item\` in ${single ? "a single phase" : `\`${use.key}\``}`;
-  reporter.report("item-out-of-scope", root, message, { help });
+  const of = fanoutAround(use);
+  if (of) return { root: "item", of, type: of.item ?? UNKNOWN, taken: 0 };
+  const [where, help] = {
+    single: ["a single phase", 'to run the step for each of several items, make the phase a `"fanout"` with `over`'],
+    repeat: ["a repeat", `its step can read \`{${use.phase?.id}.round}\` and \`{${use.phase?.id}.last}\``],
+    fanout: [
+      `\`${use.key}\``,
+      "to choose among items, filter `over` with `| where`; later, `completed[].item` gives them",
+    ],
+  }[use.phase?.kind ?? "fanout"];
+  reporter.report("item-out-of-scope", root, `there is no \`item\` in ${where}`, { help });
   return undefined;
 }
 
@@ -85,9 +179,9 @@ function resolveArgument({ root, segments: [first] }: SelectorSyntax, scope: Sco
     return { root: "args", type: implicitParameters && !first ? UNKNOWN : whole(), taken: 0 };
   types?.set(root, whole());
   const name = first.key;
-  if (implicitParameters && !parameters.has(name)) parameters.set(name, untypedParameter(name));
+  if (implicitParameters && !parameters.has(name)) parameters.set(name, newParameter(name, undefined));
   const parameter = parameters.get(name);
-  parameter?.mentions.push(nameSpan(first, reporter));
+  if (!scope.trial) parameter?.mentions.push(nameSpan(first, reporter));
   if (parameter) return { root: "args", field: name, type: parameter.type, taken: 1 };
   const meant = reporter.nearest(name, parameters.keys());
   const others = listed(reporter.candidates(parameters.keys()));
@@ -97,12 +191,12 @@ function resolveArgument({ root, segments: [first] }: SelectorSyntax, scope: Sco
   return { root: "args", field: meant, type: UNKNOWN, taken: 1 };
 }
 
-function isBracketed({ start }: SegmentSyntax, { text }: Reporter): boolean {
-  return text[start] === "[";
+function isBracketed({ start }: SegmentSyntax, reporter: Reporter): boolean {
+  return reporter.characterAt(start) === "[";
 }
 
 function nameSpan(segment: SegmentSyntax, reporter: Reporter): Span {
-  const margin = isBracketed(segment, reporter) ? (reporter.text[segment.start + 1] === "\\" ? 3 : 2) : 0;
+  const margin = isBracketed(segment, reporter) ? (reporter.characterAt(segment.start + 1) === "\\" ? 3 : 2) : 0;
   return { start: segment.start + margin, end: segment.end - margin };
 }
 
@@ -114,7 +208,7 @@ export function renameSegment(meant: string, segment: SegmentSyntax, reporter: R
     : advice;
 }
 
-const resultsOf = ({ kind }: PhaseSymbol) => (kind === "single" ? "result" : "results");
+const resultsOf = ({ kind }: PhaseSymbol) => ({ single: "result", fanout: "results", repeat: "last" })[kind];
 
 function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, reporter: Reporter): Origin {
   const [first, second] = segments;
@@ -127,37 +221,39 @@ function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, re
     });
     return mistaken;
   }
-  const type = phaseField(phase, field);
-  if (!type) reportPhaseField(first, field, phase, reporter);
-  else if (field === "result" && phase.kind === "fanout") {
+  if (field === "result" && phase.kind === "fanout") {
     const meant = typeof second?.key === "string" ? "results[]" : "results";
     reporter.report("result-of-fanout", first, `\`${phase.id}\` is a fan-out, so it has no single \`result\``, {
       ...renameSegment(meant, first, reporter),
       related: { span: phase.declaration, message: "this phase has a result for each item" },
     });
-  } else if (field === "results" && phase.kind === "single" && second && declares(phase.result, `${second.key}`)) {
+  } else if (!ENDED_FIELDS[phase.kind].includes(field)) reportPhaseField(first, field, phase, reporter);
+  else if (field === "results" && phase.kind === "single" && second && declares(phase.result, `${second.key}`)) {
     const message = `\`${phase.id}.results\` is a list of one, so it has no field \`${second?.key}\``;
     reporter.report("not-an-object", first, message, renameSegment("result", first, reporter));
-  } else return { root: phase, field, type, taken: 1 };
+  } else return { root: phase, field, type: typeOfField(phase, "ended", field), taken: 1 };
   return mistaken;
 }
 
 function reportPhaseField(segment: SegmentSyntax, field: string, phase: PhaseSymbol, reporter: Reporter): void {
-  const fields = Object.keys(PHASE_FIELDS).filter((name) => name !== "result" || phase.kind === "single");
+  const fields = ENDED_FIELDS[phase.kind];
   const inResult = declares(phase.result, field);
   const meant = inResult
-    ? `${phase.kind === "single" ? "result" : "results[]"}.${field}`
-    : /^(outputs?|value|text|answer)$/.test(field)
+    ? `${phase.kind === "fanout" ? "results[]" : resultsOf(phase)}.${field}`
+    : /^(result|outputs?|value|text|answer)$/.test(field)
       ? resultsOf(phase)
       : reporter.nearest(field, fields);
-  const advice = meant ? renameSegment(meant, segment, reporter) : { help: `it has ${listed(fields)}` };
+  const inside = fieldNamesOf(phase, "enclosing").includes(field)
+    ? `only its own step can read \`${field}\`; here `
+    : "";
+  const advice = meant ? renameSegment(meant, segment, reporter) : { help: `${inside}it has ${listed(fields)}` };
   reporter.report("unknown-field", segment, `the phase \`${phase.id}\` has no field \`${field}\``, advice);
 }
 
 function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporter: Reporter): Origin | undefined {
   const { root, segments } = selector;
   const { name } = root;
-  const ofPhase = Object.hasOwn(PHASE_FIELDS, String(segments[0]?.key));
+  const ofPhase = readsPhaseField(selector);
   const visible = reporter
     .candidates(scope.phases.values())
     .filter((phase) => isVisible(phase, use))
@@ -167,7 +263,12 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
         name,
         visible.map(({ id }) => id),
       )
-    : (qualified(name, use, scope) ?? reporter.nearest(name, [...RESERVED_ROOTS, ...visible.map(({ id }) => id)]));
+    : (qualified(name, use, scope) ??
+      reporter.nearest(name, [
+        ...RESERVED_ROOTS,
+        ...(use.variables ?? []).map((each) => each.name),
+        ...visible.map(({ id }) => id),
+      ]));
   const rename = (text: string) => fix(`Change to \`${text}\``, replace(root, text));
   const known = visible.length > 0 ? `the phases before this one are ${listed(visible.map(({ id }) => id))}` : "";
   const lead = meant
@@ -183,7 +284,27 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
   const [owner = "", field] = meant?.split(".") ?? [];
   const target = owner === "args" || owner === "item" ? owner : scope.phases.get(owner);
   if (!target && ofPhase) scope.reporter.incomplete = true;
-  return target && { root: target, field, type: UNKNOWN, taken: segments.length };
+  return (
+    target && {
+      root: target,
+      of: target === "item" ? fanoutAround(use) : undefined,
+      field,
+      type: UNKNOWN,
+      taken: segments.length,
+    }
+  );
+}
+
+/** Whether the selector goes on as that of a phase would. */
+export function readsPhaseField({ segments: [first] }: SelectorSyntax): boolean {
+  return /^(results?|completed|failures)$/.test(String(first?.key));
+}
+
+/** Whether a literal could stand in its place. */
+function isValueOperand(selector: SelectorSyntax, { syntax: { test, filters } }: Use): boolean {
+  const tests = [test, ...filters.flatMap((filter) => [filter.test, filter.resultTest])];
+  const compared = tests.some((each) => each?.selector === selector && !each.operator.endsWith("in"));
+  return compared || filters.some((filter) => filter.selector === selector && FILTERS[filter.name].takes === "value");
 }
 
 function qualified(name: string, position: ReferencePosition, scope: Scope): string | undefined {

@@ -6,7 +6,7 @@ import type { Schemas } from "../schemas/schemas.ts";
 import { Demand } from "../types/demand.ts";
 import { nullable } from "../types/type.ts";
 import type { Parameter } from "./model.ts";
-import { untypedParameter } from "./names.ts";
+import { newParameter } from "./names.ts";
 
 export function declareParameters(
   params: Node | undefined,
@@ -16,7 +16,7 @@ export function declareParameters(
   const parameters =
     params?.kind === "object"
       ? params.members.map(({ key, value }) => typedParameter(key, value, schemas, reporter))
-      : stringsOf(params).map((name) => untypedParameter(name.value, name));
+      : stringsOf(params).map((name) => newParameter(name.value, name));
   return new Map(parameters.map((parameter) => [parameter.name, parameter]));
 }
 
@@ -27,27 +27,24 @@ function typedParameter(
   reporter: Reporter,
 ): Parameter {
   const name = declaration.value;
-  if (node?.kind !== "object" && node?.kind !== "scalar") return untypedParameter(name, declaration);
-  if (node.kind === "scalar" && typeof node.value !== "boolean") return untypedParameter(name, declaration);
+  if (node?.kind !== "object" && node?.kind !== "scalar") return newParameter(name, declaration);
+  if (node.kind === "scalar" && typeof node.value !== "boolean") return newParameter(name, declaration);
   const { json, type } = schemas.inPlace(node);
   const written = memberOf(node, "default");
   const fallback = written && toJson(written);
   const [fault] = fallback === undefined || fallback === null ? [] : validate(json, fallback);
   if (written && fault)
     reporter.report("invalid-schema", written, `the default of \`${name}\` does not fit its schema: ${fault}`);
-  return {
-    name,
-    declaration,
-    mentions: [],
+  return newParameter(name, declaration, {
     type: fallback === null ? nullable(type) : type,
     schema: json,
     default: fallback,
-  };
+  });
 }
 
 /** Ends the inference of a parameter that has no schema. */
 export function lowerParameter(parameter: Parameter): Param {
   const schema: JsonSchema = parameter.schema instanceof Demand ? parameter.schema.settle() : parameter.schema;
-  const { name, default: fallback } = parameter;
-  return fallback === undefined ? { name, schema } : { name, schema, default: fallback };
+  const { name, default: fallback, rounds } = parameter;
+  return { name, schema, ...(fallback !== undefined && { default: fallback }), ...(rounds && { rounds }) };
 }

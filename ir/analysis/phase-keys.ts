@@ -1,6 +1,6 @@
 import { SHAPES } from "../../grammar/schema.ts";
 import type { Member, Node, ObjectNode } from "../../grammar/tree.ts";
-import { FANOUT_KEYS, STEP_FORMS } from "../../grammar/vocabulary.ts";
+import { FANOUT_KEYS, REPEAT_KEYS, STEP_FORMS } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";
 import type { Fix } from "../diagnostics/diagnostic.ts";
 import { fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
@@ -74,7 +74,7 @@ function moveFixes({ key, value }: Member, target: ObjectNode, where: string, { 
 function checkStepForm(step: CheckedObject, reporter: Reporter): void {
   const [name, allowed] = FORMS.find(([key]) => step.has(key)) ?? [];
   if (name === undefined || !allowed) {
-    reporter.report("missing-key", step.at(), "a step needs one of `prompt`, `command` and `workflow`");
+    reporter.report("missing-key", step.at(), `a step needs one of ${listed(Object.keys(STEP_FORMS))}`);
     reporter.incomplete = true;
     return;
   }
@@ -95,23 +95,56 @@ function checkStepForm(step: CheckedObject, reporter: Reporter): void {
   }
 }
 
-/** Where `over` and `kind` disagree, the rest is checked as a fan-out, since that is more often what was meant. */
+const KINDS = [
+  {
+    kind: "fanout",
+    noun: "a fan-out",
+    own: FANOUT_KEYS,
+    needs: "over",
+    give: "a list or a reference to one",
+    how: "for each item",
+  },
+  { kind: "repeat", noun: "a repeat", own: REPEAT_KEYS, needs: "max", give: "the most rounds", how: "in rounds" },
+] as const;
+
+/** A single phase with `over` or `max` is checked further as the kind that takes it, which is more often what was meant. */
 function kindOf(keys: CheckedObject, reporter: Reporter): Phase["kind"] {
-  const kind = keys.string("kind");
-  if (kind?.value === "fanout" && !keys.has("over")) {
-    reporter.report("missing-key", kind, "a fan-out needs `over`", {
-      help: 'give it a list or a reference to one, or make it `"single"`',
+  const written = keys.string("kind");
+  const stated = KINDS.find(({ kind }) => kind === written?.value);
+  const meant = stated ?? KINDS.find(({ needs }) => keys.has(needs));
+  if (written && stated && !keys.has(stated.needs)) {
+    reporter.report("missing-key", written, `${stated.noun} needs \`${stated.needs}\``, {
+      help: `give it ${stated.give}, or make it \`"single"\``,
     });
     reporter.incomplete = true;
   }
-  if (kind?.value === "single") {
-    for (const key of keys.has("over") ? ["over"] : FANOUT_KEYS.filter((name) => keys.has(name))) {
-      reporter.report("misplaced-key", keys.at(key), `\`${key}\` belongs in a fan-out`, {
-        help: key === "over" ? 'to run the step for each item, make the phase a `"fanout"`' : "remove it",
-        related: { span: kind, message: "this phase runs its step once" },
-      });
-      if (key !== "over") keys.remove(key);
-    }
+  for (const other of stated || written?.value === "single" ? KINDS : []) {
+    if (other !== stated) reportKeysOf(other, stated, other === meant, keys, reporter);
   }
-  return keys.has("over") || kind?.value === "fanout" ? "fanout" : "single";
+  return meant?.kind ?? "single";
+}
+
+type Kind = (typeof KINDS)[number];
+
+/** Reports the keys of a kind that the phase does not have. */
+function reportKeysOf(
+  other: Kind,
+  stated: Kind | undefined,
+  isMeant: boolean,
+  keys: CheckedObject,
+  reporter: Reporter,
+): void {
+  const change = stated
+    ? "a phase has one kind; for both, give its step `phases`, and put the other there"
+    : `to run the step ${other.how}, make the phase a \`"${other.kind}"\``;
+  for (const key of isMeant ? [other.needs] : other.own.filter((name) => keys.has(name))) {
+    const holdsReferences = key === other.needs || key === "until";
+    reporter.report("misplaced-key", keys.at(key), `\`${key}\` belongs in ${other.noun}`, {
+      help: holdsReferences ? change : "remove it",
+      related: { span: keys.get("kind"), message: `this phase runs its step ${stated?.how ?? "once"}` },
+    });
+    if (isMeant) continue;
+    keys.remove(key);
+    reporter.incomplete ||= holdsReferences;
+  }
 }

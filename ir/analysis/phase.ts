@@ -1,38 +1,67 @@
-// Types and lowers one phase.
+// Types and lowers the phases of one level, with the blocks inside them.
 
-import type { Bounds, Phase, Value } from "../plan/plan.ts";
-import { mayBeNull, type Type, UNKNOWN, withoutNull } from "../types/type.ts";
-import type { CheckedObject } from "./checked-object.ts";
+import type { Phase } from "../plan/plan.ts";
+import { agentOf } from "../plan/steps.ts";
+import { inferEarlierResults } from "./earlier-results.ts";
 import { purityOf } from "./effects.ts";
-import type { PhaseModel, PhaseSymbol } from "./model.ts";
-import type { PhaseKeys } from "./phase-keys.ts";
+import { lengthOf, linkPhases } from "./graph.ts";
+import { lowerItems } from "./items.ts";
+import { isEarlierField, type PhaseModel } from "./model.ts";
+import type { Outline } from "./outline.ts";
 import { analyseStep, type Context } from "./step.ts";
-import type { Templates } from "./templates.ts";
 
-export function analysePhase({ keys, stepKeys, kind }: PhaseKeys, symbol: PhaseSymbol, context: Context): PhaseModel {
+/** What the phases of a block take over from the phases around them. */
+interface Enclosure {
+  /** Other items may run beside them in one tree, with nothing to keep their writes apart. */
+  unisolated: boolean;
+  /** The `writeIsolation` that their children must be told. */
+  sentence: string | undefined;
+  /** The types of their earlier results have been inferred with an enclosing phase's. */
+  inferred: boolean;
+}
+
+export const TOP_LEVEL: Enclosure = { unisolated: false, sentence: undefined, inferred: false };
+
+export function analysePhases(outlines: Outline[], around: Enclosure, context: Context): PhaseModel[] {
+  return outlines.map((outline) => {
+    const model = analysePhase(outline, around, context);
+    // Of two phases with one id, a later reference more likely means the nearer.
+    if (outline.symbol.id) context.templates.scope.phases.set(outline.symbol.id, outline.symbol);
+    return model;
+  });
+}
+
+function enclosureOf({ keys, symbol, computed }: Outline, around: Enclosure): Enclosure {
+  const concurrent = symbol.kind === "fanout" && !symbol.ordered;
+  const sentences = [around.sentence, keys.string("writeIsolation")?.value].filter(Boolean);
+  return {
+    unisolated: (concurrent || around.unisolated) && !keys.has("isolation") && !keys.has("writeIsolation"),
+    sentence: sentences.length > 0 ? sentences.join(" ") : undefined,
+    inferred: around.inferred || (symbol.ordered && computed),
+  };
+}
+
+function analysePhase(outline: Outline, around: Enclosure, context: Context): PhaseModel {
+  const { keys, stepKeys, kind, symbol, callee } = outline;
   const { templates } = context;
   const firstUse = templates.uses.length;
-  const condition = (key: "when" | "require") => {
+  const condition = (key: "when" | "until" | "require") => {
     const node = keys.string(key);
     return node && templates.reference(node, { key, phase: symbol }, "condition");
   };
 
+  const within = enclosureOf(outline, around);
+  if (within.inferred && !around.inferred) inferEarlierResults(outline, templates);
   const when = condition("when");
-  const over = lowerOver(keys, symbol, templates);
-  const { item, bounds } = kind === "single" ? ONE_ITEM : itemsOf(over, templates);
-  symbol.item = item;
-  symbol.most = bounds.max ?? Infinity;
-
+  const { over, max, bounds } = lowerItems(outline, templates);
+  const inner = analysePhases(outline.inner, within, context);
+  const { step, roles = [] } = analyseStep(outline, inner, within.unisolated, context);
+  linkPhases(inner);
+  const [until, require] = [condition("until"), condition("require")];
+  const otherwise = keys.string("otherwise");
   const limit = keys.get("concurrency");
-  const concurrency = limit?.kind === "scalar" ? Number(limit.value) : undefined;
-  const concurrent = kind === "fanout" && (!limit || Number(concurrency) > 1);
-  const worktree = keys.has("isolation");
-  const unisolated = concurrent && !worktree && !keys.has("writeIsolation");
-  const { step, result, role, callee } = analyseStep(stepKeys, symbol, unisolated, context);
-  symbol.result = result;
-  const require = condition("require");
 
-  const purity = worktree ? "impure" : purityOf(step, callee);
+  const purity = keys.has("isolation") ? "impure" : purityOf(step, callee, inner);
   const lowered: Phase = {
     id: symbol.id,
     kind,
@@ -43,42 +72,22 @@ export function analysePhase({ keys, stepKeys, kind }: PhaseKeys, symbol: PhaseS
     rank: 0,
     items: { ...bounds },
   };
-  const writeIsolation = keys.string("writeIsolation");
   if (over) lowered.over = over;
+  if (max) lowered.max = max;
   if (when) lowered.when = when;
+  if (until) lowered.until = until;
   if (require) lowered.require = require;
-  if (concurrency) lowered.concurrency = concurrency;
-  if (writeIsolation) lowered.writeIsolation = writeIsolation.value;
-  if (worktree) lowered.isolation = "worktree";
-  return { symbol, keys, stepKeys, lowered, uses: templates.uses.slice(firstUse), concurrent, role, callee };
-}
+  if (otherwise) lowered.otherwise = templates.text(otherwise, { key: "otherwise", phase: symbol });
+  if (limit?.kind === "scalar") lowered.concurrency = Number(limit.value);
+  const isTold = keys.has("writeIsolation") || (agentOf(step) && step.writes.kind !== "nothing");
+  if (within.sentence && isTold) lowered.writeIsolation = within.sentence;
+  if (keys.has("isolation")) lowered.isolation = "worktree";
+  if (symbol.ownReads.some(({ use, field }) => isEarlierField(field) && use.key !== "until"))
+    lowered.readsEarlier = true;
 
-function lowerOver(keys: CheckedObject, phase: PhaseSymbol, templates: Templates): Value | undefined {
-  const node = keys.get("over");
-  if (node?.kind === "array") return templates.value(node, { key: "over", phase });
-  const reference = node?.kind === "string" ? templates.reference(node, { key: "over", phase }, "list") : undefined;
-  return reference && { kind: "reference", reference };
-}
-
-interface Items {
-  item: Type | undefined;
-  bounds: Bounds;
-}
-
-const ONE_ITEM: Items = { item: undefined, bounds: { min: 1, max: 1 } };
-
-function itemsOf(over: Value | undefined, templates: Templates): Items {
-  const list = over && templates.typeOf(over).variants[0];
-  if (list?.kind !== "list") return { item: UNKNOWN, bounds: { min: 0, max: null } };
-  const item = withoutNull(list.element);
-  if (over?.kind === "constant" && Array.isArray(over.value)) {
-    const count = over.value.filter((element) => element !== null).length;
-    return { item, bounds: { min: count, max: count } };
-  }
-  if (over?.kind === "list") {
-    const min = over.elements.filter((element) => !mayBeNull(templates.typeOf(element))).length;
-    return { item, bounds: { min, max: over.elements.length } };
-  }
-  const min = mayBeNull(list.element) ? 0 : Math.min(list.min, Number.MAX_SAFE_INTEGER);
-  return { item, bounds: { min, max: Number.isSafeInteger(list.max) ? list.max : null } };
+  const usesWithin = templates.uses.slice(firstUse);
+  const uses = inner.length > 0 ? usesWithin.filter(({ phase }) => phase === symbol) : usesWithin;
+  const length = callee?.rank ?? lengthOf(inner);
+  const concurrent = kind === "fanout" && !symbol.ordered;
+  return { symbol, keys, stepKeys, lowered, uses, usesWithin, inner, length, concurrent, roles, callee };
 }

@@ -1,17 +1,33 @@
-import { type FilterSyntax, printReference, type SelectorSyntax, type TestSyntax } from "../../grammar/reference.ts";
+import {
+  type FilterSyntax,
+  printReference,
+  type SegmentSyntax,
+  type SelectorSyntax,
+  type TestSyntax,
+} from "../../grammar/reference.ts";
 import type { Placeholder } from "../../grammar/template.ts";
 import type { StringNode } from "../../grammar/tree.ts";
 import { FILTERS } from "../../grammar/vocabulary.ts";
-import { Reporter } from "../diagnostics/reporter.ts";
-import type { Filter, Operands, Reference, Selector, Test } from "../plan/plan.ts";
+import {
+  type Filter,
+  LENGTH,
+  type Operands,
+  type OwnField,
+  type Path,
+  type Reference,
+  type Root,
+  type Selector,
+  type Test,
+} from "../plan/plan.ts";
 import { listOf, type Type, UNKNOWN } from "../types/type.ts";
 import { ALL_OR_ANY, quantifierFixes, typeOfFilter } from "./filters.ts";
-import type { ReferencePosition, Scope, Use } from "./model.ts";
-import { resolve } from "./names.ts";
-import { Typer } from "./typer.ts";
+import { isEarlierField, type Read, type ReferencePosition, type Scope, type Use } from "./model.ts";
+import { type Origin, resolve } from "./names.ts";
+import { nameOf, Typer } from "./typer.ts";
+import { levelsUp } from "./visibility.ts";
 
 /** What the key that holds a reference needs its value to be. */
-export type Purpose = "value" | "condition" | "list";
+export type Purpose = "value" | "condition" | "list" | "string" | "number";
 
 const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
 
@@ -24,10 +40,11 @@ export function useReference(
   scope: Scope,
 ): Use {
   const { reference: syntax, foreignSyntax } = placeholder;
-  const { key, phase } = position;
+  const { key, phase, variables } = position;
   const use: Use = {
     key,
     phase,
+    variables,
     node,
     syntax,
     foreignSyntax,
@@ -40,30 +57,38 @@ export function useReference(
   const errors = scope.reporter.errors;
   // A malformed reference gets one error, from its own check. It is typed silently, to record what it reads.
   const malformed = syntax.fault !== undefined || foreignSyntax !== undefined;
-  const reporter = malformed ? new Reporter(scope.reporter.text) : scope.reporter;
+  const reporter = malformed ? scope.reporter.silent() : scope.reporter;
   const typer = new Typer(reporter, scope.types);
 
+  let resolved = true;
   const select = (selector: SelectorSyntax): Type => {
     const origin = resolve(selector, use, scope, reporter);
+    resolved &&= origin !== undefined;
     if (!origin) return UNKNOWN;
-    const { root, field, type, taken } = origin;
-    const read = { use, selector, root, field };
-    use.reads.push(read);
-    if (typeof root === "object") root.reads.push(read);
-    typer.note(selector.segments[taken - 1] ?? selector.root, type);
-    return typer.follow(type, selector.segments, selector.root.name, taken);
+    const { root, of, field, taken } = origin;
+    typer.note(selector.segments[taken - 1] ?? selector.root, origin.type);
+    const type = typer.follow(origin.type, selector.segments, selector.root.name, taken);
+    const path = lowerPath(of ? selector.segments.slice(taken) : selector.segments, typer);
+    record({ use, selector, root, of, field, lowered: { root: lowerRoot(origin, selector, use), path } }, scope);
+    return type;
   };
 
   const { selector, test, filters } = syntax;
-  let type = typer.test(select(selector), test, selector.segments, selector.root.name);
-  for (const filter of filters) type = typer.note(filter, typeOfFilter(type, filter, typer, select));
-  if (syntax.fault) scope.reporter.incomplete ||= reporter.source(syntax).includes("concat");
+  let type = typer.test(
+    select(selector),
+    test,
+    selector.segments,
+    () => nameOf(selector.root.name, selector.segments),
+    select,
+  );
+  for (const filter of filters) type = typeOfFilter(type, filter, typer, select);
+  if (syntax.fault) scope.reporter.incomplete ||= /concat|else|in |[=<>]/.test(reporter.source(syntax));
   if (malformed || reporter.errors > errors) return use;
 
   use.type = fitPurpose(type, use, purpose, typer);
-  use.valid = use.reads.length > 0 && reporter.errors === errors;
+  use.valid = resolved && reporter.errors === errors;
   use.judgesProse = typer.judgesProse;
-  use.lowered = lower(use, typer.lenient);
+  use.lowered = lower(use, typer);
   return use;
 }
 
@@ -72,6 +97,7 @@ function fitPurpose(type: Type, { syntax }: Use, purpose: Purpose, typer: Typer)
     const { element, min, max } = typer.list(type, syntax, () => `\`${printReference(syntax).slice(1, -1)}\``);
     return listOf(element, min, max);
   }
+  if (purpose === "string" || purpose === "number") typer.expect(type, [purpose], syntax);
   if (purpose === "condition") {
     const fixes = () => quantifierFixes(syntax.end - 1, (name) => ` | ${name} .`);
     typer.condition(type, syntax, () => ({ help: ALL_OR_ANY, fixes: fixes() }));
@@ -80,37 +106,62 @@ function fitPurpose(type: Type, { syntax }: Use, purpose: Purpose, typer: Typer)
   return type;
 }
 
-function lower(use: Use, lenient: boolean): Reference {
+function record(read: Read, { trial }: Scope): void {
+  const { use, root, of, field } = read;
+  use.reads.push(read);
+  if (trial) trial.readsEarlier ||= root === "own" && isEarlierField(field);
+  else if (typeof root === "object") root.reads.push(read);
+  else of?.ownReads.push(read);
+}
+
+function lowerRoot({ root, of, field }: Origin, selector: SelectorSyntax, use: Use): Root {
+  if (root === "args") return root;
+  if (root === "variable") return { variable: selector.root.name };
+  const phase = typeof root === "object" ? root : of;
+  const up = phase ? levelsUp(phase, use) : 0;
+  if (typeof root === "object") return up === 0 ? root.index : { up, phase: root.index };
+  return root === "item" && up === 0 ? root : { up, own: root === "item" ? root : (field as OwnField) };
+}
+
+function lowerPath(segments: SegmentSyntax[], { lengths }: Typer): Path {
+  return segments.map((segment) => (lengths?.has(segment) ? LENGTH : segment.key));
+}
+
+function lower(use: Use, typer: Typer): Reference {
   const { syntax } = use;
   const { root, path } = lowerSelector(syntax.selector, use);
-  const filters = syntax.filters.map((filter) => lowerFilter(filter, use));
+  const filters = syntax.filters.map((filter) => lowerFilter(filter, lowerPath(filter.path, typer), use));
   const reference: Reference = { root, path, text: printReference(syntax), filters };
-  if (syntax.test) reference.test = lowerTest(syntax.test);
-  if (lenient) reference.lenient = true;
+  if (syntax.test) reference.test = lowerTest(syntax.test, use);
+  if (typer.lenient) reference.lenient = true;
   return reference;
 }
 
 function lowerSelector(selector: SelectorSyntax | undefined, { reads }: Use): Selector {
-  const root = reads.find((read) => read.selector === selector)?.root ?? "args";
-  return { root: typeof root === "object" ? root.index : root, path: selector?.segments.map(({ key }) => key) ?? [] };
+  return reads.find((read) => read.selector === selector)?.lowered ?? UNRESOLVED;
 }
 
-function lowerTest({ operator, literals }: TestSyntax): Test {
+function lowerTest({ operator, literals, selector }: TestSyntax, use: Use): Test {
+  if (selector) return { operator, selector: lowerSelector(selector, use) };
   const values = literals.map(({ value }) => value);
-  return operator === "in" ? { operator, values } : { operator, value: values[0] ?? null };
+  return operator === "in" || operator === "not in" ? { operator, values } : { operator, value: values[0] ?? null };
 }
 
-function lowerFilter({ name, path: segments, test, descending = false, size = 0, selector }: FilterSyntax, use: Use) {
-  const path = segments.map(({ key }) => key);
+function lowerFilter(filter: FilterSyntax, path: Path, use: Use): Filter {
+  const { name, test, descending = false, size = 0, selector, resultTest } = filter;
+  const literals = filter.literals?.map(({ value }) => value);
   const operands: { [Form in keyof Operands]: () => Operands[Form] } = {
-    condition: () => (test ? { path, test: lowerTest(test) } : { path }),
+    condition: () => (test ? { path, test: lowerTest(test, use) } : { path }),
     path: () => ({ path }),
     optionalPath: () => ({ path }),
-    order: () => ({ path, descending }),
+    order: () => ({ path, descending, ...(literals && { order: literals }) }),
     size: () => ({ size }),
     count: () => ({ size }),
     selector: () => ({ selector: lowerSelector(selector, use) }),
+    text: () => ({ text: String(literals?.[0]) }),
+    value: () => (selector ? operands.selector() : { value: literals?.[0] ?? null }),
     nothing: () => ({}),
   };
-  return Object.assign({ name }, operands[FILTERS[name].takes]()) as Filter;
+  const tested = resultTest && { resultTest: lowerTest(resultTest, use) };
+  return Object.assign({ name }, operands[FILTERS[name].takes](), tested) as Filter;
 }

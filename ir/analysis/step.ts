@@ -1,35 +1,31 @@
-// Types and lowers one step.
+// Types and lowers one step. The phases of a block have been lowered before it.
 
-import { memberOf, type StringNode, stringsOf } from "../../grammar/tree.ts";
-import type { Reporter } from "../diagnostics/reporter.ts";
-import type { CallStep, PromptStep, Step, Template, Value } from "../plan/plan.ts";
-import { ANY_SCHEMA, type Schemas } from "../schemas/schemas.ts";
-import { COMMAND_RESULT } from "../types/built-in.ts";
-import { PROSE, type Type, UNKNOWN } from "../types/type.ts";
-import { lowerAgent, resolveRole } from "./agent.ts";
-import type { CheckedObject } from "./checked-object.ts";
-import { writesOf, writesOfCall } from "./effects.ts";
+import { memberOf, stringsOf } from "../../grammar/tree.ts";
+import type { PromptStep, Step, Template, Value, Workflow } from "../plan/plan.ts";
+import { lowerAgent } from "./agent.ts";
+import { passedChoices } from "./choices.ts";
+import { effectsOfBlock, writesOf, writesOfCall } from "./effects.ts";
 import type { Library, Role } from "./library.ts";
-import type { Callee, PhaseSymbol } from "./model.ts";
+import type { PhaseModel } from "./model.ts";
+import type { Outline } from "./outline.ts";
+import { lowerResult } from "./results.ts";
 import type { Templates } from "./templates.ts";
 
 export interface Context {
-  reporter: Reporter;
   templates: Templates;
-  schemas: Schemas;
   library: Library;
-  /** Reports why, when the workflow cannot be called. */
-  call(name: StringNode): Callee | undefined;
+  /** Adds the body of a block to the plan's callees, and gives its index. */
+  addBlock(body: Workflow): number;
 }
 
-interface StepModel {
-  step: Step;
-  result: Type;
-  role?: Role | undefined;
-  callee?: Callee | undefined;
-}
-
-export function analyseStep(keys: CheckedObject, phase: PhaseSymbol, unisolated: boolean, context: Context): StepModel {
+/** `unisolated`: its items may run beside others in one tree, with nothing to keep their writes apart. */
+export function analyseStep(
+  outline: Outline,
+  inner: PhaseModel[],
+  unisolated: boolean,
+  context: Context,
+): { step: Step; roles?: Role[] } {
+  const { stepKeys: keys, symbol: phase, schema } = outline;
   const { templates } = context;
   const summary = templates.text(keys.string("summary"), { key: "summary", phase });
   const entries = (key: "command" | "writes") =>
@@ -37,53 +33,51 @@ export function analyseStep(keys: CheckedObject, phase: PhaseSymbol, unisolated:
   // A malformed `writes` has been reported, and must not look like `writes: []`.
   const declared = () =>
     keys.get("writes")?.kind === "array" ? entries("writes") : keys.has("writes") ? [[]] : undefined;
-  if (keys.has("workflow")) return analyseCall(keys, phase, summary, context);
+  if (keys.has("workflow")) return { step: lowerCall(outline, summary, templates) };
+  if (keys.has("value"))
+    return {
+      step: { form: "value", summary, value: lowerResult(outline, templates), writes: writesOfCall(undefined) },
+    };
+  if (keys.has("phases")) {
+    const phases = inner.map(({ lowered }) => lowered);
+    const callee = context.addBlock({
+      name: phase.id,
+      block: true,
+      params: [],
+      phases,
+      return: lowerResult(outline, templates),
+    });
+    return { step: { form: "block", summary, callee, writes: writesOfCall(effectsOfBlock(inner, phase)) } };
+  }
   if (keys.has("command")) {
     const command = entries("command");
-    return {
-      step: { form: "command", summary, command, writes: writesOf(declared(), undefined, unisolated) },
-      result: COMMAND_RESULT,
-    };
+    return { step: { form: "command", summary, command, writes: writesOf(declared(), undefined, unisolated) } };
   }
   const prompt = templates.lines(keys.get("prompt"), { key: "prompt", phase });
-  const name = keys.string("role");
-  const role = name && resolveRole(name, context.library, context.reporter);
-  const agent = lowerAgent(keys, role);
-  const schema = schemaOf(keys, context.schemas);
-  if (schema) agent.schema = schema.json;
-  const step: PromptStep = {
-    form: "prompt",
-    summary,
-    prompt,
-    agent,
-    writes: writesOf(declared(), agent.tools, unisolated),
-  };
+  const { roles, ...choice } = lowerAgent(keys, phase, templates, context.library);
+  if (schema) choice.agent.schema = schema.json;
+  const writes = writesOf(declared(), choice.agent.tools, unisolated);
+  const step: PromptStep = { form: "prompt", summary, prompt, ...choice, writes };
   const count = memberOf(keys.get("votes"), "count");
   const on = memberOf(keys.get("votes"), "on");
   if (count?.kind === "scalar" && on?.kind === "string") step.votes = { count: Number(count.value), on: on.value };
-  return { step, role, result: schema?.type ?? (keys.has("prompt") ? PROSE : UNKNOWN) };
+  return { step, roles };
 }
 
-function schemaOf(keys: CheckedObject, schemas: Schemas) {
-  const node = keys.get("schema");
-  if (node?.kind === "object") return schemas.inPlace(node);
-  if (node?.kind === "string" && node.value) return schemas.byName(node);
-  return keys.has("schema") ? ANY_SCHEMA : undefined;
-}
-
-function analyseCall(
-  keys: CheckedObject,
-  phase: PhaseSymbol,
-  summary: Template,
-  { templates, call }: Context,
-): StepModel {
-  const name = keys.string("workflow");
-  const callee = name?.value ? call(name) : undefined;
+function lowerCall({ stepKeys: keys, symbol: phase, callee }: Outline, summary: Template, templates: Templates): Step {
   const node = keys.get("args");
   const position = { key: "args", phase } as const;
+  const errors = templates.scope.reporter.errors;
   const reference = node?.kind === "string" ? templates.reference(node, position, "value") : undefined;
-  const listed: Value = node?.kind === "object" ? templates.value(node, position) : { kind: "constant", value: {} };
+  const listed: Value = node?.kind === "object" ? templates.members(node, position) : { kind: "constant", value: {} };
   const args: Value = reference ? { kind: "reference", reference } : listed;
-  const step: CallStep = { form: "call", summary, callee: callee?.index ?? 0, args, writes: writesOfCall(callee) };
-  return { step, callee, result: callee?.value ?? UNKNOWN };
+  const passes = callee && errors === templates.scope.reporter.errors && passedChoices(keys, args, callee, templates);
+  return {
+    form: "call",
+    summary,
+    callee: callee?.index ?? 0,
+    args,
+    writes: writesOfCall(callee),
+    ...(passes && { passes }),
+  };
 }

@@ -1,54 +1,73 @@
-import { parseTemplate, type TemplatePart } from "../../grammar/template.ts";
-import { locator, memberOf, type Node, type StringNode } from "../../grammar/tree.ts";
+import { TEXT_LINES } from "../../grammar/schema.ts";
+import { type Placeholder, parseTemplate, type TemplatePart } from "../../grammar/template.ts";
+import { locator, type Node, type ObjectNode, type StringNode } from "../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import type { Json } from "../common/json.ts";
-import { fix, insert } from "../diagnostics/reporter.ts";
-import type { Reference, Template, Value } from "../plan/plan.ts";
-import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union } from "../types/type.ts";
-import type { ReferencePosition, Scope, Use } from "./model.ts";
+import { fix, insert, replace } from "../diagnostics/reporter.ts";
+import type { Reference, Template, Text, Value } from "../plan/plan.ts";
+import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union, withoutNull } from "../types/type.ts";
+import { conform } from "./conform.ts";
+import { type LineContext, lowerLines } from "./lines.ts";
+import type { ReferencePosition, Scope, Use, Variable } from "./model.ts";
+import type { PromptFiles } from "./prompt-files.ts";
 import { type Purpose, useReference } from "./references.ts";
 
-const WANTED = {
+const WANTED: Record<string, string> = {
   over: "a list, or exactly one reference to a list",
+  each: "exactly one reference to a list",
   args: "an object, or exactly one reference to an object",
+  max: "a number, or exactly one reference to a parameter",
+  model: "a model, or exactly one reference",
+  role: "a role, or exactly one reference",
+  thinkingLevel: "a level, or exactly one reference",
 };
 
 /** Lowers the strings of one workflow, and keeps every reference that it meets. */
-export class Templates {
+export class Templates implements LineContext {
   readonly uses: Use[] = [];
-  readonly #scope: Scope;
+  readonly variables: Variable[] = [];
+  readonly doubtful: Placeholder[] = [];
+  readonly scope: Scope;
+  readonly files: PromptFiles;
   readonly #types = new Map<Reference, Type>();
-  readonly #isPhase = (name: string) => this.#scope.phases.has(name);
 
-  constructor(scope: Scope) {
-    this.#scope = scope;
+  constructor(scope: Scope, files: PromptFiles) {
+    this.scope = scope;
+    this.files = files;
   }
 
   text(node: StringNode | undefined, position: ReferencePosition): Template {
-    return node ? this.#lower(this.#parse(node), node, position, "value") : [];
+    return node ? this.#lower(this.#parse(node, position), node, position, "value") : [];
   }
 
   /** A string, or a list of lines. */
-  lines(node: Node | undefined, position: ReferencePosition): Template {
-    if (node?.kind !== "array") return this.text(node?.kind === "string" ? node : undefined, position);
-    const joined: Template = [];
-    for (const [index, line] of node.elements.entries()) {
-      const raw = memberOf(line, "raw");
-      const parts = line.kind === "string" ? this.text(line, position) : [raw?.kind === "string" ? raw.value : ""];
-      for (const part of index > 0 ? ["\n", ...parts] : parts) append(joined, part);
-    }
-    return joined;
+  lines(node: Node | undefined, position: ReferencePosition): Text {
+    if (node?.kind === "array") return lowerLines(node, position, this);
+    return this.text(node?.kind === "string" ? node : undefined, position);
   }
 
-  /** A string that must be exactly one reference. */
-  reference(node: StringNode, position: ReferencePosition, purpose: Purpose): Reference | undefined {
-    const parts = this.#parse(node);
+  /** A string that must be exactly one reference. `key` is what a message calls it. */
+  reference(
+    node: StringNode,
+    position: ReferencePosition,
+    purpose: Purpose,
+    key: string = position.key,
+  ): Reference | undefined {
+    const parts = this.#parse(node, position);
     const [only] = this.#lower(parts, node, position, parts.length === 1 ? purpose : "value");
     if (parts.length === 1 && typeof only === "object") return only;
     if (parts.every((part) => typeof part === "string" || (!part.foreignSyntax && !part.reference.fault))) {
-      this.#reportNoReference(node, parts, position);
+      this.#reportNoReference(node, parts, key);
     }
     return undefined;
+  }
+
+  /** An object whose keys are all its own, so `$text` too is only a key. */
+  members({ members }: ObjectNode, position: ReferencePosition): Value {
+    const lowered = members.map(({ key, value }): [string, Value] => [key.value, this.value(value ?? key, position)]);
+    const constants = constantsOf(lowered.map(([, member]) => member));
+    if (!constants) return { kind: "object", members: lowered };
+    return { kind: "constant", value: Object.fromEntries(lowered.map(([key], at) => [key, constants[at] ?? null])) };
   }
 
   value(node: Node, position: ReferencePosition): Value {
@@ -59,13 +78,12 @@ export class Templates {
       return constants ? { kind: "constant", value: constants } : { kind: "list", elements };
     }
     if (node.kind === "object") {
-      const members = node.members.map(({ key, value }): [string, Value] => [
-        key.value,
-        this.value(value ?? key, position),
-      ]);
-      const constants = constantsOf(members.map(([, member]) => member));
-      if (!constants) return { kind: "object", members };
-      return { kind: "constant", value: Object.fromEntries(members.map(([key], at) => [key, constants[at] ?? null])) };
+      const [first, second] = node.members;
+      if (first?.key.value !== "$text" || first.value?.kind !== "array" || second) return this.members(node, position);
+      // Whatever the lines hold, their type is text.
+      if (this.scope.trial) return { kind: "text", template: [] };
+      conform(node, TEXT_LINES, "$text", this.scope.reporter);
+      return { kind: "text", template: this.lines(first.value, position) };
     }
     const template = this.text(node, position);
     const [only = ""] = template;
@@ -89,45 +107,57 @@ export class Templates {
         );
       case "object":
         return objectOf(value.members.map(([key, member]) => [key, this.typeOf(member)]));
+      case "product": {
+        const elements = value.members.map(([key, list]): [string, Type] => [key, this.elementOf(list)]);
+        return listOf(objectOf(elements));
+      }
     }
   }
 
-  #parse(node: StringNode): TemplatePart[] {
+  /** The type of the elements that are not null. */
+  elementOf(list: Value): Type {
+    const [only] = this.typeOf(list).variants;
+    return only?.kind === "list" ? withoutNull(only.element) : UNKNOWN;
+  }
+
+  #parse(node: StringNode, { variables }: ReferencePosition): TemplatePart[] {
     if (!node.value.includes("{")) return node.value ? [node.value] : [];
-    return parseTemplate(node.value, this.#isPhase, locator(this.#scope.reporter.text, node));
+    const { reporter, phases } = this.scope;
+    const isRoot = (name: string) => phases.has(name) || Boolean(variables?.some((each) => each.name === name));
+    const locate = reporter.fileAt(node.start) ? (index: number) => node.start + index : locator(reporter.text, node);
+    return parseTemplate(node.value, isRoot, locate, (braces) => this.doubtful.push(braces));
   }
 
   #lower(parts: TemplatePart[], node: StringNode, position: ReferencePosition, purpose: Purpose): Template {
     return parts.map((part) => {
       if (typeof part === "string") return part;
-      const use = useReference(part, node, position, purpose, this.#scope);
+      const use = useReference(part, node, position, purpose, this.scope);
       this.uses.push(use);
       if (parts.length === 1) this.#types.set(use.lowered, use.type);
       return use.lowered;
     });
   }
 
-  #reportNoReference(node: StringNode, parts: TemplatePart[], { key }: ReferencePosition): void {
-    const { reporter } = this.#scope;
+  #reportNoReference(node: StringNode, parts: TemplatePart[], key: string): void {
+    const { reporter } = this.scope;
     const root = /^[\w-]+(?=\.)/.exec(node.value)?.[0] ?? "";
-    const unbraced = !node.value.includes("{") && (RESERVED_ROOTS.includes(root) || this.#isPhase(root));
+    const unbraced = !node.value.includes("{") && (RESERVED_ROOTS.includes(root) || this.scope.phases.has(root));
     const compared = parts.length > 1 && /\}\s*[=!<>]/.test(node.value);
-    const message = `\`${key}\` must be ${key === "over" || key === "args" ? WANTED[key] : "exactly one reference"}`;
+    const message = `\`${key}\` must be ${WANTED[key] ?? "exactly one reference"}`;
     const help = compared
       ? "a test goes inside the braces, as in `{count.result > 0}`"
       : "write nothing outside the braces";
+    const number =
+      key === "max" && /^[1-9]\d*$/.test(node.value) ? [fix("Remove the quotes", replace(node, node.value))] : [];
     reporter.report("expected-reference", node, message, {
-      help: parts.length > 1 ? help : "a reference is written in braces, as in `{find.results}`",
-      fixes: unbraced ? [fix("Add the braces", insert(node.start + 1, "{"), insert(node.end - 1, "}"))] : [],
+      help:
+        parts.length > 1
+          ? help
+          : `a reference is written in braces, as in \`{${key === "max" ? "args.rounds" : "find.results"}}\``,
+      fixes: unbraced ? [fix("Add the braces", insert(node.start + 1, "{"), insert(node.end - 1, "}"))] : number,
     });
     if (parts.length <= 1) reporter.incomplete = true;
   }
-}
-
-function append(template: Template, part: Template[number]): void {
-  const last = template.at(-1);
-  if (typeof part === "string" && typeof last === "string") template[template.length - 1] = last + part;
-  else if (part !== "") template.push(part);
 }
 
 function constantsOf(values: Value[]): Json[] | undefined {

@@ -46,17 +46,19 @@ function unknownFieldAdvice(type: Type, at: SegmentSyntax, name: string, subject
   };
 }
 
-function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }: Reporter): Advice {
+function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter): Advice {
   const elements = typeOf(
     ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
   );
   const inElements = declares(elements, name);
-  if (!inElements && /^(length|count|size)$/.test(name)) return { help: "`| count` gives the length of a list" };
+  if (!inElements && /^(len|count|size)$/.test(name)) return renameSegment("length", at, reporter);
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
-  if (text[at.start - 1] === " ")
+  if (reporter.characterAt(at.start - 1) === " ")
     return { help: "this is a list of lists; end the selector with `[]` to make one list of it" };
   const fixes =
-    inElements && text[at.start - 1] === "." ? [fix("Read it from each element", insert(at.start - 1, "[]"))] : [];
+    inElements && reporter.characterAt(at.start - 1) === "."
+      ? [fix("Read it from each element", insert(at.start - 1, "[]"))]
+      : [];
   return { help: "`[]` goes on with each element, and `[0]` with the first", fixes };
 }
 
@@ -71,6 +73,37 @@ export function reportNoList(type: Type, at: Span, subject: Subject, reporter: R
   });
 }
 
+export function reportNoNumber(type: Type, at: Span, subject: Subject, reporter: Reporter): void {
+  const numbers = fieldsOf(type).flatMap(([name, field]) => (has(field, "number") ? [name] : []));
+  const inner = has(type, "list") ? "`[]` goes on with each of its elements" : undefined;
+  reporter.report("not-a-number", at, `${subject()} is ${describeType(type)}, not a number`, {
+    help: numbers.length > 0 ? `it has a number in ${listed(numbers)}` : isProse(type) ? NEEDS_SCHEMA : inner,
+  });
+}
+
+export function isOrdering(operator: Operator): boolean {
+  return operator[0] === "<" || operator[0] === ">";
+}
+
+/** For a test whose right side is a selector. */
+export function reportMismatch(
+  { left, right, operator, at }: { left: Type; right: Type; operator: Operator; at: Span },
+  subject: Subject,
+  other: Subject,
+  reporter: Reporter,
+): void {
+  const theirs = operator.endsWith("in") ? `each element of ${other()}` : other();
+  const verdict = isOrdering(operator) ? "cannot be put in order" : "are never equal";
+  const message = `${subject()} is ${describeType(left)} and ${theirs} is ${describeType(right)}, so they ${verdict}`;
+  const fields = [...fieldNames(left), ...fieldNames(right)];
+  const lists = has(right, "list")
+    ? "`in` tests for an element of a list, and `[]` makes one list of several"
+    : undefined;
+  reporter.report("impossible-comparison", at, message, {
+    help: fields.length > 0 ? `compare a field of the object: ${listed(fields, "or")}` : lists,
+  });
+}
+
 export function reportComparison(
   type: Type,
   operator: Operator,
@@ -79,7 +112,7 @@ export function reportComparison(
   reporter: Reporter,
 ): void {
   const written = printLiteral(literal.value);
-  const ordered = operator[0] === "<" || operator[0] === ">";
+  const ordered = isOrdering(operator);
   const sameKind = described(type).some(({ kind }) => kind === typeof literal.value);
   const claim = ordered ? `cannot be put in order with ${written}` : `is never ${written}`;
   const message = sameKind ? `${subject()} ${claim}` : `${subject()} is ${describeType(type)}, so it ${claim}`;
@@ -93,8 +126,7 @@ export function reportComparison(
 }
 
 function comparisonAdvice(type: Type, literal: LiteralSyntax, reporter: Reporter): Advice {
-  if (has(type, "list"))
-    return { help: "test the elements with `| any` or `| all`; `| count` is false for an empty list" };
+  if (has(type, "list")) return { help: "test the elements with `| any` or `| all`, or their number with `.length`" };
   if (has(type, "object")) return { help: `compare one of its fields: ${listed(fieldNames(type), "or")}` };
   const text = String(literal.value);
   const values = type.variants.flatMap((variant) => (isScalar(variant) ? [...(variant.values ?? [])] : []));

@@ -1,6 +1,15 @@
-import { printSegments, type SegmentSyntax, type TestSyntax } from "../../grammar/reference.ts";
+import {
+  type LiteralSyntax,
+  printSegments,
+  printSelector,
+  type SegmentSyntax,
+  type SelectorSyntax,
+  type TestSyntax,
+} from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
 import type { Advice, Reporter } from "../diagnostics/reporter.ts";
+import { EACH, type Path } from "../plan/plan.ts";
+import { below } from "../types/argument-source.ts";
 import type { Demand, DemandedKind } from "../types/demand.ts";
 import { nounOf } from "../types/print.ts";
 import {
@@ -9,12 +18,15 @@ import {
   described,
   fieldOf,
   has,
+  INTEGER,
+  isScalar,
   type List,
   listOf,
   mayBeNull,
   NULL,
   nullable,
   OTHER,
+  type ScalarType,
   type Type,
   typeOf,
   UNKNOWN,
@@ -24,7 +36,18 @@ import {
   withoutNull,
 } from "../types/type.ts";
 import type { Typed } from "./model.ts";
-import { AN_ELEMENT, reportComparison, reportNoField, reportNoList, type Subject } from "./type-errors.ts";
+import {
+  AN_ELEMENT,
+  isOrdering,
+  reportComparison,
+  reportMismatch,
+  reportNoField,
+  reportNoList,
+  type Subject,
+} from "./type-errors.ts";
+
+/** Resolves a selector of the reference, and gives its type. */
+export type Select = (selector: SelectorSyntax) => Type;
 
 export const ANY_LIST: List = { element: UNKNOWN, min: 0, max: Infinity };
 
@@ -33,11 +56,13 @@ export class Typer {
   /** Only some branches of a union fit the reference, so in a run a value of another branch must give null, not an error. */
   lenient = false;
   judgesProse = false;
-  readonly #reporter: Reporter;
+  /** The segments `.length` that measure a list or a text. */
+  lengths: Set<SegmentSyntax> | undefined;
+  readonly reporter: Reporter;
   readonly #types: Map<Typed, Type> | undefined;
 
   constructor(reporter: Reporter, types?: Map<Typed, Type>) {
-    this.#reporter = reporter;
+    this.reporter = reporter;
     this.#types = types;
   }
 
@@ -69,13 +94,13 @@ export class Typer {
     for (const variant of type.variants) {
       if (variant.kind === "list") lists.push(variant);
       if (variant.kind === "unknown")
-        lists.push({ ...ANY_LIST, element: part(this.#demand(variant, "array", at)?.element()) });
+        lists.push({ ...ANY_LIST, element: part(variant, EACH, this.#demand(variant, "array", at)?.element()) });
     }
     const [only] = lists;
     if (only && type.variants.length === 1) return only;
     const misfits = described(type).length - lists.length;
     if (!only && misfits > 0) {
-      reportNoList(type, at, subject, this.#reporter);
+      reportNoList(type, at, subject, this.reporter);
       return ANY_LIST;
     }
     if (type.variants.some((variant) => mayBe(variant, "list"))) lists.push({ ...ANY_LIST, element: OTHER });
@@ -89,6 +114,7 @@ export class Typer {
   }
 
   #field(type: Type, segment: SegmentSyntax, name: string, subject: Subject): Type {
+    if (name === "length" && isMeasured(type)) return this.#length(type, segment);
     const results: Type[] = [];
     let fits = false;
     for (const variant of type.variants) {
@@ -99,46 +125,84 @@ export class Typer {
       this.lenient ||= !field && variant.kind !== "null" && variant.kind !== "object";
     }
     if (fits || described(type).length === 0) return union(results);
-    reportNoField(type, segment, name, subject, this.#reporter);
+    reportNoField(type, segment, name, subject, this.reporter);
     return UNKNOWN;
   }
 
-  #fieldOf(variant: Variant, name: string, at: Span): Type | undefined {
-    if (variant.kind === "unknown") return part(this.#demand(variant, "object", at)?.field(name));
-    return variant.kind === "object" ? fieldOf(variant, name) : undefined;
+  #length(type: Type, segment: SegmentSyntax): Type {
+    this.lengths = (this.lengths ?? new Set()).add(segment);
+    const lengthOf = (variant: Variant): Type => {
+      if (variant.kind === "list" || variant.kind === "string") return INTEGER;
+      this.lenient ||= isScalar(variant) || variant.kind === "other";
+      if (variant.kind !== "unknown")
+        return variant.kind === "object" || variant.kind === "other" ? nullable(OTHER) : NULL;
+      const demand = variant.demand?.settled ? undefined : variant.demand;
+      return demand?.kind && demand.kind.name !== "object"
+        ? nullable(INTEGER)
+        : part(variant, "length", demand?.field("length"));
+    };
+    return union(type.variants.map(lengthOf));
   }
 
-  /** After `[]` the test goes on with each element. */
-  test(type: Type, test: TestSyntax | undefined, segments: SegmentSyntax[], root?: string): Type {
-    if (!test) return type;
-    const [list] = type.variants;
-    const each = list?.kind === "list" && segments.some(({ key }) => key === null) ? list : undefined;
-    const tested = each?.element ?? type;
-    const ordered = test.operator[0] === "<" || test.operator[0] === ">";
-    for (const literal of test.literals) {
-      const holds = ordered ? this.#orders(tested, literal) : this.#equals(tested, literal);
-      if (!holds) reportComparison(tested, test.operator, literal, () => nameOf(root, segments), this.#reporter);
-      this.judgesProse ||= typeof literal.value === "string" && isProse(tested);
-    }
-    return each ? listOf(BOOLEAN, each.min, each.max) : BOOLEAN;
-  }
-
-  #orders(type: Type, literal: TestSyntax["literals"][number]): boolean {
-    const kind = typeof literal.value;
-    if (kind !== "string" && kind !== "number" && kind !== "boolean") return false;
+  /** Whether some value of the type has one of these kinds. A parameter without a schema must have the first, if it is the only one. */
+  expect(type: Type, kinds: Variant["kind"][], at: Span): boolean {
     const variants = described(type);
-    for (const variant of variants) if (variant.kind === "unknown") this.#demand(variant, kind, literal);
-    const fitting = variants.filter((variant) => variant.kind === kind || variant.kind === "unknown");
+    const [only, another] = kinds;
+    const demanded = !another && (only === "string" || only === "number" || only === "boolean") ? only : undefined;
+    for (const variant of variants) if (demanded && variant.kind === "unknown") this.#demand(variant, demanded, at);
+    const fitting = variants.filter(({ kind }) => kinds.includes(kind) || kind === "unknown");
     this.lenient ||= fitting.length < variants.length || has(type, "other");
     return fitting.length > 0 || variants.length === 0;
   }
 
-  #equals(type: Type, { value }: TestSyntax["literals"][number]): boolean {
+  #fieldOf(variant: Variant, name: string, at: Span): Type | undefined {
+    if (variant.kind === "unknown") return part(variant, name, this.#demand(variant, "object", at)?.field(name));
+    return variant.kind === "object" ? fieldOf(variant, name) : undefined;
+  }
+
+  /** After `[]` the test goes on with each element. */
+  test(type: Type, test: TestSyntax | undefined, segments: SegmentSyntax[], subject: Subject, select: Select): Type {
+    if (!test) return type;
+    const [list] = type.variants;
+    const each = list?.kind === "list" && segments.some(({ key }) => key === null) ? list : undefined;
+    const tested = each?.element ?? type;
+    for (const literal of test.literals) this.compare(tested, test.operator, literal, subject);
+    if (test.selector) this.#compareWith(tested, test, test.selector, subject, select(test.selector));
+    return each ? listOf(BOOLEAN, each.min, each.max) : BOOLEAN;
+  }
+
+  compare(type: Type, operator: TestSyntax["operator"], literal: LiteralSyntax, subject: Subject): void {
+    const kind = typeof literal.value;
+    const orders = () =>
+      (kind === "string" || kind === "number" || kind === "boolean") && this.expect(type, [kind], literal);
+    if (!(isOrdering(operator) ? orders() : this.#equals(type, literal)))
+      reportComparison(type, operator, literal, subject, this.reporter);
+    this.judgesProse ||= kind === "string" && isProse(type);
+  }
+
+  #equals(type: Type, { value }: LiteralSyntax): boolean {
     const variants = described(type);
-    for (const variant of variants) {
-      if (variant.kind === "unknown") variant.demand?.compared.add(value === null ? "null" : typeof value);
-    }
+    noteCompared(type, [value === null ? "null" : typeof value]);
     return value === null || variants.length === 0 || variants.some((variant) => admits(variant, value));
+  }
+
+  /** Only the kinds of the two sides are compared, since two lists of literals may well have none in common. */
+  #compareWith(left: Type, { operator }: TestSyntax, selector: SelectorSyntax, subject: Subject, given: Type): void {
+    const at = { start: selector.root.start, end: (selector.segments.at(-1) ?? selector.root).end };
+    const name = () => `\`${printSelector(selector)}\``;
+    const right = operator.endsWith("in") ? this.list(given, at, name).element : given;
+    const [ours, theirs] = [described(left), described(right)];
+    const meets = (a: Variant, b: Variant) => a.kind === b.kind || a.kind === "unknown" || b.kind === "unknown";
+    let fits = ours.length === 0 || theirs.length === 0 || ours.some((a) => theirs.some((b) => meets(a, b)));
+    if (isOrdering(operator)) {
+      const kinds = [...new Set([...scalarKinds(left), ...scalarKinds(right)])];
+      this.lenient ||= kinds.length > 1;
+      fits &&= this.expect(left, kinds, at) && this.expect(right, kinds, at);
+    } else {
+      if (theirs.every(isScalar)) noteCompared(left, scalarKinds(right));
+      if (ours.every(isScalar)) noteCompared(right, scalarKinds(left));
+    }
+    if (!fits) reportMismatch({ left, right, operator, at }, subject, name, this.reporter);
   }
 
   condition(type: Type, at: Span, advice: () => Advice): void {
@@ -149,7 +213,7 @@ export class Typer {
       (element) => has(element, "boolean") && described(element).every(({ kind }) => kind === "boolean"),
     );
     if (certain.length > 0 && certain.length === variants.length) {
-      this.#reporter.report("boolean-list", at, "a list of booleans is no condition", advice());
+      this.reporter.report("boolean-list", at, "a list of booleans is no condition", advice());
     }
     this.lenient ||= doubtful.length > 0 || has(type, "other");
   }
@@ -164,7 +228,7 @@ export class Typer {
     if (!demand || demand.settled) return undefined;
     demand.kind ??= { name, at };
     if (demand.kind.name === name) return demand;
-    this.#reporter.report(
+    this.reporter.report(
       "conflicting-uses",
       at,
       `an argument that is used as ${nounOf(name)} here cannot also be ${nounOf(demand.kind.name)}`,
@@ -177,19 +241,35 @@ export class Typer {
   }
 }
 
+function noteCompared({ variants }: Type, kinds: string[]): void {
+  for (const variant of variants) {
+    if (variant.kind === "unknown") for (const kind of kinds) variant.demand?.compared.add(kind);
+  }
+}
+
 function mayBe(variant: Variant, kind: Variant["kind"]): boolean {
   return variant.kind === "other" && !variant.except.includes(kind);
 }
 
-function part(demand: Demand | undefined): Type {
-  return demand ? typeOf({ kind: "unknown", demand }) : UNKNOWN;
+function part({ source }: UnknownType, key: Path[number], demand: Demand | undefined): Type {
+  return demand || source ? typeOf({ kind: "unknown", demand, source: below(source, key) }) : UNKNOWN;
+}
+
+/** A field that is really named `length` wins. */
+function isMeasured({ variants }: Type): boolean {
+  if (variants.some((variant) => variant.kind === "object" && fieldOf(variant, "length"))) return false;
+  return variants.some(({ kind }) => kind === "list" || kind === "string" || kind === "unknown");
+}
+
+function scalarKinds(type: Type): ScalarType["kind"][] {
+  return [...new Set(type.variants.filter(isScalar).map(({ kind }) => kind))];
 }
 
 function isProse({ variants }: Type): boolean {
   return variants.some((variant) => variant.kind === "string" && variant.prose);
 }
 
-function nameOf(root: string | undefined, segments: SegmentSyntax[]): string {
+export function nameOf(root: string | undefined, segments: SegmentSyntax[]): string {
   const path = printSegments(segments);
   if (root !== undefined) return `\`${root}${path}\``;
   return path ? `\`${path.slice(1)}\`` : AN_ELEMENT;

@@ -1,26 +1,32 @@
+// Builds the model of a whole workflow, and from that its part of the plan.
+
 import { SHAPES } from "../../grammar/schema.ts";
 import { memberOf, type Node } from "../../grammar/tree.ts";
+import { LIMITS } from "../common/limits.ts";
 import type { Value, Workflow } from "../plan/plan.ts";
 import { Schemas } from "../schemas/schemas.ts";
-import { phaseField } from "../types/built-in.ts";
-import { UNKNOWN } from "../types/type.ts";
 import { CheckedObject } from "./checked-object.ts";
 import { conform, conformKeys } from "./conform.ts";
 import { reportDuplicateKeys } from "./duplicate-keys.ts";
 import { linkPhases } from "./graph.ts";
-import type { PhaseSymbol, Scope, WorkflowModel } from "./model.ts";
+import { type Scope, type WorkflowModel, withInner } from "./model.ts";
+import { type OutlineServices, outlinePhases, symbolsOf } from "./outline.ts";
 import { declareParameters, lowerParameter } from "./parameters.ts";
-import { analysePhase } from "./phase.ts";
+import { analysePhases, TOP_LEVEL } from "./phase.ts";
 import { reportBadIds } from "./phase-ids.ts";
-import { type PhaseKeys, readPhaseKeys } from "./phase-keys.ts";
+import { PromptFiles } from "./prompt-files.ts";
+import { lowerReturn } from "./results.ts";
 import type { Context } from "./step.ts";
 import { Templates } from "./templates.ts";
 
-type Services = Pick<Context, "reporter" | "library" | "call"> & Pick<Scope, "types">;
+interface Services extends Omit<OutlineServices, "schemas">, Omit<Context, "templates">, Pick<Scope, "types"> {
+  /** Where the workflow is saved. Absent for an inline one. */
+  file: string | undefined;
+}
 
 /** Builds the model of whatever the tree holds, and reports the mistakes of structure, names and types that it meets. */
-export function analyseWorkflow(root: Node | undefined, { types, ...services }: Services): WorkflowModel {
-  const { reporter } = services;
+export function analyseWorkflow(root: Node | undefined, services: Services): WorkflowModel {
+  const { reporter, library, file, types, call, addBlock } = services;
   const keys = new CheckedObject(root, SHAPES.workflow);
   if (root && !keys.node) conform(root, SHAPES.workflow, "", reporter);
   conformKeys(keys, reporter);
@@ -29,69 +35,46 @@ export function analyseWorkflow(root: Node | undefined, { types, ...services }: 
   const params = memberOf(keys.get("args"), "params");
   const parameters = declareParameters(params, schemas, reporter);
 
-  const list = keys.get("phases");
-  const written = (list?.kind === "array" ? list.elements : []).map((node) => readPhaseKeys(node, reporter));
-  const declarations = written.map((phase, index) => ({ phase, symbol: declarePhase(phase, index) }));
+  const outlines = outlinePhases(keys.get("phases"), undefined, { reporter, schemas, call });
+  const symbols = symbolsOf(outlines);
+  if (symbols.length > LIMITS.phases) {
+    reporter.report(
+      "limit-exceeded",
+      keys.at("phases"),
+      `a workflow may have at most ${LIMITS.phases} phases, with those in blocks`,
+    );
+  }
+  const byId = new Map(symbols.toReversed().map((symbol) => [symbol.id, symbol]));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
-  const scope: Scope = { reporter, phases: new Map(), parameters, implicitParameters, types };
-  const declare = (symbol: PhaseSymbol) => symbol.id && scope.phases.set(symbol.id, symbol);
-  for (const { symbol } of declarations.toReversed()) declare(symbol);
+  const scope: Scope = { reporter, phases: byId, parameters, implicitParameters, types };
 
-  const templates = new Templates(scope);
-  const context = { ...services, templates, schemas };
-  const phases = declarations.map(({ phase, symbol }) => {
-    const model = analysePhase(phase, symbol, context);
-    // Of two phases with one id, a later reference more likely means the nearer.
-    declare(symbol);
-    return model;
-  });
-  const output = (key: "return" | "report") => {
-    const node = keys.get(key);
-    return node && templates.value(node, { key, phase: undefined });
-  };
-  const last = phases.at(-1)?.symbol;
-  const fallback = resultsOf(last);
-  const value = output("return") ?? fallback;
-  const report = output("report");
-  linkPhases(phases);
+  const templates = new Templates(scope, new PromptFiles(library, file, reporter));
+  const topLevel = analysePhases(outlines, TOP_LEVEL, { templates, library, addBlock });
+  const returned = lowerReturn(keys.get("return"), undefined, outlines, templates);
+  const shown = keys.get("report");
+  const report = shown && templates.value(shown, { key: "report", phase: undefined });
+  linkPhases(topLevel);
   for (const schema of schemas.named.values()) schemas.finish(schema);
+  const phases = withInner(topLevel);
   reportDuplicateKeys(root, reporter);
   reportBadIds(phases, reporter);
-  const typeOfValue = (of: Value) =>
-    of === fallback ? ((last && phaseField(last, "results")) ?? UNKNOWN) : templates.typeOf(of);
   return {
     incomplete: reporter.incomplete,
     keys,
     parameters,
     schemas: schemas.named,
     phases,
+    topLevel,
+    variables: templates.variables,
     uses: templates.uses,
-    return: value,
+    doubtful: templates.doubtful,
+    return: returned.value,
     report,
-    typeOfValue,
+    typeOfValue: (value: Value) => (value === returned.value ? returned.type : templates.typeOf(value)),
   };
 }
 
-function declarePhase({ keys, kind }: PhaseKeys, index: number): PhaseSymbol {
-  const declaration = keys.string("id");
-  return {
-    index,
-    id: declaration?.value ?? "",
-    declaration,
-    kind,
-    item: undefined,
-    result: UNKNOWN,
-    most: Infinity,
-    reads: [],
-  };
-}
-
-function resultsOf(phase: PhaseSymbol | undefined): Value {
-  const reference = { root: phase?.index ?? 0, path: ["results"], text: `{${phase?.id}.results}`, filters: [] };
-  return { kind: "reference", reference };
-}
-
-export function lowerWorkflow({ keys, parameters, phases, return: value, report }: WorkflowModel): Workflow {
+export function lowerWorkflow({ keys, parameters, topLevel, return: value, report }: WorkflowModel): Workflow {
   const description = keys.string("description");
   const hint = memberOf(keys.get("args"), "hint");
   return {
@@ -99,7 +82,7 @@ export function lowerWorkflow({ keys, parameters, phases, return: value, report 
     ...(description && { description: description.value }),
     ...(hint?.kind === "string" && { hint: hint.value }),
     params: [...parameters.values()].map(lowerParameter),
-    phases: phases.map(({ lowered }) => lowered),
+    phases: topLevel.map(({ lowered }) => lowered),
     return: value,
     ...(report && { report }),
   };

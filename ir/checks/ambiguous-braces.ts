@@ -1,5 +1,5 @@
 import type { Check } from "../analysis/model.ts";
-import { ESCAPE_HELP, escapeFix } from "../analysis/names.ts";
+import { ESCAPE_HELP, escapeFix, readsPhaseField } from "../analysis/names.ts";
 import { fix, replace, shortened } from "../diagnostics/reporter.ts";
 
 export const checkAmbiguousBraces: Check = ({ uses }, reporter) => {
@@ -15,5 +15,17 @@ export const checkAmbiguousBraces: Check = ({ uses }, reporter) => {
         fixes: [fix(`Change to \`${plain}\``, replace(foreignSyntax, plain)), escapeFix(foreignSyntax.brace)],
       },
     );
+  }
+};
+
+/** Braces that would be an error with the basic syntax alone stay text, so that a quoted template keeps its meaning. */
+export const checkBracesAsText: Check = ({ doubtful }, reporter) => {
+  for (const { foreignSyntax, reference } of doubtful) {
+    if (!foreignSyntax && !readsPhaseField(reference.selector)) continue;
+    const at = foreignSyntax ?? reference;
+    const help = foreignSyntax
+      ? `a reference is written \`{${reporter.source(reference).slice(1, -1).trim()}}\``
+      : `it would be a reference if there were a phase \`${reference.selector.root.name}\``;
+    reporter.report("braces-as-text", at, `\`${shortened(reporter.source(at))}\` is sent as text`, { help });
   }
 };

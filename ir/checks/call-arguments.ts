@@ -3,7 +3,7 @@ import type { Callee, Check, WorkflowModel } from "../analysis/model.ts";
 import { isJsonObject } from "../common/json.ts";
 import { listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
-import { validate } from "../evaluation/validate.ts";
+import { misfitsOf } from "../evaluation/arguments.ts";
 import type { Param, Value } from "../plan/plan.ts";
 import { mayFit } from "../types/fit.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
@@ -80,7 +80,7 @@ function match(given: Argument[], { workflow }: Callee, at: Span, reporter: Repo
 
 function checkFit({ name, at, type, value }: Argument, param: Param, reporter: Reporter): void {
   if (value?.kind === "constant") {
-    const [fault] = value.value === null && param.default === null ? [] : validate(param.schema, value.value);
+    const [fault] = misfitsOf(param, value.value);
     if (fault) reporter.report("call-arguments", at, `the argument \`${name}\` does not fit: ${fault}`);
     return;
   }

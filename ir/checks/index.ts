@@ -1,11 +1,12 @@
 import type { Check } from "../analysis/model.ts";
-import { checkAmbiguousBraces } from "./ambiguous-braces.ts";
+import { checkAmbiguousBraces, checkBracesAsText } from "./ambiguous-braces.ts";
 import { checkCallArguments } from "./call-arguments.ts";
 import { checkCommands } from "./commands.ts";
 import { checkExitCodes } from "./exit-codes.ts";
 import { checkIsolation } from "./isolation.ts";
 import { checkItemLimit } from "./item-limit.ts";
 import { checkModels } from "./models.ts";
+import { checkOtherwise } from "./otherwise.ts";
 import { checkRecoveries } from "./recoveries.ts";
 import { checkReferenceSyntax } from "./reference-syntax.ts";
 import { checkTextConditions } from "./text-conditions.ts";
@@ -22,6 +23,8 @@ export const CHECKS: Check[] = [
   checkModels,
   checkReferenceSyntax,
   checkAmbiguousBraces,
+  checkBracesAsText,
+  checkOtherwise,
   checkCallArguments,
   checkVotes,
   checkTextConditions,

@@ -3,11 +3,11 @@
 import { stringsOf } from "../../grammar/tree.ts";
 import { EDIT_TOOLS, READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { isToolPattern } from "../analysis/agent.ts";
-import { onlyReads } from "../analysis/effects.ts";
+import { onlyReads, unforeseenWriter } from "../analysis/effects.ts";
 import type { Check, PhaseModel } from "../analysis/model.ts";
 import { listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
-import { agentOf, formOf, isJob, toolsOf } from "../plan/steps.ts";
+import { agentOf, formOf, toolsOf } from "../plan/steps.ts";
 
 export const checkIsolation: Check = ({ phases, incomplete }, reporter) => {
   for (const phase of phases) {
@@ -18,23 +18,36 @@ export const checkIsolation: Check = ({ phases, incomplete }, reporter) => {
 };
 
 function checkUnisolated(
-  { concurrent, keys, stepKeys, lowered: { step }, role }: PhaseModel,
+  { symbol, concurrent, keys, stepKeys, lowered: { step }, roles, inner }: PhaseModel,
   reporter: Reporter,
 ): void {
   // A writing step with `votes` or a read-only role has an error of its own.
-  if (stepKeys.has("votes") || role?.readOnly) return;
+  if (
+    stepKeys.has("votes") ||
+    (roles.some(({ readOnly }) => readOnly) && (roles.length === 1 || stepKeys.has("tools")))
+  )
+    return;
   if (!concurrent || keys.has("writeIsolation") || keys.has("isolation")) return;
-  const agent = agentOf(step);
   const tools = toolsOf(step).filter((tool) => tool !== "bash" && !READ_TOOLS.includes(tool));
-  const key = agent ? (stepKeys.has("tools") ? "tools" : "role") : formOf(step).key;
-  const means = { prompt: `with ${listed(tools)}`, command: "with this command", call: "through this call" }[step.form];
-  const own = isJob(step) ? "list each item's files in `writes` (`[]` for none), " : "";
+  const key = agentOf(step) ? (stepKeys.has("tools") ? "tools" : "role") : formOf(step).key;
+  const writer = unforeseenWriter(inner, symbol.depth);
+  const listFiles = "list each item's files in `writes` (`[]` for none), ";
+  const [means, remedy] = {
+    prompt: [`with ${listed(tools)}`, listFiles],
+    command: ["with this command", listFiles],
+    call: ["through this call", ""],
+    block: [
+      `through \`${writer?.symbol.id}\``,
+      `give \`${writer?.symbol.id}\` \`writes\` that read nothing from inside the block (\`[]\` for none), `,
+    ],
+    value: [],
+  }[step.form];
   reporter.report(
     "unisolated-writes",
     stepKeys.at(key),
     `items that run at the same time may write any file ${means}`,
     {
-      help: `${own}set \`"isolation": "worktree"\`, say who owns what in \`writeIsolation\`, or set \`"concurrency": 1\``,
+      help: `${remedy}set \`"isolation": "worktree"\`, say who owns what in \`writeIsolation\`, or set \`"concurrency": 1\``,
       related: { span: keys.get("kind"), message: "its items share one working tree" },
     },
   );
@@ -72,7 +85,8 @@ function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, 
 }
 
 /** Whether a mistake, reported elsewhere, may have lost the step a tool that writes. */
-function isInDoubt({ stepKeys, role, callee }: PhaseModel): boolean {
-  if ((stepKeys.has("role") && !role) || (stepKeys.has("workflow") && !callee)) return true;
+function isInDoubt({ stepKeys, roles, callee, inner }: PhaseModel): boolean {
+  if (inner.some(isInDoubt)) return true;
+  if ((stepKeys.has("role") && roles.length === 0) || (stepKeys.has("workflow") && !callee)) return true;
   return stringsOf(stepKeys.get("tools")).some(({ value }) => isToolPattern(value));
 }

@@ -1,20 +1,25 @@
 // A recovery is a fan-out over another phase's `failures`. These checks see that it redoes the same work, and is read.
 
-import { printSelector, type SelectorSyntax } from "../../grammar/reference.ts";
-import { type Check, type PhaseModel, type Read, readsResults } from "../analysis/model.ts";
+import { printSelector } from "../../grammar/reference.ts";
+import { type Check, levelsOf, type PhaseModel, type Read, readsResults } from "../analysis/model.ts";
+import { atLevelOf } from "../analysis/visibility.ts";
 import { listed } from "../common/suggest.ts";
 import { fix, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { ruleOf } from "../evaluation/filters.ts";
+import type { Selector } from "../plan/plan.ts";
 import { agentOf } from "../plan/steps.ts";
 
-export const checkRecoveries: Check = ({ phases, incomplete }, reporter) => {
-  for (const recovery of phases) {
-    const original = phases[recovery.lowered.recovers?.phase ?? -1];
-    if (!original) continue;
-    checkCondition(recovery, original, reporter);
-    if (!incomplete) checkAssignment(recovery, original, reporter);
+export const checkRecoveries: Check = (workflow, reporter) => {
+  for (const phases of levelsOf(workflow)) {
+    for (const recovery of phases) {
+      const original = phases[recovery.lowered.recovers?.phase ?? -1];
+      if (!original) continue;
+      checkCondition(recovery, original, reporter);
+      if (!workflow.incomplete) checkAssignment(recovery, original, reporter);
+    }
+    for (const [recovery, reader] of workflow.incomplete ? [] : unreadRecoveries(phases))
+      reportUnread(recovery, reader, reporter);
   }
-  for (const [recovery, reader] of incomplete ? [] : unreadRecoveries(phases)) reportUnread(recovery, reader, reporter);
 };
 
 function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: Reporter): void {
@@ -48,27 +53,28 @@ function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: R
 }
 
 function promptReads({ uses }: PhaseModel): Read[] {
-  return uses.flatMap(({ key, reads }) => (key === "prompt" ? reads : []));
+  return uses.flatMap(({ key, reads }) => (key === "prompt" ? reads.filter(({ root }) => root !== "variable") : []));
 }
 
 function omittedReferences(recovery: PhaseModel, original: PhaseModel): string[] {
   const own = promptReads(recovery);
-  const items = own.filter(({ root }) => root === "item");
+  const items = own.filter(({ root, of }) => root === "item" && of === recovery.symbol);
   const { over } = recovery.lowered;
   const reshaped =
     over?.kind === "reference" &&
     (over.reference.path.length > 2 || over.reference.filters.some(({ name }) => ruleOf(name).reshapes));
   // A prompt with no `item` at all has its own warning.
-  const hasItem =
-    reshaped || items.length === 0 || items.some(({ selector }) => (selector.segments[0]?.key ?? "item") === "item");
-  const isCovered = ({ root, selector }: Read) =>
-    root === "item" ? hasItem : own.some((read) => read.root === root && includes(read.selector, selector));
+  const hasItem = reshaped || items.length === 0 || items.some(({ lowered }) => (lowered.path[0] ?? "item") === "item");
+  const isCovered = ({ root, of, lowered }: Read) =>
+    of === original.symbol
+      ? hasItem
+      : own.some((read) => read.root === root && read.of === of && includes(read.lowered, lowered));
   const omitted = promptReads(original).filter((read) => !isCovered(read));
   return [...new Set(omitted.map(({ selector }) => `{${printSelector(selector)}}`))];
 }
 
-function includes(whole: SelectorSyntax, part: SelectorSyntax): boolean {
-  return whole.segments.every(({ key }, index) => key === part.segments[index]?.key);
+function includes(whole: Selector, part: Selector): boolean {
+  return whole.path.every((key, index) => key === part.path[index]);
 }
 
 function checkCondition({ uses }: PhaseModel, { symbol }: PhaseModel, reporter: Reporter): void {
@@ -92,9 +98,11 @@ function checkCondition({ uses }: PhaseModel, { symbol }: PhaseModel, reporter: 
 export function unreadRecoveries(phases: PhaseModel[]): Map<PhaseModel, Read> {
   const unread = new Map<PhaseModel, Read>();
   for (const [index, recoveries] of Map.groupBy(phases, ({ lowered }) => lowered.recovers?.phase ?? -1)) {
-    const last = phases[index]?.symbol.reads.findLast((read) => readsResults(read) && read.use.phase);
+    const last = phases[index]?.symbol.reads.findLast(
+      (read) => readsResults(read) && read.use.key !== "return" && read.use.phase,
+    );
     for (const recovery of recoveries) {
-      const isLater = last && (last.use.phase?.index ?? -1) > recovery.symbol.index;
+      const isLater = last && (atLevelOf(recovery.symbol, last.use.phase)?.index ?? -1) > recovery.symbol.index;
       if (isLater && !recovery.symbol.reads.some(readsResults)) unread.set(recovery, last);
     }
   }

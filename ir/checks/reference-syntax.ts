@@ -11,6 +11,10 @@ const WANTED: Record<Wanted, string> = {
   "]": "`]`",
   "[": "`[`",
   literal: "a number, a quoted string, `true`, `false` or `null`",
+  in: "`in` after `not`",
+  list: "a list in brackets, or a selector",
+  value: "a number, a quoted string, `true`, `false`, `null` or a selector",
+  text: "a quoted string",
   filter: "a filter",
   path: "a field's name, or `.` for the element itself",
   size: "a whole number",
@@ -23,6 +27,7 @@ const SYNONYMS = new Map(
   Object.entries({
     ...{ length: "count", len: "count", size: "count", filter: "where", select: "where", map: "pick", limit: "take" },
     ...{ every: "all", some: "any", distinct: "unique", groupBy: "group", sortBy: "sort", batch: "chunk" },
+    ...{ avg: "mean", average: "mean", total: "sum", default: "else", or: "else", coalesce: "else" },
     ...{ "=": "==", "===": "==", "!==": "!=", "<>": "!=", "=>": ">=", "=<": "<=" },
   }),
 );
@@ -51,15 +56,12 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   const isWord = /^[A-Za-z_]/.test(found);
   if (wanted === "filter") {
     const meant = (isWord && SYNONYMS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
-    return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 20)}` };
+    return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 30)}` };
   }
-  if (wanted === "literal") return literalAdvice(fault, isWord, reporter);
+  if (wanted === "literal" || wanted === "value" || wanted === "list") return literalAdvice(fault, isWord, reporter);
   if (wanted === "path" && /^\.\w/.test(found)) return didYouMean(found.slice(1), fault);
   if (wanted !== "end") return {};
   const last = syntax.filters.at(-1);
-  if (/^[=!<>]/.test(found) && last && FILTERS[last.name].takes !== "condition") {
-    return { help: "a test goes before the first `|`, or in `where`, `all` or `any`; a count of 0 is already false" };
-  }
   const operator = isWord ? undefined : SYNONYMS.get(found);
   if (operator) return didYouMean(operator, fault);
   if (/^(&&|\|\||and|or)$/.test(found)) return { help: "chain `| where` for both, and use `in [a, b]` for either" };
@@ -71,9 +73,11 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   };
 }
 
-function literalAdvice(fault: ReferenceFault, isWord: boolean, { text }: Reporter): Advice {
+function literalAdvice(fault: ReferenceFault, isWord: boolean, reporter: Reporter): Advice {
   if (/^['"]$/.test(fault.found)) return { help: "this string is not closed" };
-  if (text[fault.end] === "." || fault.found === "{")
-    return { help: "a test compares with a literal, never with another reference" };
+  if (fault.found === "{") return { help: "write the selector without braces of its own" };
+  if (fault.wanted !== "literal") return {};
+  if (reporter.characterAt(fault.end) === ".")
+    return { help: "a list in brackets holds only literals; `in` also takes one selector, with no brackets" };
   return isWord ? didYouMean(`'${fault.found}'`, fault) : {};
 }

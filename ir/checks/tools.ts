@@ -7,13 +7,15 @@ import { listed } from "../common/suggest.ts";
 import { didYouMeanString, type Reporter } from "../diagnostics/reporter.ts";
 
 export const checkTools: Check = ({ phases }, reporter) => {
-  for (const { stepKeys, role } of phases) {
+  for (const { stepKeys, roles } of phases) {
     const named = stepKeys.string("role");
-    if (!stepKeys.has("tools") && named) for (const tool of role?.tools ?? []) checkTool(tool, named, role, reporter);
+    if (!stepKeys.has("tools") && named) {
+      for (const each of roles) for (const tool of each.tools ?? []) checkTool(tool, named, each, reporter);
+    }
+    const role = roles.find(({ readOnly }) => readOnly);
     for (const node of stringsOf(stepKeys.get("tools"))) {
       const tool = node.value;
-      if (!role?.readOnly || READ_TOOLS.includes(misspeltTool(tool) ?? tool))
-        checkTool(tool, node, undefined, reporter);
+      if (!role || READ_TOOLS.includes(misspeltTool(tool) ?? tool)) checkTool(tool, node, undefined, reporter);
       else {
         reporter.report("read-only-role", node, `the role \`${role.name}\` cannot be given \`${tool}\``, {
           help: `it may have only ${listed(READ_TOOLS)}`,

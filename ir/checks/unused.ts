@@ -1,4 +1,4 @@
-import { type Check, readsItem } from "../analysis/model.ts";
+import { type Check, levelsOf, type PhaseModel, readsItemOf, type Use, type UseKey } from "../analysis/model.ts";
 import { formOf } from "../plan/steps.ts";
 import { unreadRecoveries } from "./recoveries.ts";
 
@@ -25,32 +25,44 @@ export const checkUnusedParameters: Check = ({ parameters, uses, incomplete }, r
 };
 
 /** A recovery that nothing reads has its own warning when that loses results. */
-export const checkUnusedPhases: Check = ({ phases, incomplete }, reporter) => {
-  if (incomplete) return;
-  const warned = unreadRecoveries(phases);
-  for (const phase of phases.slice(0, -1)) {
-    const { symbol, lowered } = phase;
-    const { id, declaration, reads } = symbol;
-    if (!declaration || reads.length > 0 || lowered.purity === "impure" || warned.has(phase)) continue;
-    reporter.report("unused-phase", declaration, `nothing reads \`${id}\`, and it changes nothing`, {
-      help: `a later child sees its work only where a prompt has \`{${id}.results}\``,
-    });
+export const checkUnusedPhases: Check = (workflow, reporter) => {
+  for (const phases of workflow.incomplete ? [] : levelsOf(workflow)) {
+    const warned = unreadRecoveries(phases);
+    for (const phase of phases.slice(0, -1)) {
+      const { id, declaration, reads } = phase.symbol;
+      if (
+        !declaration ||
+        reads.length > 0 ||
+        warned.has(phase) ||
+        phase.lowered.purity === "impure" ||
+        decidesSuccess(phase)
+      )
+        continue;
+      reporter.report("unused-phase", declaration, `nothing reads \`${id}\`, and it changes nothing`, {
+        help: `a later child sees its work only where a prompt has \`{${id}.results}\``,
+      });
+    }
   }
 };
 
+function decidesSuccess({ lowered, inner }: PhaseModel): boolean {
+  return lowered.until !== undefined || inner.some((phase) => phase.lowered.require || decidesSuccess(phase));
+}
+
+/** Besides its work, the keys through which an item can get work of its own. */
+const ASSIGNING: UseKey[] = ["model", "role", "thinkingLevel", "return"];
+
 export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
-  for (const { lowered, uses, stepKeys } of incomplete ? [] : phases) {
+  for (const { symbol, lowered, usesWithin, stepKeys } of incomplete ? [] : phases) {
     // A recovery of at most one item can name it without `{item}`.
-    if (lowered.kind === "single" || (lowered.recovers && lowered.items.max === 1)) continue;
+    if (lowered.kind !== "fanout" || (lowered.recovers && lowered.items.max === 1)) continue;
     const { workKey: key, key: formKey } = formOf(lowered.step);
-    if (uses.some((use) => use.key === key && (readsItem(use) || use.reads.length === 0))) continue;
-    reporter.report(
-      "unused-item",
-      stepKeys.at(stepKeys.has(key) ? key : formKey),
-      `every item gets the same ${key === "args" ? "arguments" : key}`,
-      {
-        help: `put \`{item}\` in \`${key}\``,
-      },
-    );
+    const assigns = (use: Use) =>
+      use.phase === symbol ? use.key === key || ASSIGNING.includes(use.key) : use.key !== "summary";
+    if (usesWithin.some((use) => assigns(use) && (readsItemOf(symbol, use) || use.reads.length === 0))) continue;
+    const same = { args: "arguments", phases: "work" }[String(key)] ?? key;
+    reporter.report("unused-item", stepKeys.at(stepKeys.has(key) ? key : formKey), `every item gets the same ${same}`, {
+      help: key === "phases" ? `put \`{${symbol.id}.item}\` in one of the phases` : `put \`{item}\` in \`${key}\``,
+    });
   }
 };

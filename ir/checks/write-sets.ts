@@ -1,18 +1,18 @@
 // Checks the paths in `writes`, and that items which are written out in `over` do not overlap.
 
 import { type StringNode, stringsOf } from "../../grammar/tree.ts";
-import { type Check, type PhaseModel, readsItem } from "../analysis/model.ts";
+import { type Check, type PhaseModel, type PhaseSymbol, readsItemOf, type Use } from "../analysis/model.ts";
 import type { Json } from "../common/json.ts";
 import { type Reporter, shortened } from "../diagnostics/reporter.ts";
 import { type EntryParts, EvaluationError, expandEntries } from "../evaluation/evaluate.ts";
 import type { Reference, Template } from "../plan/plan.ts";
-import { selectorsOf } from "../plan/references.ts";
 import { toPattern } from "../writes/entries.ts";
 import { earlierOverlaps } from "../writes/overlaps.ts";
 import { overlaps, type WritePattern } from "../writes/write-set.ts";
 import { type KnownItem, knownItems } from "./known-items.ts";
 
 export const checkWriteSets: Check = ({ phases }, reporter) => {
+  const reported = new Set<StringNode>();
   for (const phase of phases) {
     const { writes } = phase.lowered.step;
     if (writes.kind === "nothing") continue;
@@ -27,23 +27,43 @@ export const checkWriteSets: Check = ({ phases }, reporter) => {
         },
       );
     }
-    if (writes.kind === "paths") checkEntries(phase, writes.entries, distinct, reporter);
+    if (writes.kind !== "anything") checkEntries(phase, distinct, reported, reporter);
   }
 };
 
-function checkEntries(phase: PhaseModel, templates: Template[], items: KnownItem[], reporter: Reporter): void {
-  const shared = phase.concurrent && !phase.keys.has("isolation") && phase.symbol.most > 1;
-  const usesByNode = Map.groupBy(phase.uses, ({ node }) => node);
+interface WritesEntry {
+  node: StringNode;
+  template: Template;
+  uses: Use[];
+}
+
+/** A phase's own entries, or those in its block. Where an inner phase has a `when`, only the run can tell which items write. */
+function entriesOf({ lowered: { step }, stepKeys, uses, inner }: PhaseModel): WritesEntry[] {
+  const { writes } = step;
+  if (writes.kind !== "paths") return inner.filter(({ lowered }) => !lowered.when).flatMap(entriesOf);
+  const usesByNode = Map.groupBy(uses, ({ node }) => node);
+  return stringsOf(stepKeys.get("writes")).map((node, index) => ({
+    node,
+    template: writes.entries[index] ?? [],
+    uses: usesByNode.get(node) ?? [],
+  }));
+}
+
+/** `reported` has the entries with an error, so that each level around one does not repeat it. */
+function checkEntries(phase: PhaseModel, items: KnownItem[], reported: Set<StringNode>, reporter: Reporter): void {
+  const { symbol } = phase;
+  const shared = phase.concurrent && !phase.keys.has("isolation") && symbol.most > 1;
   const sets = items.map((): WritePattern[] => []);
-  for (const [index, node] of stringsOf(phase.stepKeys.get("writes")).entries()) {
-    const template = templates[index] ?? [];
-    const uses = usesByNode.get(node) ?? [];
-    if (!uses.every(({ valid }) => valid)) continue;
-    if (!isAllowed(template, node, reporter)) continue;
-    if (uses.some(readsItem)) addPatterns(template, node, items, sets, reporter);
+  for (const entry of entriesOf(phase)) {
+    const { node, template, uses } = entry;
+    if (reported.has(node) || !uses.every(({ valid }) => valid)) continue;
+    if (!isAllowed(template, node, reporter)) reported.add(node);
+    else if (uses.some((use) => readsItemOf(symbol, use))) addPatterns(entry, symbol, items, sets, reporter);
     else if (shared) {
+      reported.add(node);
+      const item = phase.inner.length > 0 ? `${symbol.id}.item` : "item";
       reporter.report("shared-write", node, `every item may write \`${shortened(node.value)}\`, at the same time`, {
-        help: 'make the path depend on `{item}`, leave the shared file to a later phase, or set `"concurrency": 1`',
+        help: `make the path depend on \`{${item}}\`, leave the shared file to a later phase, or set \`"concurrency": 1\``,
       });
     }
   }
@@ -66,14 +86,18 @@ function isAllowed(template: Template, node: StringNode, reporter: Reporter): bo
 }
 
 function addPatterns(
-  template: Template,
-  node: StringNode,
+  { node, template, uses }: WritesEntry,
+  phase: PhaseSymbol,
   items: KnownItem[],
   sets: WritePattern[][],
   reporter: Reporter,
 ): void {
-  const parts = template.map((part) => (typeof part === "string" || part.root === "item" ? part : standIn(part)));
-  if (parts.some((part) => typeof part !== "string" && selectorsOf(part).length > 1)) return;
+  const ofItem = uses.filter((use) => readsItemOf(phase, use));
+  // Only a reference that reads the item and nothing else can be evaluated here.
+  if (ofItem.some(({ reads }) => reads.some(({ root, of }) => root !== "item" || of !== phase))) return;
+  const parts = template.map((part) =>
+    typeof part === "string" || ofItem.some(({ lowered }) => lowered === part) ? part : standIn(part),
+  );
   for (const [index, item] of items.entries()) {
     for (const entry of entriesFor(parts, item.value)) {
       const pattern = toPattern(entry);

@@ -15,12 +15,23 @@ export function applyIgnores({ root, comments }: JsonDocument, reporter: Reporte
   });
   const silentUntil = new Map<string, number>();
   const kept: Diagnostic[] = [];
-  for (const entry of [...reaches, ...reporter.diagnostics].sort((a, b) => a.span.start - b.span.start)) {
+  // A diagnostic in a prompt file counts as standing where the file is first named.
+  const startOf = ({ span }: { span: Span }) => (reporter.fileAt(span.start)?.mentions[0] ?? span).start;
+  const entries = [...reaches, ...withoutRepeats(reporter)];
+  for (const entry of entries.sort((a, b) => startOf(a) - startOf(b) || a.span.start - b.span.start)) {
     if ("codes" in entry) {
       for (const code of entry.codes) silentUntil.set(code, Math.max(entry.span.end, silentUntil.get(code) ?? 0));
-    } else if (entry.span.start >= (silentUntil.get(entry.code) ?? 0)) kept.push(entry);
+    } else if (startOf(entry) >= (silentUntil.get(entry.code) ?? 0)) kept.push(entry);
   }
   return kept;
+}
+
+/** A file that several steps use is checked for each of them. */
+function withoutRepeats({ diagnostics, files, text }: Reporter): Diagnostic[] {
+  if (files.length === 0) return diagnostics;
+  const keyOf = ({ span, message }: Diagnostic, index: number) =>
+    span.start > text.length ? `${span.start} ${message}` : index;
+  return [...new Map(diagnostics.map((diagnostic, index) => [keyOf(diagnostic, index), diagnostic])).values()];
 }
 
 function codesIn(comment: Span, reporter: Reporter): string[] {

@@ -1,7 +1,7 @@
 import type { StringNode } from "../../grammar/tree.ts";
 import { nearest } from "../common/suggest.ts";
 import { type Code, SEVERITIES } from "./codes.ts";
-import type { Diagnostic, Edit, Fix, Span } from "./diagnostic.ts";
+import type { Diagnostic, Edit, Fix, PromptFile, Span } from "./diagnostic.ts";
 
 export interface Advice {
   help?: string | undefined;
@@ -16,13 +16,20 @@ const SUGGESTION_BUDGET = 100_000;
 export class Reporter {
   readonly diagnostics: Diagnostic[] = [];
   readonly text: string;
+  readonly files: PromptFile[];
   errors = 0;
   /** Set during analysis when a mistake may hide a reference or a name. The checks read the model's copy. */
   incomplete = false;
   #budget = SUGGESTION_BUDGET;
 
-  constructor(text: string) {
+  constructor(text: string, files: PromptFile[] = []) {
     this.text = text;
+    this.files = files;
+  }
+
+  /** A reporter for the same texts, whose diagnostics are discarded. */
+  silent(): Reporter {
+    return new Reporter(this.text, this.files);
   }
 
   report(code: Code, at: Span, message: string, { help, related, fixes }: Advice = {}): void {
@@ -30,6 +37,7 @@ export class Reporter {
     if (help) diagnostic.help = help;
     if (related?.span) diagnostic.related = [{ span: spanOf(related.span), message: related.message }];
     if (fixes?.length) diagnostic.fixes = fixes;
+    if (at.start > this.text.length) unescapeAdvice(diagnostic);
     if (diagnostic.severity === "error") this.errors++;
     this.diagnostics.push(diagnostic);
   }
@@ -57,8 +65,26 @@ export class Reporter {
   }
 
   source({ start, end }: Span): string {
-    return this.text.slice(start, end);
+    const file = this.fileAt(start);
+    return file ? file.text.slice(start - file.start, end - file.start) : this.text.slice(start, end);
   }
+
+  characterAt(offset: number): string {
+    return this.source({ start: offset, end: offset + 1 });
+  }
+
+  fileAt(offset: number): PromptFile | undefined {
+    return offset > this.text.length ? this.files.findLast(({ start }) => start <= offset) : undefined;
+  }
+}
+
+export const IN_JSON = ", which in JSON is `\\\\{`";
+
+/** Advice is written for a JSON string, and a prompt file has no escapes of that kind. */
+function unescapeAdvice(diagnostic: Diagnostic): void {
+  if (diagnostic.help) diagnostic.help = diagnostic.help.replace(IN_JSON, "");
+  for (const edit of diagnostic.fixes?.flatMap(({ edits }) => edits) ?? [])
+    edit.text = edit.text.replace(/\\(["\\])/g, "$1");
 }
 
 function spanOf({ start, end }: Span): Span {

@@ -20,7 +20,7 @@ const LEVEL = typeOfValues(THINKING_LEVELS.filter((level) => level !== "auto"));
 
 /** What decides the types of a phase's fields. */
 export interface PhaseTypes {
-  /** Absent in a single phase. */
+  /** Present only in a fan-out. */
   item: Type | undefined;
   result: Type;
   /** The most items that it can have. */
@@ -29,7 +29,10 @@ export interface PhaseTypes {
 
 /** Absent for a name that is no field of a phase. */
 export function phaseField({ item, result, most }: PhaseTypes, field: string): Type | undefined {
-  if (field === "result") return nullable(result);
+  if (field === "result" || field === "last") return nullable(result);
+  if (field === "done") return nullable(BOOLEAN);
+  if (field === "index" || field === "round") return INTEGER;
+  if (field === "item") return item;
   if (field === "results") return listOf(nullable(result), 0, most);
   if (field !== "completed" && field !== "failures") return undefined;
   const own = item ? { item } : {};

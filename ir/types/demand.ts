@@ -43,6 +43,8 @@ export class Demand {
     this.settled = true;
     const own: JsonObject = {};
     const kinds = this.kind ? [this.kind.name] : [...this.compared].filter((kind) => kind !== "null");
+    // Only `.length` reads a field without saying that this is an object.
+    if (!this.kind && this.#fields.size > 0) kinds.push("object", "array");
     if (kinds.length > 0 && (isPart || this.compared.has("null"))) kinds.push("null");
     if (kinds.length > 0) own.type = kinds.length === 1 ? (kinds[0] ?? null) : kinds;
     if (this.#element) own.items = this.#element.settle(true);

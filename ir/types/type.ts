@@ -1,6 +1,7 @@
 // The types that references are checked against, and the basic operations on them.
 
 import { isJsonObject, type Json, type JsonObject, type Literal } from "../common/json.ts";
+import type { Path } from "../plan/plan.ts";
 import type { Demand } from "./demand.ts";
 
 /** A value has one of the variants. They may be worked out on first use, which is what lets a type be recursive. */
@@ -13,7 +14,8 @@ export type Variant = UnknownType | OtherType | { kind: "null" } | ScalarType | 
 /** Any use is accepted. For a parameter without a schema, the uses are noted as its `demand`. */
 export interface UnknownType {
   kind: "unknown";
-  demand?: Demand;
+  demand?: Demand | undefined;
+  source?: ArgumentSource | undefined;
 }
 
 /** Values that a schema lets through without describing them. They make no reference valid, but a run must tolerate them. */
@@ -29,6 +31,15 @@ export interface ScalarType {
   integer?: boolean | undefined;
   /** A child's final text. */
   prose?: boolean;
+  source?: ArgumentSource;
+}
+
+/** Marks a value that comes unchanged from an argument, and is therefore known before the run. */
+export interface ArgumentSource {
+  /** Compared by identity, since a callee's value may carry the marks of the callee's own parameters. */
+  parameter: object;
+  /** From `args`. */
+  path: Path;
 }
 
 export interface ListType {
