@@ -2,7 +2,7 @@
 
 import type { Json } from "../../ir/common/json.ts";
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
-import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
+import type { AgentSpec, JsonSchema, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
 
 /** One child or one command, as plain JSON. */
@@ -25,6 +25,10 @@ export interface Tree {
   id: string;
   /** Trees of one group start from one snapshot. Also safe in a file name and stable. */
   group: string;
+  /** For `apply`: no job works in it. It has the snapshot and the changes of the held tree with this id. */
+  copyOf?: string;
+  /** For a resolver: it starts as the tree around it, with the changes of this one merged in and the clashes marked. */
+  resolves?: string;
 }
 
 /** A job's part in a concurrent fan-out whose items write to one tree. */
@@ -43,6 +47,10 @@ interface JobBase extends Placement {
   voter?: number;
   /** A hash of the writes of the phases before it. */
   priorWritesHash: string;
+  /** The folder that it works in, as the author gave it. `writes` stays relative to the run's working directory. */
+  cwd?: string;
+  /** In milliseconds. */
+  timeout?: number;
 }
 
 export interface AgentJob extends JobBase {
@@ -50,11 +58,21 @@ export interface AgentJob extends JobBase {
   prompt: string;
   agent: AgentSpec;
   writeIsolation?: string;
+  /**
+   * The first `length` characters of the prompt are the same for its siblings. `siblings` counts them with itself, unless
+   * more may come. Its item's first `voters` share the whole prompt. Absent for an agent that shares nothing.
+   */
+  shared?: { length: number; siblings?: number; voters?: number };
 }
 
 export interface CommandJob extends JobBase {
   form: "command";
+  /** A shell step's is `sh -c` and its script. */
   argv: string[];
+  env?: Record<string, string>;
+  stdin?: string;
+  /** Its output must be JSON that fits, and its result has that as `json`. */
+  schema?: JsonSchema;
 }
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
@@ -101,11 +119,19 @@ export function sessionDrop(message: string): Settled {
   return { status: "dropped", problem: { code: "session", message, retryable: false } };
 }
 
+/** A worktree's changes as a value. */
+export type Patch = { files: string[]; diff: string };
+
 /** What became of a worktree's changes. `kept`: its item was dropped, so they were only saved. */
 export type Delivered =
   | { status: "applied"; changed: string[] }
-  /** `partial`: some of its changes are in the tree, and could not be taken back. */
-  | { status: "conflict"; message: string; patch: string; partial?: true }
+  /**
+   * `partial`: some of its changes are in the tree, and could not be taken back. `clashes`: the files that did not merge,
+   * if a resolver could settle the conflict by editing just those.
+   */
+  | { status: "conflict"; message: string; patch: string; partial?: true; clashes?: string[] }
+  /** Its phase applies nothing. `patch` is the file that has the diff. */
+  | ({ status: "held"; patch?: string; branch?: string } & Patch)
   | { status: "kept"; patch?: string };
 
 /** What is known of how a job went, whatever its verdict. */
@@ -126,6 +152,8 @@ export interface Evidence {
   usage?: Usage;
   /** Its answer is that of an earlier run, which spent `usage` on it. */
   cached?: { runId: string; usage?: Usage };
+  /** What the provider's cache saved, in dollars. Writing to it can cost more than it saves. */
+  saved?: number;
   /** The saved child session. */
   sessionFile?: string;
   /** Files that it changed, relative to its working directory. */

@@ -1,7 +1,8 @@
 // What a run looks like from outside, while it goes on and once it has ended.
 
 import type { Json } from "../../ir/common/json.ts";
-import type { Evidence, Failure, Job, Problem, Usage } from "./job.ts";
+import type { JsonSchema } from "../../ir/plan/plan.ts";
+import type { Evidence, Failure, Job, Patch, Problem, Usage } from "./job.ts";
 
 export type RunStatus = "completed" | "partial" | "failed" | "paused" | "cancelled";
 
@@ -23,6 +24,28 @@ export interface RunView {
   counts: Counts;
   /** Over the run's whole life, earlier processes included. */
   usage: Usage;
+  /** Absent while there are none. */
+  savings?: Savings;
+  /** Those that wait for an answer, oldest first. Absent while there are none. */
+  questions?: Question[];
+}
+
+/** Each `cost` is what that saved, in dollars. A voter that did not run counts as the mean of those on its item that did. */
+export interface Savings {
+  providerCache: { tokens: number; cost: number };
+  votersNotNeeded: { count: number; cost: number };
+  /** Answers taken from earlier runs. */
+  cached: { count: number; cost: number };
+}
+
+/** Without a schema it asks for approval. */
+export interface Question {
+  /** An agent id. */
+  id: string;
+  summary: string;
+  text: string;
+  schema?: JsonSchema;
+  draft?: Json;
 }
 
 /** Agents and commands by status. `reused` are those, among the completed and dropped, taken from the journal. */
@@ -84,7 +107,7 @@ export interface RunRecord extends RunView {
 
 export interface PhaseRecord extends PhaseView {
   results: Json[];
-  completed: { agentId: string; item?: Json; result: Json }[];
+  completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string }[];
   failures: Failure[];
 }
 

@@ -1,9 +1,9 @@
 // What a caller gives to start or resume a run, and the handle that it gets.
 
-import type { JsonObject } from "../../ir/common/json.ts";
+import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { Children, TranscriptEntry } from "./children.ts";
-import type { Usage } from "./job.ts";
+import type { CommandJob, Usage } from "./job.ts";
 import type { RunRecord, RunView } from "./record.ts";
 
 export interface Limits {
@@ -24,7 +24,11 @@ export interface Environment {
   /** Called once, and only if the plan has a prompt step. The run disposes what it gets. */
   connect(limits: Limits): Promise<Children>;
   /** Asked before each command starts. A returned reason drops it as `session`. */
-  vetCommand?(argv: string[], cwd: string): Promise<string | undefined>;
+  vetCommand?(argv: string[], cwd: string, input?: Pick<CommandJob, "env" | "stdin">): Promise<string | undefined>;
+  /** Asked in the same way before an `apply` step changes these files. */
+  vetWrites?(paths: string[], cwd: string): Promise<string | undefined>;
+  /** Someone may answer a question, so an open one keeps the run going. Otherwise it pauses once nothing else can go on. */
+  attended?: boolean;
 }
 
 export interface RunRequest {
@@ -48,6 +52,8 @@ export interface ResumeRequest {
   limits?: Partial<Limits>;
   sequential?: boolean;
   cache?: boolean;
+  /** By the id of an open question. */
+  answers?: Record<string, Json>;
   /** The phases in which work that changed the project may be repeated. */
   redo?: string[];
   /** Reuses work that read files which have changed since, or whose model was switched. */
@@ -64,7 +70,11 @@ export interface RunHandle {
   onChange(listener: () => void): () => void;
   /** Resolves for every status, once children have stopped and the lock is free. */
   done: Promise<RunRecord>;
-  cancel(): void;
+  cancel(reason?: string): void;
+  /** An approval takes a boolean or `{ approved, note? }`. Gives the reason if the answer is refused, and then nothing changes. */
+  answer(id: string, value: Json): string | undefined;
+  /** Nobody will answer this question in this process, so it no longer keeps the run from pausing. */
+  defer(id: string): void;
   /** Drops one running agent as `aborted`. */
   abort(agentId: string): boolean;
   steer(agentId: string, text: string): Promise<boolean>;

@@ -38,9 +38,11 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    cancel() {
-      if (!record) driver.stop({ status: "cancelled", reason: "A person stopped the run." });
+    cancel(reason = "A person stopped the run.") {
+      if (!record) driver.stop({ status: "cancelled", reason });
     },
+    answer: (id) => `No question "${id}" is open.`,
+    defer: () => undefined,
     abort: (agentId) => driver.jobs.abort(agentId),
     steer(agentId, text) {
       driver.cache?.noteSteering(agentId);

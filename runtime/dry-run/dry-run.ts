@@ -37,6 +37,8 @@ export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fau
     view: () => record,
     onChange: () => () => undefined,
     cancel: () => undefined,
+    answer: () => "A dry run asks nothing.",
+    defer: () => undefined,
     abort: () => false,
     steer: async () => false,
     transcript: () => undefined,
