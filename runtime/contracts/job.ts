@@ -45,6 +45,8 @@ interface JobBase extends Placement {
   summary: string;
   /** Counted from 1. */
   voter?: number;
+  /** The rounds that it is inside, such as `/2/1`. Equal prompts in different rounds are separate work. */
+  rounds: string;
   /** A hash of the writes of the phases before it. */
   priorWritesHash: string;
   /** The folder that it works in, as the author gave it. `writes` stays relative to the run's working directory. */

@@ -53,18 +53,21 @@ export type Counts = Record<AgentView["status"] | "reused", number>;
 
 export interface PhaseView {
   id: string;
-  kind: "single" | "fanout";
+  kind: "single" | "fanout" | "repeat";
   /**
    * `planned`: waits for earlier phases. `conditional`: waits for its `when` too. `queued`: has items, none running.
-   * `partial`: some items were dropped. `dropped`: all were. `failed`: its `require` was false or it could not be evaluated.
+   * `partial`: some items were dropped. `dropped`: all were. `failed`: its `require` was false, it had to finish its
+   * rounds and did not, or it could not be evaluated.
    */
   status: "planned" | "conditional" | "queued" | "running" | "completed" | "partial" | "dropped" | "failed" | "skipped";
   /** Why it was skipped or failed. */
   reason?: string;
-  /** `known` is false while more items may come. */
+  /** `known` is false while more items may come. A repeat's are the rounds that have begun. */
   items: { known: boolean; total: number; completed: number; dropped: number };
+  /** Of a repeat that has begun. `done` comes at its end. */
+  rounds?: { max: number; done?: boolean };
   counts: Counts;
-  /** In item order, with voters and the agents of called workflows. None is listed before its item exists. */
+  /** In item order, with voters, fallbacks and the agents of calls and blocks. None is listed before its item exists. */
   agents: AgentView[];
 }
 
@@ -72,6 +75,12 @@ export interface AgentView extends Evidence {
   id: string;
   /** Counted from 1. */
   voter?: number;
+  /** Inside a call or block, the path of its own phase, such as `each/review`. */
+  phase?: string;
+  /** Of the innermost repeat around it. */
+  round?: { number: number; max: number };
+  /** `first`: it was dropped, and a second attempt follows it in the list. `second`: it is that attempt. */
+  fallback?: "first" | "second";
   form: Job["form"];
   summary: string;
   status: "queued" | "running" | "completed" | "dropped";
@@ -95,9 +104,9 @@ export interface RunRecord extends RunView {
   value: Json;
   report: Json;
   phases: PhaseRecord[];
-  /** Every dropped item, in called workflows too, and whether a recovery redid it. */
+  /** Every dropped item, in calls and blocks too, and whether a recovery redid it. */
   dropped: (Failure & { redone: boolean })[];
-  /** What each `take` left out. */
+  /** What each `take` or `tail` left out of a list. */
   cuts: { phase?: string; reference: string; cut: number }[];
   /** The options that a resume needs. Absent if a resume would do nothing. */
   resumeWith?: string[];

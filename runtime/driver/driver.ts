@@ -169,8 +169,7 @@ export class Driver {
       if (decision.action === "block") this.blocked.push(phase);
       if (!attempt) continue;
       if (attempt.id !== id) journal.add({ type: "moved", attemptId: attempt.started.attemptId, id, phase });
-      if (attempt.changed)
-        workspace.restore(placementOf(this.state, taskAt(this.state, decision.task)), attempt.changed);
+      if (attempt.changed) workspace.restore(placementOf(taskAt(this.state, decision.task)), attempt.changed);
     }
     const replaced = matches.flatMap(({ replaces }) => replaces ?? []);
     const entries = forget(

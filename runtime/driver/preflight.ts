@@ -1,10 +1,11 @@
 // The checks that a run passes before anything is spent. Each throws a `Refusal`.
 
 import type { JsonObject } from "../../ir/common/json.ts";
+import { possibleAgents } from "../../ir/evaluation/agents.ts";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
+import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import { forecast } from "../../ir/forecast/index.ts";
 import type { AgentSpec, Plan } from "../../ir/plan/plan.ts";
-import { agentOf } from "../../ir/plan/steps.ts";
 import type { Route } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
 import { routeRequest } from "../identity/routes.ts";
@@ -37,7 +38,7 @@ export async function preflight(
   const fingerprint = workspace.fingerprint();
   // Git works while Pi loads. Its failure is met below, unless a refusal comes first.
   fingerprint.catch(() => undefined);
-  const needs = needsOf(plan);
+  const needs = needsOf(plan, args);
   const resolved = await worker.resolve(needs);
   const routes = [...new Map(needs.map(({ agent }, index) => [routeRequest(agent), resolved[index] as Route]))];
   return {
@@ -52,16 +53,22 @@ export async function preflight(
   };
 }
 
-/** One for each way in which the plan's steps ask for a model and tools. */
-function needsOf(plan: Plan): { phase: string; agent: AgentSpec }[] {
+/** One for each way in which the plan's steps can ask for a model and tools. */
+function needsOf(plan: Plan, args: JsonObject): { phase: string; agent: AgentSpec }[] {
   const needs = new Map<string, { phase: string; agent: AgentSpec }>();
-  for (const workflow of [plan, ...plan.callees]) {
-    for (const { id, step } of workflow.phases) {
-      const agent = agentOf(step);
-      if (!agent) continue;
-      const request = `${routeRequest(agent)} ${agent.tools}`;
-      if (!needs.has(request)) needs.set(request, { phase: workflow === plan ? id : `${workflow.name}/${id}`, agent });
-    }
+  for (const { workflow, phase, agent } of agentsOf(plan, args)) {
+    const request = `${routeRequest(agent)} ${agent.tools}`;
+    if (!needs.has(request))
+      needs.set(request, { phase: workflow === plan ? phase.id : `${workflow.name}/${phase.id}`, agent });
   }
   return [...needs.values()];
+}
+
+/** Refuses an argument that should name a role or a thinking level and does not. */
+export function agentsOf(plan: Plan, args: JsonObject): ReturnType<typeof possibleAgents> {
+  try {
+    return possibleAgents(plan, args);
+  } catch (error) {
+    throw error instanceof EvaluationError ? new Refusal(error.message) : error;
+  }
 }

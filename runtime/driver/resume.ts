@@ -1,7 +1,7 @@
 import { Refusal } from "../contracts/job.ts";
 import type { ResumeExplanation } from "../contracts/record.ts";
 import type { Environment, ResumeRequest, RunHandle } from "../contracts/requests.ts";
-import { checkPhasePath } from "../identity/phase-path.ts";
+import { resolvePhasePath } from "../identity/phase-path.ts";
 import type { Begin } from "../journal/entries.ts";
 import type { History } from "../journal/history.ts";
 import { dropRecord, findRunDir } from "../journal/store.ts";
@@ -20,7 +20,7 @@ export async function resumeRun(
   const services = await reopen(backend, request, environment);
   const { dir, journal, workspace } = services;
   try {
-    const { entries, explanation } = await prepare(services, request, environment);
+    const { entries, explanation, redo } = await prepare(services, request, environment);
     refuseUnasked(explanation, request);
     dropRecord(dir);
     for (const entry of entries) {
@@ -28,7 +28,7 @@ export async function resumeRun(
       journal.add(entry);
     }
     journal.flush();
-    return driveRun(services, environment, request.redo ?? []);
+    return driveRun(services, environment, redo);
   } catch (error) {
     await release(services);
     throw error;
@@ -68,13 +68,13 @@ async function prepare(services: RunServices, request: ResumeRequest, environmen
   await services.workspace.recover();
   const { history } = services.journal;
   const before = history.current;
-  const { plan = before.plan, redo = [] } = request;
+  const { plan = before.plan } = request;
+  const redo = (request.redo ?? []).map((phase) => resolvePhasePath(plan, phase, "--redo"));
   const edited = plan.hash !== before.plan.hash;
   if (history.end?.status === "completed" && !edited && redo.length === 0 && !request.refresh) {
     const advice = "--redo PHASE runs a phase of it again.";
     throw new Refusal(`Run ${history.header.runId} has completed, so there is nothing to resume. ${advice}`);
   }
-  for (const phase of redo) checkPhasePath(plan, phase, "--redo");
 
   const options = optionsFor(history, request, environment);
   const given = Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name));
@@ -84,6 +84,6 @@ async function prepare(services: RunServices, request: ResumeRequest, environmen
     ...(request.sources ?? []),
   ]);
   const entry = { ...begin, plan: edited ? plan : undefined };
-  const planned = await planResume(history, entry, request, { changedFiles, worker: services.worker });
-  return { entries: planned.entries, explanation: explain(planned) };
+  const planned = await planResume(history, entry, { ...request, redo }, { changedFiles, worker: services.worker });
+  return { entries: planned.entries, redo, explanation: explain(planned) };
 }

@@ -1,13 +1,13 @@
 import type { Json } from "../../ir/common/json.ts";
 import { type Delivered, type Job, type Outcome, sumUsage } from "../contracts/job.ts";
 import type { RunHandle, RunRequest } from "../contracts/requests.ts";
-import { boundArguments, checkKnownAgents } from "../driver/preflight.ts";
+import { agentsOf, boundArguments, checkKnownAgents } from "../driver/preflight.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import type { Effect, Event } from "../interpreter/events.ts";
 import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
-import { taskAt } from "../interpreter/queries.ts";
-import type { State } from "../interpreter/state.ts";
+import { itemOf, taskAt, withCallers } from "../interpreter/queries.ts";
+import type { State, Task } from "../interpreter/state.ts";
 import { recordOf } from "../report/record.ts";
 import { type Fault, Faults } from "./faults.ts";
 import { invent } from "./invent.ts";
@@ -23,6 +23,7 @@ const DROPPED: Outcome = {
 export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fault[] = []): RunHandle {
   const args = boundArguments(plan, given);
   checkKnownAgents(plan, args, limits.maxAgents);
+  agentsOf(plan, args);
   const faults = new Faults(plan, fail);
   const startedAt = Date.now();
   // One phase at a time means the same, and gives each item its index before it starts.
@@ -51,22 +52,29 @@ function answer(effect: Effect, state: State, faults: Faults): Event | undefined
     return { type: "delivered", task: effect.task, delivery: effect.apply ? APPLIED : { status: "kept" } };
   if (effect.type !== "start") return undefined;
   const jobs = effect.jobs.map(({ task, job }) => {
-    const { parent: item = task } = taskAt(state, task).facts;
-    const label = printAgentId(taskAt(state, item).facts.id).replaceAll("/", "-");
-    const outcome: Outcome = faults.drops(state, item) ? DROPPED : { status: "completed", result: madeUp(job, label) };
+    const item = itemOf(state, taskAt(state, task));
+    const label = printAgentId(item.facts.id).replaceAll("/", "-");
+    const outcome: Outcome = faults.drops(state, item)
+      ? DROPPED
+      : { status: "completed", result: madeUp(job, label, triesBefore(state, item)) };
     return { task, outcome };
   });
   return { type: "ended", jobs, cost: 0 };
 }
 
+/** How many rounds of the nearest repeat with an `until` have not met it. */
+function triesBefore(state: State, item: Task): number {
+  return withCallers(state, item).find(({ facts }) => facts.context.spec.until)?.facts.index ?? 0;
+}
+
 /** The label names the item and not the voter, so voters agree. */
-function madeUp(job: Job, label: string): Json {
+function madeUp(job: Job, label: string, tries: number): Json {
   switch (job.form) {
     case "prompt":
-      return job.agent.schema === undefined ? `made-up answer of ${label}` : invent(job.agent.schema, label);
+      return job.agent.schema === undefined ? `made-up answer of ${label}` : invent(job.agent.schema, label, tries);
     case "command": {
-      const lines = [1, 2].map((line) => `made-up line ${line} of ${label}`);
-      return { ok: true, exitCode: 0, stdout: `${lines.join("\n")}\n`, stderr: "", lines };
+      const lines = (tries > 0 ? [] : [1, 2]).map((line) => `made-up line ${line} of ${label}`);
+      return { ok: true, exitCode: 0, stdout: lines.map((line) => `${line}\n`).join(""), stderr: "", lines };
     }
   }
 }

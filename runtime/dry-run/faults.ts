@@ -1,40 +1,31 @@
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../contracts/job.ts";
 import { phasePathOf } from "../identity/agent-id.ts";
-import { checkPhasePath } from "../identity/phase-path.ts";
-import { itemsInOrder, phaseOf, taskAt } from "../interpreter/queries.ts";
-import type { State } from "../interpreter/state.ts";
+import { resolvePhasePath } from "../identity/phase-path.ts";
+import { withCallers } from "../interpreter/queries.ts";
+import type { State, Task } from "../interpreter/state.ts";
 
-/** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items. */
+/** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items or rounds. */
 export type Fault = { phase: string; index?: number };
 
 /** The work that a dry run is asked to drop. */
 export class Faults {
   readonly #faults: Fault[];
   readonly #met = new Set<Fault>();
-  /** Each item's index in its phase, by task. */
-  readonly #indices = new Map<number, number>();
 
   constructor(plan: Plan, faults: Fault[]) {
-    for (const { phase } of faults) checkPhasePath(plan, phase, "--fail");
-    this.#faults = faults;
+    this.#faults = faults.map((fault) => ({ ...fault, phase: resolvePhasePath(plan, fault.phase, "--fail") }));
   }
 
-  /** Whether this item, or a call that it is inside, is to be dropped. */
-  drops(state: State, item: number): boolean {
-    if (this.#faults.length === 0) return false;
-    const task = taskAt(state, item);
-    if (!this.#indices.has(item)) {
-      for (const [place, { index }] of itemsInOrder(state, phaseOf(state, task)).entries())
-        this.#indices.set(index, place);
-    }
-    const path = phasePathOf(task.facts.id);
-    const hits = this.#faults.filter(
-      ({ phase, index }) => phase === path && (index === undefined || index === this.#indices.get(item)),
+  /** Whether this job's item or round, or a call or block that it is inside, is to be dropped. */
+  drops(state: State, job: Task): boolean {
+    const hits = this.#faults.filter(({ phase, index }) =>
+      withCallers(state, job).some(
+        ({ facts }) => phase === phasePathOf(facts.id) && (index ?? facts.index) === facts.index,
+      ),
     );
     for (const hit of hits) this.#met.add(hit);
-    const { caller } = task.facts.context.frame;
-    return (caller !== undefined && this.drops(state, caller)) || hits.length > 0;
+    return hits.length > 0;
   }
 
   checkAllMet(): void {

@@ -14,11 +14,16 @@ interface Position {
   /** The index in the nearest list, which picks among an enum's values so that filters on it find something. */
   index: number;
   depth: number;
+  tries: number;
 }
 
-/** A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. */
-export function invent(schema: JsonSchema, label: string): Json {
-  return instanceOf(schema, { root: schema, name: "text", label, index: 0, depth: 0 });
+/**
+ * A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. `tries` counts
+ * the earlier values that did not meet an `until`. The same again would not either, so the next has lists as short as
+ * they may be, the next value of each enum, and the other boolean.
+ */
+export function invent(schema: JsonSchema, label: string, tries = 0): Json {
+  return instanceOf(schema, { root: schema, name: "text", label, index: tries, depth: 0, tries });
 }
 
 function instanceOf(source: Json | undefined, position: Position): Json {
@@ -32,7 +37,7 @@ function instanceOf(source: Json | undefined, position: Position): Json {
     case "array":
       return listOf(schema, position);
     case "boolean":
-      return true;
+      return position.tries % 2 === 0;
     case "integer":
     case "number":
       return numberOf(schema, position.index + 1);
@@ -95,7 +100,7 @@ function objectOf(schema: JsonObject, position: Position): JsonObject {
 
 function listOf(schema: JsonObject, position: Position): Json[] {
   const fixed = listIn(schema.prefixItems ?? schema.items);
-  const usual = fixed.length || (position.depth < FULL_DEPTH ? 2 : 0);
+  const usual = fixed.length || (position.depth < FULL_DEPTH && position.tries === 0 ? 2 : 0);
   const length = Math.min(
     Math.max(usual, bound(schema.minItems) ?? 0),
     bound(schema.maxItems) ?? Number.POSITIVE_INFINITY,

@@ -19,8 +19,8 @@ export function keyMaker(routes: Routes): (job: Job) => string {
     return key;
   };
   return (job) => {
-    const { trees, voter = 1, writes, priorWritesHash } = job;
-    const assignment = digest(`${trees.at(-1)?.id ?? ""}#${voter}${assignmentOf(job)}`);
+    const { trees, voter = 1, rounds, writes, priorWritesHash } = job;
+    const assignment = digest(`${trees.at(-1)?.id ?? ""}#${voter}${rounds}${assignmentOf(job)}`);
     const writeSet =
       writes.kind === "paths" ? short(JSON.stringify(writes.patterns.map(({ glob }) => glob).sort())) : writes.kind;
     const agent = "agent" in job ? (agentKeys.get(job.agent) ?? agentKey(job.agent)) : ".";

@@ -4,7 +4,8 @@ import { votesOf } from "../../ir/plan/steps.ts";
 import { type Delivered, type Settled, sessionDrop } from "../contracts/job.ts";
 import { placementOf } from "./assignment.ts";
 import type { Transition } from "./events.ts";
-import { queueTasks } from "./slots.ts";
+import { bothEndings, startFallback } from "./fallback.ts";
+import { queueFirst, queueTasks } from "./slots.ts";
 import type { Ending, PhaseRun, Task } from "./state.ts";
 import { at, fixed, sizeOf } from "./table.ts";
 import { tally } from "./votes.ts";
@@ -12,8 +13,9 @@ import { tally } from "./votes.ts";
 /** One thing that the task waited for is over. An item that ended early releases its followers only now, in order. */
 export function releaseTask(transition: Transition, index: number): void {
   const task = at(transition.state.tasks, index);
-  if (--task.waits > 0) return;
+  if (--task.waits > 0 || task.status === "running") return;
   if (task.status !== "waiting") releaseFollowers(transition, task);
+  else if (task.facts.first) queueFirst(transition, task.facts.context.phase, index);
   else if (task.reuse !== "ask-again") queueTasks(transition, task.facts.context.phase, [index]);
   else {
     task.waits++;
@@ -34,19 +36,27 @@ export function dropWork(transition: Transition, index: number, message: string)
   endWork(transition, index, { outcome: sessionDrop(message) });
 }
 
-/** A job, a vote or a call has its outcome. */
+/** A job has its outcome, from a worker or from the journal. */
+export function endJob(transition: Transition, index: number, task: Task, ending: Ending): void {
+  if (!startFallback(transition, index, task, ending)) endWork(transition, index, ending);
+}
+
+/** A task has its last outcome. */
 export function endWork(transition: Transition, index: number, ending: Ending): void {
   const task = at(transition.state.tasks, index);
-  const { parent, context } = task.facts;
+  const { parent, first, context } = task.facts;
   const run = at(transition.state.phases, context.phase);
   task.ending = fixed(ending);
-  if (parent !== undefined) {
+  if (first) {
+    task.status = "ended";
+    endWork(transition, first.task, bothEndings(first.ending, ending));
+  } else if (parent !== undefined) {
     task.status = "ended";
     countVote(transition, parent, run);
   } else if (context.spec.isolation) {
     task.status = "undelivered";
     if (at(run.items, run.delivered) === index) deliver(transition, index);
-    else transition.effects.push({ type: "seal", trees: placementOf(transition.state, task).trees });
+    else transition.effects.push({ type: "seal", trees: placementOf(task).trees });
   } else {
     if (task.waits === 0) releaseFollowers(transition, task);
     endItem(transition, index, task, run);
@@ -64,7 +74,7 @@ function countVote(transition: Transition, item: number, run: PhaseRun): void {
 function deliver({ state, effects }: Transition, index: number): void {
   const task = at(state.tasks, index);
   const apply = task.ending?.outcome.status === "completed";
-  const { trees } = placementOf(state, task);
+  const { trees } = placementOf(task);
   effects.push({ type: "deliver", task: index, trees, shares: task.facts.context.frame.shares, apply });
 }
 
@@ -95,5 +105,7 @@ function afterDelivery(outcome: Settled, delivery: Delivered): Settled {
 function endItem({ agenda }: Transition, index: number, task: Task, run: PhaseRun): void {
   task.status = "ended";
   for (const stream of run.streams) agenda.push(["streamItem", index, stream]);
-  if (--run.unended === 0 && run.complete) agenda.push(["settlePhase", task.facts.context.phase]);
+  const { phase, turns } = task.facts.context;
+  if (--run.unended === 0 && run.complete) agenda.push(["settlePhase", phase]);
+  else if (turns) agenda.push(["nextTurn", index]);
 }

@@ -39,4 +39,11 @@ export interface Transition {
 }
 
 export type InternalEvent =
-  "openPhases" | "beginPhase" | "settlePhase" | "startCalls" | "returnCall" | "streamItem" | "releaseTask";
+  | "openPhases"
+  | "beginPhase"
+  | "settlePhase"
+  | "startWithoutSlots"
+  | "returnCall"
+  | "streamItem"
+  | "nextTurn"
+  | "releaseTask";

@@ -2,51 +2,83 @@
 
 import type { Json } from "../../ir/common/json.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
-import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
+import { MOST_ROUNDS } from "../../ir/common/vocabulary.ts";
+import { EvaluationError, roundsOf, type Scope } from "../../ir/evaluation/evaluate.ts";
 import { type ElementSource, elementSource, type Item, itemsOf, itemsOfElement } from "../../ir/evaluation/items.ts";
 import { isJob, votesOf } from "../../ir/plan/steps.ts";
 import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
-import type { AgentId } from "../identity/agent-id.ts";
 import { treeIdsOf } from "../identity/hashes.ts";
 import { callerTreeId, writesOf } from "./assignment.ts";
 import { dropWork } from "./endings.ts";
 import type { Transition } from "./events.ts";
 import { completedEntry, failureEntry, itemsInOrder, outcomeOf } from "./outputs.ts";
-import { scopeOf, tryEvaluate } from "./scope.ts";
+import { scopeAt, scopeOf, tryEvaluate } from "./scope.ts";
 import { queueTasks } from "./slots.ts";
-import type { PhaseContext, PhaseRun, Task, TaskFacts } from "./state.ts";
+import {
+  type FoundItem,
+  newTask,
+  type PhaseContext,
+  type PhaseRun,
+  type State,
+  type Task,
+  type TaskFacts,
+} from "./state.ts";
 import { append, at, fixed, sizeOf } from "./table.ts";
 
-/** An item about to become a task. With an `error` it is dropped at once. */
-type NewItem = Omit<TaskFacts, "id" | "context"> & { error?: string; waits?: number };
+type NewItem = FoundItem & Pick<TaskFacts, "writes" | "followers" | "treeId"> & { waits?: number };
 
-/** Adds every item that can be known now. */
-export function expand(transition: Transition, { phase, spec: { over }, frame }: PhaseContext): void {
-  const { state } = transition;
-  const source = elementSource(over);
-  const found = tryEvaluate((): NewItem[] => {
-    if (!over) return [{ item: { position: [0], value: null } }];
-    if (!source) return itemsOf(over, scopeOf(state, frame)).map((item) => ({ item }));
-    const upstream = itemsInOrder(state, at(state.phases, frame.firstPhase + source.phase));
-    return upstream.flatMap(({ task }, index) => itemsFrom(source, task, index));
-  });
-  if (found instanceof EvaluationError) breakPhase(at(state.phases, phase), found.message);
-  else addItems(transition, phase, found);
+const ROUNDS = Array.from({ length: MOST_ROUNDS }, (_, index) => ({
+  item: { position: [index + 1], value: index + 1 },
+}));
+const TOO_MANY = `It has more than ${LIMITS.items} items. Narrow \`over\`, or \`chunk\` it.`;
+
+/** Adds every item that can be known now, or the first of those that take turns. */
+export function expand(transition: Transition, run: PhaseRun, context: PhaseContext): void {
+  const found = tryEvaluate(() => findItems(transition.state, context));
+  const takesTurns = context.spec.kind === "repeat" || context.spec.readsEarlier;
+  run.context = fixed(context);
+  if (found instanceof EvaluationError) breakPhase(run, found.message);
+  else if (!takesTurns || found.length === 0) addItems(transition, run.context, found);
+  else if (found.length > LIMITS.items) breakPhase(run, TOO_MANY);
+  else {
+    run.context = fixed({ ...context, turns: found });
+    addItems(transition, run.context, found.slice(0, 1));
+  }
+}
+
+function findItems(state: State, { spec, frame }: PhaseContext): FoundItem[] {
+  const scope = scopeOf(state, frame);
+  if (spec.kind === "repeat") return ROUNDS.slice(0, roundsOf(spec, scope));
+  if (!spec.over) return [{ item: { position: [0], value: null } }];
+  const source = elementSource(spec.over);
+  if (!source) return itemsOf(spec.over, scope).map((item) => ({ item }));
+  const upstream = itemsInOrder(state, at(state.phases, frame.firstPhase + source.phase));
+  return upstream.flatMap(({ task }, index) => itemsFrom(source, task, index, scope));
+}
+
+/** No more items will come. */
+export function closeItems({ state, agenda }: Transition, phase: number): void {
+  const run = at(state.phases, phase);
+  run.complete = true;
+  if (run.unended === 0) agenda.push(["settlePhase", phase]);
 }
 
 /** Hands an ended item to a phase that streams from its own. No phase streams from `failures`, which need an index. */
 export function streamItem(transition: Transition, index: number, stream: number): void {
-  const source = elementSource(at(transition.state.phases, stream).facts.spec.over);
-  if (source) addItems(transition, stream, itemsFrom(source, at(transition.state.tasks, index), -1));
+  const { state } = transition;
+  const { context } = at(state.phases, stream);
+  const source = elementSource(context?.spec.over);
+  if (context && source)
+    addItems(transition, context, itemsFrom(source, at(state.tasks, index), -1, scopeOf(state, context.frame)));
 }
 
 /** An element that does not fit drops one item, not the phase: its siblings' items may have started. */
-function itemsFrom(source: ElementSource, task: Task, index: number): NewItem[] {
+function itemsFrom(source: ElementSource, task: Task, index: number, scope: Scope): FoundItem[] {
   const value = elementOf(source, task, index);
   if (value === undefined) return [];
   const element: Item = { position: task.facts.item.position, value };
   const origin = task.facts.id;
-  const items = tryEvaluate(() => itemsOfElement(source, element));
+  const items = tryEvaluate(() => itemsOfElement(source, element, scope));
   if (items instanceof EvaluationError) return [{ item: element, origin, error: items.message }];
   return items.map((item) => ({ item, origin }));
 }
@@ -63,23 +95,23 @@ function breakPhase(run: PhaseRun, reason: string): void {
   run.verdict = { kind: "broken", reason, skipsReaders: true };
 }
 
-function addItems(transition: Transition, phase: number, found: NewItem[]): void {
+export function addItems(transition: Transition, context: PhaseContext, given: FoundItem[]): void {
   const { state } = transition;
+  const { phase } = context;
   const run = at(state.phases, phase);
-  const { context } = run;
-  if (run.verdict || !context) return;
-  if (sizeOf(run.items) + found.length > LIMITS.items) {
-    breakPhase(run, `It has more than ${LIMITS.items} items. Narrow \`over\`, or \`chunk\` it.`);
+  if (run.verdict) return;
+  const before = sizeOf(run.items);
+  if (before + given.length > LIMITS.items) {
+    breakPhase(run, TOO_MANY);
     return;
   }
-  if (context.spec.purity === "impure") placeWriters(transition, context, found);
-  const caller = context.frame.caller === undefined ? undefined : at(state.tasks, context.frame.caller).facts.id;
+  const found = context.spec.purity === "impure" ? placeWriters(transition, context, given, before) : given;
   const asks = state.options.resuming && isJob(context.step);
   const first = sizeOf(state.tasks);
   const tasks: Task[] = [];
-  const items = found.map((entry) => {
+  const items = found.map((entry, offset) => {
     const index = first + tasks.length;
-    tasks.push(...tasksOf(context, caller, entry, index));
+    tasks.push(...tasksOf(context, entry, before + offset, index));
     return index;
   });
   const errors = new Map(items.flatMap((index, at) => (found[at]?.error ? [[index, found[at].error]] : [])));
@@ -101,36 +133,44 @@ function addItems(transition: Transition, phase: number, found: NewItem[]): void
   for (const [index, error] of errors) dropWork(transition, index, error);
 }
 
-/** The item's own task, to stand at `index`, and its voters. */
-function tasksOf(context: PhaseContext, caller: AgentId | undefined, entry: NewItem, index: number): Task[] {
-  const { error, waits = 0, item, origin, writes, followers, treeId } = entry;
-  const { spec, step } = context;
-  const id = { caller, phase: spec.id, position: spec.kind === "single" ? undefined : item.position };
+/** The item's own task, to stand at `own` in the table, and its voters. */
+function tasksOf(context: PhaseContext, entry: NewItem, index: number, own: number): Task[] {
+  const { error, waits, item, origin, writes, followers, treeId } = entry;
+  const { spec, step, frame } = context;
+  const position = spec.kind === "fanout" ? item.position : undefined;
+  const id = {
+    caller: frame.call?.id,
+    phase: spec.id,
+    position,
+    round: spec.kind === "repeat" ? index + 1 : undefined,
+  };
   const voting = error === undefined ? (votesOf(step)?.count ?? 0) : 0;
-  const tasks = [newTask({ id, context, item, origin, writes, followers, treeId }, waits, voting)];
+  const tasks = [newTask({ id, context, item, index, origin, writes, followers, treeId }, waits, voting)];
   for (let voter = 1; voter <= voting; voter++)
-    tasks.push(newTask({ id: { ...id, voter }, context, item, parent: index }, 0, 0));
+    tasks.push(newTask({ id: { ...id, voter }, context, item, index, treeId, parent: own }));
   return tasks;
 }
 
-function newTask(facts: TaskFacts, waits: number, voting: number): Task {
-  return { facts: fixed(facts), status: "waiting", waits, writeBefore: -1, voting, ending: undefined };
-}
-
 /** Gives each item its worktree's id and its write set, and makes it wait for the earlier items that it could disturb. */
-function placeWriters({ plan, state }: Transition, context: PhaseContext, found: NewItem[]): void {
-  const { spec, frame, priorWritesHash } = context;
-  const values = found.map(({ item }) => item.value);
-  const treeIds = treeIdsOf(callerTreeId(state, frame), priorWritesHash, values);
-  for (const [index, entry] of found.entries()) {
-    entry.treeId = treeIds[index];
+function placeWriters(
+  { plan, state }: Transition,
+  context: PhaseContext,
+  given: FoundItem[],
+  before: number,
+): NewItem[] {
+  const { spec, frame, priorWritesHash, turns } = context;
+  // Turns come one at a time, so only its index tells an item from an equal one before it.
+  const values = given.map(({ item }) => (turns ? [before, item.value] : item.value));
+  const treeIds = treeIdsOf(callerTreeId(frame), priorWritesHash, values);
+  const found = given.map((entry, offset): NewItem => ({ ...entry, treeId: treeIds[offset] }));
+  for (const [offset, entry] of found.entries()) {
     if (entry.error !== undefined) continue;
-    const scope = scopeOf(state, frame, entry.item.value);
+    const scope = scopeAt(state, { context, item: entry.item, index: before + offset });
     const writes = tryEvaluate(() => writesOf(plan, spec.step, scope, state.options.cwd));
     if (writes instanceof EvaluationError) entry.error = writes.message;
     else entry.writes = writes;
   }
-  if (spec.isolation || spec.step.writes.kind === "nothing") return;
+  if (spec.isolation || spec.step.writes.kind === "nothing") return found;
   // Writers neither stream nor vote, so all their items come at once and take consecutive places in the table.
   const firstTask = sizeOf(state.tasks);
   for (const [index, leaders] of leadersOf(found, spec.concurrency === 1).entries()) {
@@ -140,6 +180,7 @@ function placeWriters({ plan, state }: Transition, context: PhaseContext, found:
       leader.followers.push(firstTask + index);
     }
   }
+  return found;
 }
 
 /** For each item, the earlier items that it waits for. */

@@ -1,14 +1,15 @@
-// The life of a frame: a workflow begins, opens its phases in order, and returns its value to its caller.
+// The life of a frame: a workflow or block begins, opens its phases in order, and returns its value to its caller.
 
-import { EvaluationError, evaluateValue } from "../../ir/evaluation/evaluate.ts";
+import { EvaluationError, evaluateResult, evaluateValue } from "../../ir/evaluation/evaluate.ts";
 import { isGate, runsAlone } from "../../ir/plan/order.ts";
-import type { CallStep } from "../../ir/plan/plan.ts";
+import type { Step } from "../../ir/plan/plan.ts";
+import type { JobStep } from "../../ir/plan/steps.ts";
 import { callOf, placementOf } from "./assignment.ts";
 import { dropWork, endWork } from "./endings.ts";
 import type { Transition } from "./events.ts";
 import { openPhase } from "./phases.ts";
 import { phasesOf } from "./queries.ts";
-import { scopeOf, tryEvaluate } from "./scope.ts";
+import { scopeAt, scopeOf, tryEvaluate } from "./scope.ts";
 import { freeSlot, limitOf } from "./slots.ts";
 import type { Frame, FrameFacts, PhaseRun, State } from "./state.ts";
 import { append, at, fixed, peek, sizeOf } from "./table.ts";
@@ -17,7 +18,7 @@ export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstP
   const { state } = transition;
   const facts = fixed({ ...given, firstPhase: sizeOf(state.phases) });
   const frame = append(state.frames, [
-    { facts, opened: 0, live: 0, gated: false, priorWritesHash, lastWrite: -1, lost: false, halted: false },
+    { facts, opened: 0, live: 0, gated: false, priorWritesHash, lastWrite: -1, lost: false },
   ]);
   const runs = facts.workflow.phases.map(
     (spec): PhaseRun => ({
@@ -65,42 +66,47 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
       : undefined;
   const failure = failed && `Phase "${failed.facts.spec.id}" failed. ${failed.verdict?.reason}`;
   const values = tryEvaluate(() => {
-    const value = evaluateValue(workflow.return, scopeOf(state, frame.facts));
+    const value = (workflow.block ? evaluateResult : evaluateValue)(workflow.return, scopeOf(state, frame.facts));
     return { value, report: workflow.report ? evaluateValue(workflow.report, scopeOf(state, frame.facts)) : value };
   });
   if (values instanceof EvaluationError) return { value: null, report: null, failure: failure ?? values.message };
   return { ...values, failure };
 }
 
-/** A call holds no slot, so only its phase's own limit applies. */
-export function startCalls(transition: Transition, index: number): void {
+/** Starts calls and blocks, and evaluates values. They hold no slot, so only their phase's own limit applies. */
+export function startWithoutSlots(transition: Transition, index: number): void {
   const { plan, state } = transition;
   const run = at(state.phases, index);
   const { spec } = run.facts;
+  const step = spec.step as Exclude<Step, JobStep>;
   const limit = limitOf(state, spec);
   for (let next = peek(run.queue); next !== undefined && run.active < limit; next = peek(run.queue)) {
     run.queue.head++;
     const task = at(state.tasks, next);
-    const { item, context } = task.facts;
-    const call = tryEvaluate(() => callOf(plan, spec.step as CallStep, scopeOf(state, context.frame, item.value)));
-    if (call instanceof EvaluationError) {
-      dropWork(transition, next, call.message);
-      continue;
+    const { facts } = task;
+    const scope = scopeAt(state, facts);
+    const work = tryEvaluate(() =>
+      step.form === "value" ? { result: evaluateResult(step.value, scope) } : callOf(plan, step, scope),
+    );
+    if (work instanceof EvaluationError) dropWork(transition, next, work.message);
+    else if ("result" in work) endWork(transition, next, { outcome: { status: "completed", result: work.result } });
+    else {
+      run.active++;
+      task.status = "running";
+      const { trees, shares } = placementOf(task);
+      const rank = run.facts.rank - work.workflow.phases.reduce((longest, phase) => Math.max(longest, phase.rank), 0);
+      const frame = { ...work, caller: next, call: facts, rank, trees, shares };
+      task.callee = addFrame(transition, frame, facts.context.priorWritesHash);
     }
-    run.active++;
-    task.status = "running";
-    const { trees, shares } = placementOf(state, task);
-    const rank = run.facts.rank - call.workflow.phases.reduce((longest, phase) => Math.max(longest, phase.rank), 0);
-    task.callee = addFrame(transition, { ...call, caller: next, rank, trees, shares }, context.priorWritesHash);
   }
 }
 
 export function returnCall(transition: Transition, index: number): void {
   const { facts, conclusion, priorWritesHash, lastWrite } = at(transition.state.frames, index);
-  if (facts.caller === undefined || !conclusion) return;
-  const { context } = at(transition.state.tasks, facts.caller).facts;
+  if (facts.caller === undefined || !facts.call || !conclusion) return;
+  const { context } = facts.call;
   freeSlot(transition, context);
-  const message = `The called workflow "${facts.workflow.name}" failed. ${conclusion.failure}`;
+  const message = `${facts.workflow.block ? "" : `The called workflow "${facts.workflow.name}" failed. `}${conclusion.failure}`;
   endWork(transition, facts.caller, {
     outcome: conclusion.failure
       ? { status: "dropped", problem: { code: "session", message, retryable: true } }

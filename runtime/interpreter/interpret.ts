@@ -5,14 +5,15 @@ import type { Job } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import { jobOf } from "./assignment.ts";
 import { chargeBudget } from "./budget.ts";
-import { dropWork, endDelivery, endWork, releaseTask } from "./endings.ts";
+import { dropWork, endDelivery, endJob, releaseTask } from "./endings.ts";
 import type { Effect, EndedJob, Event, InternalEvent, ReuseDecision, Transition } from "./events.ts";
 import { streamItem } from "./expansion.ts";
-import { addFrame, openPhases, returnCall, startCalls } from "./frames.ts";
+import { addFrame, openPhases, returnCall, startWithoutSlots } from "./frames.ts";
 import { beginPhase, settlePhase } from "./phases.ts";
 import { claimSlots, freeSlot } from "./slots.ts";
 import type { Options, State } from "./state.ts";
 import { at, fixed } from "./table.ts";
+import { nextTurn } from "./turns.ts";
 
 const immer = new Immer({ autoFreeze: false });
 
@@ -20,9 +21,10 @@ const HANDLERS: Record<InternalEvent, (transition: Transition, index: number, ta
   openPhases,
   beginPhase,
   settlePhase,
-  startCalls,
+  startWithoutSlots,
   returnCall,
   streamItem,
+  nextTurn,
   releaseTask,
 };
 
@@ -53,7 +55,7 @@ function accept(transition: Transition, event: Event): void {
       break;
     case "ended":
       state.cost = event.cost;
-      for (const job of event.jobs) endJob(transition, job);
+      for (const job of event.jobs) acceptOutcome(transition, job);
       break;
     case "decided":
       for (const decision of event.decisions) applyDecision(transition, decision);
@@ -66,11 +68,11 @@ function accept(transition: Transition, event: Event): void {
   }
 }
 
-function endJob(transition: Transition, { task: index, outcome, writeId, lastWrite }: EndedJob): void {
+function acceptOutcome(transition: Transition, { task: index, outcome, writeId, lastWrite }: EndedJob): void {
   const { state } = transition;
   const task = at(state.tasks, index);
   freeSlot(transition, task.facts.context);
-  if (outcome.status !== "interrupted") endWork(transition, index, { outcome, writeId, lastWrite });
+  if (outcome.status !== "interrupted") endJob(transition, index, task, { outcome, writeId, lastWrite });
   else {
     task.status = "waiting";
     state.stop ??= { status: "paused", reason: outcome.pause ?? `${printAgentId(task.facts.id)} was interrupted.` };
@@ -87,7 +89,7 @@ function applyDecision(transition: Transition, decision: ReuseDecision): void {
   if (decision.action === "run") at(transition.state.phases, task.facts.context.phase).unstarted++;
   if (decision.action !== "reuse") task.reuse = decision.action === "continue" ? "continue" : undefined;
   else if (task.waits > 1) task.reuse = "ask-again";
-  else endWork(transition, decision.task, decision.ending);
+  else endJob(transition, decision.task, task, decision.ending);
   releaseTask(transition, decision.task);
 }
 

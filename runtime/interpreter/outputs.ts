@@ -26,7 +26,10 @@ export function outcomeOf({ status, ending }: Task): Settled | undefined {
   return status === "ended" ? ending?.outcome : undefined;
 }
 
-export function completedEntry({ facts: { id, item } }: Task, result: Json): Outputs["completed"][number] {
+export function completedEntry(
+  { facts: { id, item } }: Pick<Task, "facts">,
+  result: Json,
+): Outputs["completed"][number] {
   const agentId = printAgentId(id);
   return id.position ? { agentId, item: item.value, result } : { agentId, result };
 }

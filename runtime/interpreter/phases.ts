@@ -1,17 +1,17 @@
 // The life of a phase: it is opened, begins once what it reads has settled, and settles when its last item ends.
 
-import { EvaluationError, holds } from "../../ir/evaluation/evaluate.ts";
+import { EvaluationError, holds, render, type Scope } from "../../ir/evaluation/evaluate.ts";
 import { awaitedReads, isPure } from "../../ir/plan/order.ts";
 import type { Phase } from "../../ir/plan/plan.ts";
-import { isCall } from "../../ir/plan/steps.ts";
 import { withWrites } from "../identity/hashes.ts";
-import { specialise } from "./assignment.ts";
+import { mayWrite, specialise } from "./assignment.ts";
 import type { Transition } from "./events.ts";
-import { expand } from "./expansion.ts";
+import { closeItems, expand } from "./expansion.ts";
 import { itemsInOrder, NO_OUTPUTS, outputsOf } from "./outputs.ts";
 import { scopeOf, tryEvaluate } from "./scope.ts";
 import type { Frame, Outputs, PhaseRun, PhaseVerdict, State, Task } from "./state.ts";
 import { at, fixed } from "./table.ts";
+import { isDone } from "./turns.ts";
 
 const skipped = (reason: string, skipsReaders: boolean): PhaseVerdict => ({ kind: "skipped", reason, skipsReaders });
 
@@ -20,7 +20,7 @@ export function openPhase(transition: Transition, index: number, frame: Frame): 
   const { state, agenda } = transition;
   const run = at(state.phases, index);
   const { spec } = run.facts;
-  if (frame.halted) run.verdict = skipped("An earlier `require` was false.", false);
+  if (frame.halted) run.verdict = skipped(frame.halted, false);
   else if (frame.lost && !isPure(spec, state.options)) run.verdict = skipped("An earlier phase was lost.", true);
   else for (const read of awaitedReads(spec)) waitFor(state, index, frame.facts.firstPhase + read);
   if (run.waits === 0) agenda.push([run.verdict ? "settlePhase" : "beginPhase", index]);
@@ -50,11 +50,10 @@ export function beginPhase(transition: Transition, index: number): void {
   if (!obstacle) {
     run.status = "running";
     const step = spec.kind === "fanout" ? specialise(spec.step, scopeOf(state, frame.facts)) : spec.step;
-    run.context = fixed({ phase: index, spec, frame: frame.facts, step, priorWritesHash: frame.priorWritesHash });
     if (streaming) at(state.phases, source).streams.push(index);
-    expand(transition, run.context);
+    expand(transition, run, { phase: index, spec, frame: frame.facts, step, priorWritesHash: frame.priorWritesHash });
   }
-  if (!streaming) closeItems(transition, index, run);
+  if (!streaming && !run.context?.turns) closeItems(transition, index);
 }
 
 /** Why the phase does not run, if it does not. */
@@ -73,12 +72,6 @@ function skippedFor({ facts, verdict }: PhaseRun): PhaseVerdict {
   return skipped(`It reads "${facts.spec.id}", which ${fate}.`, true);
 }
 
-/** No more items will come. */
-function closeItems({ agenda }: Transition, index: number, run: PhaseRun): void {
-  run.complete = true;
-  if (run.unended === 0) agenda.push(["settlePhase", index]);
-}
-
 export function settlePhase(transition: Transition, index: number): void {
   const { state, agenda } = transition;
   const run = at(state.phases, index);
@@ -88,18 +81,24 @@ export function settlePhase(transition: Transition, index: number): void {
   if (run.verdict) run.outputs = fixed(NO_OUTPUTS);
   else {
     const items = itemsInOrder(state, run);
-    run.outputs = fixed(outputsOf(items));
-    if (spec.step.writes.kind !== "nothing" || spec.isolation || isCall(spec.step)) noteWrites(frame, items);
-    run.verdict = judge(state, frame, spec, run.outputs);
+    const outputs = outputsOf(items);
+    const lastRound = spec.kind === "repeat" ? items.at(-1) : undefined;
+    const done = lastRound && isDone(state, lastRound.task);
+    run.outputs = fixed(
+      lastRound ? { ...outputs, last: outputs.results.at(-1) ?? null, done: done === true } : outputs,
+    );
+    if (mayWrite(spec)) noteWrites(frame, items);
+    run.verdict = judge(scopeOf(state, frame.facts), spec, outputs, done);
   }
-  frame.halted ||= run.verdict?.kind === "unmet";
+  if (run.verdict?.kind === "unmet")
+    frame.halted ??=
+      run.outputs.done === false ? "An earlier repeat did not finish." : "An earlier `require` was false.";
   frame.lost ||= run.verdict?.skipsReaders === true;
 
   for (const waiter of run.waiters) if (--at(state.phases, waiter).waits === 0) agenda.push(["beginPhase", waiter]);
   for (const stream of run.streams) {
-    const downstream = at(state.phases, stream);
-    if (run.verdict?.skipsReaders) downstream.verdict = skippedFor(run);
-    closeItems(transition, stream, downstream);
+    if (run.verdict?.skipsReaders) at(state.phases, stream).verdict = skippedFor(run);
+    closeItems(transition, stream);
   }
   frame.live--;
   if (index === frame.facts.firstPhase + frame.opened - 1) frame.gated = false;
@@ -113,14 +112,33 @@ function noteWrites(frame: Frame, items: { task: Task }[]): void {
   frame.lastWrite = endings.reduce((latest, { lastWrite = -1 }) => Math.max(latest, lastWrite), frame.lastWrite);
 }
 
-/** Whether a phase that ran was lost or its `require` was false. */
-function judge(state: State, frame: Frame, spec: Phase, { results, failures }: Outputs): PhaseVerdict | undefined {
+/** Whether a phase that ran was lost, or did not meet its `require` or finish its rounds. */
+function judge(
+  scope: Scope,
+  spec: Phase,
+  outputs: Outputs,
+  done?: boolean | EvaluationError,
+): PhaseVerdict | undefined {
+  const { results, failures } = outputs;
   const lost = results.length > 0 && failures.length === results.length && !spec.recovers && !spec.failuresRead;
+  const items = results.length > 1 ? `All ${results.length} items were` : "Its item was";
+  const subject = spec.kind === "repeat" ? `Round ${results.length} was` : items;
+  const drop = `${subject} dropped (${failures[0]?.code}: ${failures[0]?.message})`;
+  const unmet = (reason: string): PhaseVerdict => ({ kind: "unmet", reason, skipsReaders: lost });
+  if (done instanceof EvaluationError) return unmet(done.message);
+  if (spec.mustFinish && !done) {
+    const ranOut = `${spec.until?.text} is still false after round ${results.length}, its last.`;
+    return unmet(failures.length > 0 ? drop : otherwiseOf(spec, scope, ranOut));
+  }
   const { require } = spec;
-  const met = !require || tryEvaluate(() => holds(require, scopeOf(state, frame.facts)));
-  const subject = results.length > 1 ? `All ${results.length} items were` : "Its item was";
-  const loss = lost && `${subject} dropped (${failures[0]?.code}: ${failures[0]?.message})`;
-  if (met === true) return loss ? { kind: "lost", reason: loss, skipsReaders: true } : undefined;
-  const reason = met ? met.message : `It requires ${require?.text}, which is false.`;
-  return { kind: "unmet", reason: loss ? `${reason} ${loss}` : reason, skipsReaders: lost };
+  const met = !require || tryEvaluate(() => holds(require, scope));
+  if (met === true) return lost ? { kind: "lost", reason: drop, skipsReaders: true } : undefined;
+  const reason = met ? met.message : otherwiseOf(spec, scope, `It requires ${require?.text}, which is false.`);
+  return unmet(lost ? `${reason} ${drop}` : reason);
+}
+
+/** The author's message for a failed phase, if there is one and it gives any text. */
+function otherwiseOf({ otherwise = [] }: Phase, scope: Scope, usual: string): string {
+  const message = tryEvaluate(() => render(otherwise, scope));
+  return message instanceof EvaluationError ? `${usual} ${message.message}` : message || usual;
 }

@@ -5,8 +5,8 @@ import { agentOf, isCall, isJob } from "../../ir/plan/steps.ts";
 import { type AgentId, phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import { itemIdentityOf } from "../identity/hashes.ts";
 import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
-import { scopeOf, tryEvaluate } from "./scope.ts";
-import type { Frame, Outputs, PhaseRun, State, Task } from "./state.ts";
+import { scopeAt, tryEvaluate } from "./scope.ts";
+import type { Ending, Frame, Outputs, PhaseRun, State, Task, TaskFacts } from "./state.ts";
 import { at, sizeOf } from "./table.ts";
 
 export { jobOf, placementOf } from "./assignment.ts";
@@ -35,8 +35,8 @@ export function calleeFrame(state: State, { callee }: Task): Frame | undefined {
 }
 
 /** The id of the item that called a frame. */
-export function callerIdOf(state: State, { facts: { caller } }: Frame): AgentId | undefined {
-  return caller === undefined ? undefined : at(state.tasks, caller).facts.id;
+export function callerIdOf({ facts: { call } }: Frame): AgentId | undefined {
+  return call?.id;
 }
 
 /** The task, and then the items whose calls it is inside, innermost first. */
@@ -45,7 +45,7 @@ export function withCallers(state: State, task: Task): Task[] {
   return caller === undefined ? [task] : [task, ...withCallers(state, at(state.tasks, caller))];
 }
 
-/** The jobs of an item: itself, its voters, or all those of the workflow that it calls. */
+/** The jobs of an item: itself or its voters, each followed by its fallback, or all those of its call or block. */
 export function jobsOf(state: State, index: number): number[] {
   const task = at(state.tasks, index);
   const callee = calleeFrame(state, task);
@@ -54,15 +54,40 @@ export function jobsOf(state: State, index: number): number[] {
   const voters: number[] = [];
   const isVoter = (other: number) => other < sizeOf(state.tasks) && at(state.tasks, other).facts.parent === index;
   for (let voter = index + 1; isVoter(voter); voter++) voters.push(voter);
-  return voters.length > 0 ? voters : [index];
+  const jobs: number[] = [];
+  for (const job of voters.length > 0 ? voters : [index]) {
+    const { fallback } = at(state.tasks, job);
+    jobs.push(job);
+    if (fallback !== undefined) jobs.push(fallback);
+  }
+  return jobs;
+}
+
+/** How one attempt at a job ended. What then became of its item, such as a patch that clashed, counts for the last. */
+export function endingOfJob(state: State, { facts: { first }, fallback, ending }: Task): Ending | undefined {
+  if (fallback !== undefined) return at(state.tasks, fallback).facts.first?.ending;
+  return first ? at(state.tasks, first.task).ending : ending;
+}
+
+/** The item or round that a job belongs to. */
+export function itemOf(state: State, task: Task): Task {
+  const { first, parent = first?.task } = task.facts;
+  return parent === undefined ? task : itemOf(state, at(state.tasks, parent));
 }
 
 export function jobsOfPhase(state: State, run: PhaseRun): number[] {
   return itemsInOrder(state, run).flatMap(({ index }) => jobsOf(state, index));
 }
 
+/** The round of the innermost repeat that the task is inside. */
+export function roundOf(task: Task): { number: number; max: number } | undefined {
+  let facts: TaskFacts | undefined = task.facts;
+  while (facts && !facts.id.round) facts = facts.context.frame.call;
+  return facts && { number: facts.index + 1, max: facts.context.turns?.length ?? 1 };
+}
+
 export function scopeOfTask(state: State, { facts }: Task): Scope {
-  return scopeOf(state, facts.context.frame, facts.item.value);
+  return scopeAt(state, facts);
 }
 
 export function summaryOf(state: State, task: Task): string {
@@ -80,8 +105,9 @@ export function writeBefore(state: State, task: Task): number {
   return Math.max(...withCallers(state, task).map((each) => each.writeBefore));
 }
 
-/** Whether the author has planned for the task's failure: a later phase recovers its phase, or that of a call around it. */
+/** Whether the author has planned for the task's failure: with a fallback, or a recovery of its phase or of a call around it. */
 export function hasBackup(state: State, task: Task): boolean {
+  if ("fallback" in task.facts.context.step) return true;
   return withCallers(state, task).some(({ facts: { context } }) => {
     const index = context.phase - context.frame.firstPhase;
     return context.frame.workflow.phases.some(({ recovers }) => recovers?.phase === index);
@@ -93,7 +119,7 @@ export function undecidedPhases(state: State): string[] {
   const paths = allFrames(state).flatMap((frame) =>
     phasesOf(state, frame)
       .filter((run) => (run.status !== "settled" && !run.complete) || hasUnbegunCalls(state, run))
-      .map(({ facts }) => phasePathOf({ caller: callerIdOf(state, frame), phase: facts.spec.id })),
+      .map(({ facts }) => phasePathOf({ caller: callerIdOf(frame), phase: facts.spec.id })),
   );
   return [...new Set(paths)];
 }

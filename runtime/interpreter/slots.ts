@@ -1,10 +1,10 @@
 // A slot is one place under the run's concurrency limit. Free slots go to the phase on the longest remaining path.
 
 import type { Phase } from "../../ir/plan/plan.ts";
-import { isCall } from "../../ir/plan/steps.ts";
+import { isJob } from "../../ir/plan/steps.ts";
 import type { Transition } from "./events.ts";
 import type { PhaseContext, PhaseRun, State } from "./state.ts";
-import { at, dequeue, enqueue, peek } from "./table.ts";
+import { at, dequeue, enqueue, enqueueFirst, peek } from "./table.ts";
 
 /** Under `auto` a provider's gate meters the requests of these agents. Each open worktree takes room on disk. */
 const AUTO = { slots: 32, worktrees: 8 };
@@ -21,12 +21,19 @@ export function queueTasks(transition: Transition, phase: number, tasks: number[
   markReady(transition, phase, run);
 }
 
+/** For a fallback, which belongs to an item that has begun and may hold a worktree. */
+export function queueFirst(transition: Transition, phase: number, task: number): void {
+  const run = at(transition.state.phases, phase);
+  enqueueFirst(run.queue, task);
+  markReady(transition, phase, run);
+}
+
 /** Notes that a phase may have something to start. */
 function markReady({ state, agenda }: Transition, index: number, run: PhaseRun): void {
   if (run.isReady || run.queue.head === run.queue.tail) return;
   const { spec, rank } = run.facts;
-  if (isCall(spec.step)) {
-    agenda.push(["startCalls", index]);
+  if (!isJob(spec.step)) {
+    agenda.push(["startWithoutSlots", index]);
     return;
   }
   run.isReady = true;
@@ -65,6 +72,6 @@ export function claimSlots(state: State): number[] {
 export function freeSlot(transition: Transition, { phase, step }: PhaseContext): void {
   const run = at(transition.state.phases, phase);
   run.active--;
-  if (!isCall(step)) transition.state.running--;
+  if (isJob(step)) transition.state.running--;
   markReady(transition, phase, run);
 }

@@ -5,7 +5,7 @@ import type { Phase, Step, Workflow } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
 import type { Failure, Settled, Share, Tree } from "../contracts/job.ts";
 import type { AgentId } from "../identity/agent-id.ts";
-import type { Queue, Table } from "./table.ts";
+import { fixed, type Queue, type Table } from "./table.ts";
 
 export interface Options extends Conditions {
   concurrency: number | "auto";
@@ -41,7 +41,7 @@ export type Stop =
   /** `needed`: the dollars spent, or the agents that the run is now sure to start. */
   | { status: "paused"; limit: "maxAgents" | "maxCost"; needed: number };
 
-/** One execution of one workflow. */
+/** One execution of one workflow or block. */
 export interface Frame {
   facts: Readonly<FrameFacts>;
   /** The first `opened` phases have passed the gates before them, and `live` of those have not settled. */
@@ -53,9 +53,10 @@ export interface Frame {
   priorWritesHash: string;
   /** When work in it last wrote, by the journal's clock, or -1. */
   lastWrite: number;
-  /** A phase was lost, or a `require` was false. */
+  /** A phase was lost. */
   lost: boolean;
-  halted: boolean;
+  /** Why no more phases run, once one was `unmet`. */
+  halted?: string;
   conclusion?: Readonly<{ value: Json; report: Json; failure?: string }>;
 }
 
@@ -63,8 +64,9 @@ export interface FrameFacts {
   workflow: Workflow;
   args: JsonObject;
   firstPhase: number;
-  /** The task that called it. */
+  /** The task that called it, and that task's facts. */
   caller?: number;
+  call?: TaskFacts;
   /** The steps that remain in its callers once it ends. */
   rank: number;
   trees: Tree[];
@@ -96,7 +98,7 @@ export interface PhaseRun {
   outputs?: Readonly<Outputs>;
 }
 
-/** What all the tasks of one phase share. */
+/** What all the tasks of one phase share. Items that take turns each have their own. */
 export interface PhaseContext {
   /** The phase's index in the table. */
   phase: number;
@@ -104,11 +106,25 @@ export interface PhaseContext {
   frame: FrameFacts;
   /** The step, with what is the same for every item filled in. */
   step: Step;
-  /** The frame's, when the phase began. */
+  /** The frame's when the phase began, with the writes of the earlier turns. */
   priorWritesHash: string;
+  /** All the items or rounds, if each becomes a task only when the one before it has ended. */
+  turns?: FoundItem[];
+  /** The turn before this one. */
+  earlier?: Earlier;
 }
 
-/** Why a phase did not simply run. `broken`: a reference could not be evaluated. `unmet`: its `require` was false. */
+/** An item that has ended. They form a chain, so that adding one takes constant time and changes no earlier state. */
+export interface Earlier {
+  facts: TaskFacts;
+  /** Absent if it was dropped. */
+  result: Json | undefined;
+}
+
+/** An item about to become a task. With an `error` it is dropped at once. */
+export type FoundItem = Pick<TaskFacts, "item" | "origin"> & { error?: string };
+
+/** Why a phase did not simply run. `broken`: a reference could not be evaluated. `unmet`: its `require` was false, or it had to finish its rounds and did not. */
 export interface PhaseVerdict {
   kind: "skipped" | "lost" | "broken" | "unmet";
   reason: string;
@@ -121,9 +137,12 @@ export type Outputs = {
   result: Json;
   completed: { agentId: string; item?: Json; result: Json }[];
   failures: Failure[];
+  /** Of a repeat. */
+  last?: Json;
+  done?: boolean;
 };
 
-/** An item, or one voter on an item. It is a job unless it is a call or has voters. */
+/** An item, a round, a voter or a fallback. It is a job unless it is a call, a block or a value, or has voters. */
 export interface Task {
   facts: Readonly<TaskFacts>;
   status: "waiting" | "running" | "undelivered" | "ended";
@@ -137,15 +156,26 @@ export interface Task {
   reuse?: "continue" | "ask-again";
   /** The frame of its call. */
   callee?: number;
+  /** The task of its second attempt, whose outcome becomes its own. */
+  fallback?: number;
   ending?: Readonly<Ending>;
+}
+
+export function newTask(facts: TaskFacts, waits = 0, voting = 0): Task {
+  return { facts: fixed(facts), status: "waiting", waits, writeBefore: -1, voting, ending: undefined };
 }
 
 export interface TaskFacts {
   id: AgentId;
   context: PhaseContext;
+  /** A round's is its number. */
   item: Item;
+  /** Its place among the phase's items, unless they are streamed. */
+  index: number;
   /** For a voter, its item. */
   parent?: number;
+  /** For a fallback, the task whose job was dropped, and how that ended. */
+  first?: { task: number; ending: Ending & { outcome: { status: "dropped" } } };
   /** The item of another phase that it came from. */
   origin?: AgentId;
   writes?: WriteSet;

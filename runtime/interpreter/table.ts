@@ -7,11 +7,12 @@ const CHUNK = 128;
 
 /** Gives the index of the first new entry. Each access to an Immer draft is slow, so entries are added many at a time. */
 export function append<T>(table: Table<T>, values: T[]): number {
-  const first = sizeOf(table);
-  const room = (CHUNK - (first % CHUNK)) % CHUNK;
-  if (room > 0) table[table.length - 1]?.push(...values.slice(0, room));
+  const chunks = table.length;
+  const last = table[chunks - 1];
+  const room = CHUNK - (last?.length ?? CHUNK);
+  if (room > 0) last?.push(...values.slice(0, room));
   for (let start = room; start < values.length; start += CHUNK) table.push(values.slice(start, start + CHUNK));
-  return first;
+  return chunks * CHUNK - room;
 }
 
 export function sizeOf<T>(table: Table<T>): number {
@@ -32,7 +33,18 @@ export interface Queue {
 }
 
 export function enqueue(queue: Queue, values: number[]): void {
-  queue.tail = append(queue.entries, values) + values.length;
+  // An empty queue starts anew, which is cheaper than changing what it has.
+  const entries = queue.head === queue.tail ? [] : queue.entries;
+  const first = append(entries, values);
+  if (first === 0) Object.assign(queue, { entries, head: 0 });
+  queue.tail = first + values.length;
+}
+
+/** Takes the place of the entry that left last, if one has. */
+export function enqueueFirst(queue: Queue, value: number): void {
+  const chunk = queue.entries[Math.floor((queue.head - 1) / CHUNK)];
+  if (chunk) chunk[--queue.head % CHUNK] = value;
+  else enqueue(queue, [value]);
 }
 
 export function peek({ entries, head, tail }: Queue): number | undefined {
@@ -41,7 +53,8 @@ export function peek({ entries, head, tail }: Queue): number | undefined {
 
 export function dequeue(queue: Queue, most: number): number[] {
   const { entries, head, tail } = queue;
-  const values = Array.from({ length: Math.min(most, tail - head) }, (_, offset) => at(entries, head + offset));
+  const values: number[] = [];
+  for (let next = head; next < Math.min(head + most, tail); next++) values.push(at(entries, next));
   queue.head = head + values.length;
   return values;
 }

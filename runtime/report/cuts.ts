@@ -1,7 +1,8 @@
-// What each `take` left out. Evaluation is pure, so it is worked out afterwards and the interpreter need not track it.
+// What each `take` or `tail` left out of a list. Evaluation is pure, so it is worked out afterwards and the interpreter
+// need not track it.
 
-import { evaluate, type Scope } from "../../ir/evaluation/evaluate.ts";
-import type { Reference } from "../../ir/plan/plan.ts";
+import { cutBy, mayCut, type Scope } from "../../ir/evaluation/evaluate.ts";
+import type { Reference, Workflow } from "../../ir/plan/plan.ts";
 import { type PhaseKey, referencesIn, referencesOf, variesByItem } from "../../ir/plan/references.ts";
 import type { RunRecord } from "../contracts/record.ts";
 import { printAgentId } from "../identity/agent-id.ts";
@@ -14,42 +15,51 @@ import {
   scopeOfTask,
   tryEvaluate,
 } from "../interpreter/queries.ts";
-import type { State } from "../interpreter/state.ts";
+import type { Frame, State } from "../interpreter/state.ts";
 
 type Cuts = RunRecord["cuts"];
 
-/** A `take` under these keys leaves out no work. */
-const NOT_WORK: PhaseKey[] = ["when", "require", "summary", "writes"];
+/** The references of a workflow that may leave work out: for each phase, and in its value and report. */
+type Cutting = { phases: Reference[][]; values: Reference[] };
+
+/** A cut under these keys leaves out no work. */
+const NOT_WORK: PhaseKey[] = ["when", "until", "require", "otherwise", "summary", "model", "writes"];
 
 export function cutsOf(state: State): Cuts {
+  const known = new Map<Workflow, Cutting>();
   return allFrames(state).flatMap((frame) => {
     const { workflow } = frame.facts;
-    const caller = callerIdOf(state, frame);
-    const scope = [scopeOf(state, frame.facts)];
-    const inPhases = phasesOf(state, frame).flatMap((run) => {
-      const { spec } = run.facts;
-      const references = run.context ? referencesOf(spec, (key) => !NOT_WORK.includes(key)) : [];
-      const scopes = (reference: Reference) =>
-        variesByItem(reference) ? itemsInOrder(state, run).map(({ task }) => scopeOfTask(state, task)) : scope;
-      return measure(references, scopes, printAgentId({ caller, phase: spec.id }));
-    });
-    const values = frame.conclusion ? [workflow.return, workflow.report ?? []].flat() : [];
-    return [...inPhases, ...measure(values.flatMap(referencesIn), () => scope, caller && printAgentId(caller))];
+    const cutting = known.get(workflow) ?? cuttingIn(workflow);
+    known.set(workflow, cutting);
+    return cutsIn(state, frame, cutting);
   });
 }
 
-function measure(references: Reference[], scopes: (reference: Reference) => Scope[], phase: string | undefined): Cuts {
-  const cutting = references.filter(({ filters }) => filters.some(({ name }) => name === "take"));
-  return [...new Map(cutting.map((reference) => [reference.text, reference])).values()].flatMap((reference) => {
-    const cut = scopes(reference).reduce((sum, scope) => sum + cutBy(reference, scope), 0);
-    return cut > 0 ? [{ phase, reference: reference.text, cut }] : [];
-  });
+function cuttingIn(workflow: Workflow): Cutting {
+  const distinct = (all: Reference[]) => [...new Map(all.filter(mayCut).map((each) => [each.text, each])).values()];
+  return {
+    phases: workflow.phases.map((phase) => distinct(referencesOf(phase, (key) => !NOT_WORK.includes(key)))),
+    values: distinct([workflow.return, workflow.report ?? []].flat().flatMap(referencesIn)),
+  };
 }
 
-function cutBy(reference: Reference, scope: Scope): number {
-  return reference.filters.reduce((sum, filter, index) => {
-    if (filter.name !== "take") return sum;
-    const before = tryEvaluate(() => evaluate({ ...reference, filters: reference.filters.slice(0, index) }, scope));
-    return sum + (Array.isArray(before) ? Math.max(0, before.length - filter.size) : 0);
-  }, 0);
+function cutsIn(state: State, frame: Frame, { phases, values }: Cutting): Cuts {
+  const caller = callerIdOf(frame);
+  const shared = () => [scopeOf(state, frame.facts)];
+  const inPhases = phasesOf(state, frame).flatMap((run, index) =>
+    (run.context ? (phases[index] ?? []) : []).flatMap((reference) => {
+      const scopes = variesByItem(reference)
+        ? itemsInOrder(state, run).map(({ task }) => scopeOfTask(state, task))
+        : shared();
+      return measure(reference, scopes, printAgentId({ caller, phase: run.facts.spec.id }));
+    }),
+  );
+  const inValues = frame.conclusion ? values : [];
+  return inPhases.concat(inValues.flatMap((reference) => measure(reference, shared(), caller && printAgentId(caller))));
+}
+
+function measure(reference: Reference, scopes: Scope[], phase: string | undefined): Cuts {
+  const cuts = scopes.map((scope) => tryEvaluate(() => cutBy(reference, scope)));
+  const cut = cuts.reduce((sum: number, each) => (typeof each === "number" ? sum + each : sum), 0);
+  return cut > 0 ? [{ phase, reference: reference.text, cut }] : [];
 }

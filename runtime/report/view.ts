@@ -2,13 +2,16 @@
 
 import { isCall, type JobStep } from "../../ir/plan/steps.ts";
 import type { AgentView, Counts, PhaseView, RunView } from "../contracts/record.ts";
-import { printAgentId } from "../identity/agent-id.ts";
+import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import {
   calleeFrame,
+  endingOfJob,
   isCompleted,
+  itemOf,
   itemsInOrder,
   jobsOf,
   phasesOf,
+  roundOf,
   summaryOf,
   taskAt,
   withCallers,
@@ -31,15 +34,18 @@ function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {
   const tasks = itemsInOrder(state, run);
   const agents = tasks.flatMap(({ index }) => jobsOf(state, index)).map((job) => agentView(state, job, annotate));
   const completed = tasks.filter(({ task }) => isCompleted(task)).length;
+  const turns = run.context?.turns?.length;
+  const planned = kind === "fanout" ? turns : undefined;
   const items = {
-    known: run.complete || run.status === "settled",
-    total: tasks.length,
+    known: run.complete || run.status === "settled" || planned !== undefined,
+    total: planned ?? tasks.length,
     completed,
     dropped: tasks.length - run.unended - completed,
   };
   const counts = countsOf(agents);
   const status = run.status === "settled" ? settledStatus(state, run, items) : openStatus(run, items, counts);
-  return { id, kind, status, reason: run.verdict?.reason, items, counts, agents };
+  const rounds = kind === "repeat" && turns ? { max: turns, done: run.outputs?.done } : undefined;
+  return { id, kind, status, reason: run.verdict?.reason, items, rounds, counts, agents };
 }
 
 function openStatus({ status, facts }: PhaseRun, items: PhaseView["items"], counts: Counts): PhaseView["status"] {
@@ -59,16 +65,20 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
 
 function agentView(state: State, index: number, annotate: Annotate): AgentView {
   const task = taskAt(state, index);
-  const { status, result: _, ...evidence } = { status: undefined, result: null, ...task.ending?.outcome };
+  const { id, context } = task.facts;
+  const { status, result: _, ...evidence } = { status: undefined, result: null, ...endingOfJob(state, task)?.outcome };
   const agent: AgentView = {
-    id: printAgentId(task.facts.id),
-    voter: task.facts.id.voter,
-    form: (task.facts.context.step as JobStep).form,
+    id: printAgentId(id),
+    voter: id.voter,
+    phase: id.caller && phasePathOf(id),
+    round: roundOf(task),
+    fallback: id.fallback ? "second" : task.fallback === undefined ? undefined : "first",
+    form: (context.step as JobStep).form,
     summary: summaryOf(state, task),
     status: status ?? (task.status === "running" ? "running" : "queued"),
     ...evidence,
   };
-  if (status === "dropped" && !reachedProject(state, task)) agent.changed = [];
+  if (status === "dropped" && !reachedProject(state, itemOf(state, task))) agent.changed = [];
   annotate(index, agent);
   return agent;
 }

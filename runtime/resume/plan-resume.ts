@@ -31,7 +31,7 @@ export async function planResume(
 ): Promise<ResumePlan> {
   // Each replay of a large run takes a while, so none is made whose answer is known.
   const stopped = history.end?.status === "completed" ? undefined : replay(history, redo);
-  const retries = stopped && retriesOf(stopped, redo);
+  const retries = stopped && retriesOf(stopped, redo, begin.plan !== undefined);
   const entries: ResumePlan["entries"] = [...(retries?.entries ?? []), begin];
   const lookAhead = () => replay(history.after(entries), redo);
   const alsoForget = (attempts: Attempt[], why: string): boolean => {

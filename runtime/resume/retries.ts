@@ -36,21 +36,25 @@ interface Around {
   recovered: boolean;
 }
 
-export function retriesOf(run: StoppedRun, redo: string[] = []): Retries {
-  return new RetrySearch(run, redo).result();
+/** With an `edited` workflow, a repeat that ran out keeps its last round, since the edit may allow more. */
+export function retriesOf(run: StoppedRun, redo: string[] = [], edited = false): Retries {
+  return new RetrySearch(run, redo, edited).result();
 }
 
 /** Goes through the run backwards. Each `#in…` method says whether what it searched leaves changes behind. */
 class RetrySearch {
   readonly #run: StoppedRun;
   readonly #redo: string[];
+  readonly #edited: boolean;
+  readonly #retried = new Set<Attempt>();
   readonly #forgotten: [why: string, attempt: Attempt][] = [];
   readonly #reopened: number[] = [];
   readonly #withheld = new Set<string>();
   readonly #kept = new Map<number, string>();
 
-  constructor(run: StoppedRun, redo: string[]) {
+  constructor(run: StoppedRun, redo: string[], edited: boolean) {
     this.#run = run;
+    this.#edited = edited;
     this.#redo = redo;
   }
 
@@ -67,22 +71,29 @@ class RetrySearch {
     const redone = redoneIn(state, frame);
     let changed = false;
     for (const run of query.phasesOf(state, frame).toReversed()) {
-      const unmet = around.unmet || run.verdict?.kind === "unmet";
-      if (this.#inPhase(run, { ...around, unmet, builtOn: around.builtOn || changed }, redone)) changed = true;
+      if (this.#inPhase(run, { ...around, builtOn: around.builtOn || changed }, redone)) changed = true;
     }
     return changed;
   }
 
   #inPhase(run: PhaseRun, around: Around, redone: Set<string>): boolean {
     const { concurrency, isolation } = run.facts.spec;
-    const ordered = concurrency === 1 && !isolation;
+    const ordered = run.context?.turns !== undefined || (concurrency === 1 && !isolation);
     let changed = false;
     for (const { index, task } of query.itemsInOrder(this.#run.state, run).toReversed()) {
       const recovered = around.recovered || (redone.size > 0 && redone.has(printAgentId(task.facts.id)));
       const builtOn = around.builtOn || (ordered && changed);
-      if (this.#inItem(index, task, { unmet: around.unmet, builtOn, recovered })) changed = true;
+      const unmet = around.unmet || this.#isToBlame(run, task);
+      if (this.#inItem(index, task, { unmet, builtOn, recovered })) changed = true;
     }
     return changed;
+  }
+
+  /** Whether an item has a part in its phase's false condition. In a repeat only the last round has, unless it was dropped. */
+  #isToBlame({ verdict, facts, outputs }: PhaseRun, task: Task): boolean {
+    if (verdict?.kind !== "unmet") return false;
+    if (facts.spec.kind !== "repeat") return true;
+    return !this.#edited && task.facts.id.round === outputs?.results.length && query.isCompleted(task);
   }
 
   #inItem(index: number, task: Task, around: Around): boolean {
@@ -93,9 +104,23 @@ class RetrySearch {
     if (delivery?.status === "conflict") return this.#inClash(attempts(), around, delivery.partial === true);
     const callee = query.calleeFrame(state, task);
     if (callee) return this.#inFrame(callee, around);
-    return attempts()
-      .map((attempt) => this.#inJob(attempt, task, around))
-      .includes(true);
+    let changed = false;
+    for (const job of query.jobsOf(state, index).toReversed()) {
+      const attempt = attemptOf(job);
+      if (!attempt) continue;
+      const replaced = this.#isReplaced(job);
+      if (replaced) this.#kept.set(attempt.started.attemptId, "its fallback took its place");
+      if (replaced ? leavesChanges(history, attempt) : this.#inJob(attempt, task, around)) changed = true;
+    }
+    return changed;
+  }
+
+  /** A job that has a fallback is tried again only together with that, and only if the fallback changed nothing. */
+  #isReplaced(job: number): boolean {
+    const { fallback } = query.taskAt(this.#run.state, job);
+    if (fallback === undefined) return false;
+    const second = this.#run.attemptOf(fallback);
+    return !second || !this.#retried.has(second) || hasChanged(second);
   }
 
   /** None of a clashing worktree's changes arrived, unless `partial`, so all of its work can be done again. */
@@ -120,6 +145,7 @@ class RetrySearch {
       !around.unmet && query.isCompleted(item)
         ? "its item has a majority without it"
         : this.#obstacle(attempt, around, !goesOn && needsRedo(history, attempt));
+    if (!obstacle) this.#retried.add(attempt);
     if (obstacle) this.#kept.set(attemptId, obstacle);
     else if (goesOn) this.#reopened.push(attemptId);
     else this.#forgotten.push([dropped ? "it was dropped" : "its phase's `require` was false", attempt]);
