@@ -22,10 +22,11 @@ const hasFailed = ({ result, path }) => !result || path.some(({ phase, item }) =
 /** When a list changes, nothing says which of its equal items an earlier write belongs to. */
 function movesEqualWriters(before, after) {
   const listsOf = ({ path }) => path.map(({ phase }) => phase.items.map(({ name }) => name));
+  const hasEquals = (list) => new Set(list).size < list.length;
+  const differ = (one, other) => (hasEquals(one) || hasEquals(other)) && `${one}` !== `${other}`;
   return before.work.some((earlier) => {
-    const now = after.work.find(({ id }) => id === earlier.id);
-    const changed = (list, level) => new Set(list).size < list.length && `${list}` !== `${listsOf(now)[level]}`;
-    return earlier.writer && now && listsOf(earlier).some(changed);
+    const now = after.work.filter((work) => work.writer && phasePathOf(work) === phasePathOf(earlier));
+    return now.some((work) => listsOf(earlier).some((list, level) => differ(list, listsOf(work)[level])));
   });
 }
 
@@ -84,7 +85,8 @@ it("reruns exactly the work that an edit affects", () => {
   const holds = (drawn) => {
     const edited = structuredClone(drawn.sketch);
     const phases = allPhases(edited.main);
-    EDITS[drawn.edit](phases[drawn.at % phases.length]);
+    // Two phases may call one workflow.
+    for (const phase of phases) if (phase.id === phases[drawn.at % phases.length].id) EDITS[drawn.edit](phase);
     return resumesAsReference(drawn, edited, oracle(drawn));
   };
   return check(cases, holds, { seed: 11, runs: 150 });

@@ -1,10 +1,11 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { forecast } from "../../ir/forecast/index.ts";
 import { entriesOf } from "./support/harness.ts";
 import { oracle } from "./support/oracle.ts";
 import { isPure, referenceRun } from "./support/reference.ts";
 import { parting } from "./support/reference-resume.ts";
-import { assignmentOf, check, expectMeaning, planFor, TRIAL, withBench } from "./support/trial.ts";
+import { check, described, expectMeaning, planFor, TRIAL, withBench } from "./support/trial.ts";
 
 const CASES = {
   ...TRIAL,
@@ -19,8 +20,8 @@ function ruleAgainst(first, second, { sandbox, sequential }) {
     if (sequential) return "the run is sequential";
     return [own, other].every(({ phase }) => isPure(phase.sketch, sandbox)) ? undefined : "one phase is not pure";
   }
-  const { form, concurrency, worktree } = own?.phase.sketch ?? {};
-  if (concurrency === 1 && own.item !== other.item) return "their phase runs in order";
+  const { form, via, concurrency, worktree } = own?.phase.sketch ?? {};
+  if ((concurrency === 1 || via === "repeat") && own.item !== other.item) return "their phase runs in order";
   return form === "own" && !worktree && own.item.text === other.item.text ? "they may write one file" : undefined;
 }
 
@@ -55,7 +56,6 @@ function agreesWithReference(drawn, sabotage = () => {}) {
     sabotage(plan, options);
     const record = await bench.run(plan, options);
 
-    const described = (all) => all.map((work) => `${work.id}: ${assignmentOf(work)}`).sort();
     expect(broken).toEqual([]);
     expect(described(bench.work())).toEqual(described(expected.work));
     expectMeaning(record, expected);
@@ -68,6 +68,18 @@ function agreesWithReference(drawn, sabotage = () => {}) {
 
 it("means what the sequential reference means, within every limit, whatever the timing", () =>
   check(CASES, (drawn) => agreesWithReference(drawn), { seed: 41, runs: 300 }));
+
+it("starts no more agents than its plan's maximum", () => {
+  const holds = (drawn) =>
+    withBench(drawn, oracle(drawn), async (bench) => {
+      const plan = planFor(drawn.sketch);
+      await bench.run(plan);
+      const agents = bench.work().filter(({ command }) => !command).length;
+      for (const args of [undefined, {}])
+        expect(agents).toBeLessThanOrEqual(forecast(plan, args).agents.max ?? Infinity);
+    });
+  return check(TRIAL, holds, { seed: 43, runs: 150 });
+});
 
 describe("the property fails when the scheduler is misled", () => {
   const everyPhase = (change) => (plan) => plan.phases.forEach(change);

@@ -2,65 +2,78 @@ import { readFileSync, writeFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { readRun } from "../../runtime/run.ts";
-import { entriesIn, journalOf, USAGE } from "./support/harness.ts";
+import { sketchesWithRounds } from "./support/generate.ts";
+import { entriesOf, journalOf, USAGE } from "./support/harness.ts";
 import { oracle } from "./support/oracle.ts";
 import { referenceRun } from "./support/reference.ts";
-import {
-  assignmentOf,
-  check,
-  expectMeaning,
-  planFor,
-  resumePermittingWrites,
-  TRIAL,
-  withBench,
-  without,
-} from "./support/trial.ts";
+import { mustNotRepeat } from "./support/reference-resume.ts";
+import { check, described, expectMeaning, planFor, resumePermittingWrites, TRIAL, withBench } from "./support/trial.ts";
 
-/** A resume runs a phase again whose `require` was false, and a writer that is tried again outdates later work. */
-function mayRepeat({ work }) {
-  return work.some(
-    ({ path, writer, result }) =>
-      (writer && !result) || path.some(({ phase, item }) => phase.unmet || (phase.sketch.worktree && !item.result)),
+/** The work that has ended in a journal and has not been forgotten since, by id. */
+function endedIn(entries) {
+  const forgotten = new Set(entries.flatMap(({ attemptIds = [] }) => attemptIds));
+  const ids = new Map(
+    entries.flatMap(({ type, attemptId, id }) => (type === "started" || type === "moved" ? [[attemptId, id]] : [])),
   );
+  const ended = entries.filter(
+    ({ type, attemptId, outcome }) => type === "ended" && outcome.status !== "interrupted" && !forgotten.has(attemptId),
+  );
+  return new Set(ended.map(({ attemptId }) => ids.get(attemptId)));
 }
 
-/** `finished` counts the work that completed before `asked`. */
-function expectNothingNewOrRepeated(expected, asked, finished, answer) {
-  const known = new Set(expected.work.map(assignmentOf));
-  expect(asked.map(assignmentOf).filter((assignment) => !known.has(assignment))).toEqual([]);
-  if (mayRepeat(expected)) return;
-  const completing = (all) => all.filter((work) => answer(work).result).map(assignmentOf);
-  expect(without(completing(asked), completing(expected.work))).toEqual([]);
-  expect(finished + completing(asked).length).toBe(completing(expected.work).length);
+/** Resumes a stopped run. It ends as an unbroken run does, and repeats finished work only where the manual says so. */
+async function expectResumeToFinish(bench, expected, stopped, limits = undefined) {
+  const ended = endedIn(entriesOf(stopped));
+  const { record, work } = await resumePermittingWrites(bench, { limits });
+  expectMeaning(record, expected);
+  expectMeaning((await readRun(bench.environment.store, "last")).record, expected);
+  expect(described(expected.work)).toEqual(expect.arrayContaining(described(work)));
+  const asked = new Set(work.map(({ id }) => id));
+  const repeated = mustNotRepeat(expected.work, ended).filter(({ id }) => asked.has(id));
+  expect(described(repeated)).toEqual([]);
+  return work;
 }
 
-/** Cuts the journal as a crash would, `thousandths` of the way after its beginning. Gives the entries that are left. */
-function crash(record, thousandths) {
+/** Cuts the journal as a crash would. `end` chooses the place in what follows the run's beginning. */
+function crash(record, end) {
   const text = readFileSync(journalOf(record), "utf8");
   const begun = text.indexOf("\n", text.indexOf("\n") + 1) + 1;
-  const prefix = text.slice(0, begun + Math.floor(((text.length - 1 - begun) * thousandths) / 1000));
-  writeFileSync(journalOf(record), prefix);
-  return entriesIn(prefix);
+  writeFileSync(journalOf(record), text.slice(0, begun + end(text.slice(begun, -1))));
 }
 
 it("gives the same result after a crash at any byte of the journal, and repeats no finished work", () => {
   const cases = { ...TRIAL, crashes: fc.array(fc.nat(1000), { minLength: 1, maxLength: 2 }) };
   const holds = (drawn) => {
-    const answer = oracle(drawn);
-    const expected = referenceRun(drawn.sketch, answer, drawn);
-    return withBench(drawn, answer, async (bench) => {
-      let record = await bench.run(planFor(drawn.sketch), { concurrency: 3 });
-      for (const point of drawn.crashes) {
-        const finished = crash(record, point).filter(({ outcome }) => outcome?.status === "completed").length;
-        const resumed = await resumePermittingWrites(bench);
-        record = resumed.record;
-        expectMeaning(record, expected);
-        expectMeaning((await readRun(bench.environment.store, "last")).record, expected);
-        expectNothingNewOrRepeated(expected, resumed.work, finished, answer);
+    const expected = referenceRun(drawn.sketch, oracle(drawn), drawn);
+    return withBench(drawn, oracle(drawn), async (bench) => {
+      const record = await bench.run(planFor(drawn.sketch), { concurrency: 3 });
+      for (const thousandths of drawn.crashes) {
+        crash(record, (text) => Math.floor((text.length * thousandths) / 1000));
+        await expectResumeToFinish(bench, expected, record);
       }
     });
   };
   return check(cases, holds, { seed: 7, runs: 150 });
+});
+
+it("repeats nothing of rounds 1 and 2 after a crash in round 3", () => {
+  const holds = (drawn) => {
+    const expected = referenceRun(drawn.sketch, oracle(drawn), drawn);
+    const third = expected.work.filter(({ id }) => id.startsWith("p1/3"));
+    fc.pre(third.length > 0);
+    return withBench(drawn, oracle(drawn), async (bench) => {
+      const record = await bench.run(planFor(drawn.sketch), { concurrency: 3 });
+      const killed = third[drawn.at % third.length].id;
+      crash(record, (text) => text.indexOf("\n", text.indexOf(`"id":"${killed}"`)) + 1);
+      const asked = (await expectResumeToFinish(bench, expected, record)).map(({ id }) => id);
+      expect(asked).toContain(killed);
+      expect(asked.filter((id) => /^p1\/[12]/.test(id))).toEqual([]);
+    });
+  };
+  return check({ ...TRIAL, sketch: sketchesWithRounds, failureRate: fc.constant(0), at: fc.nat(20) }, holds, {
+    seed: 29,
+    runs: 60,
+  });
 });
 
 /** Runs with `limits`. Gives nothing for a run that is refused because its agents can be counted beforehand. */
@@ -71,12 +84,6 @@ async function runLimited(bench, plan, limits) {
 }
 
 const agentsIn = (work) => work.filter(({ command }) => !command);
-
-async function expectResumeToFinish(bench, expected, before, limits) {
-  const { record, work } = await resumePermittingWrites(bench, { limits });
-  expectMeaning(record, expected);
-  expectNothingNewOrRepeated(expected, [...before, ...work], 0, bench.oracle);
-}
 
 it("pauses exactly when it would pass maxAgents, and ends the same once the limit is raised", () => {
   const holds = (drawn) => {
@@ -89,7 +96,7 @@ it("pauses exactly when it would pass maxAgents, and ends the same once the limi
       expect(agentsIn(bench.work()).length).toBeLessThanOrEqual(maxAgents);
       if (needed <= maxAgents) return expectMeaning(record, expected);
       expect(record).toMatchObject({ status: "paused", value: null });
-      await expectResumeToFinish(bench, expected, bench.work(), { maxAgents: 1e6 });
+      await expectResumeToFinish(bench, expected, record, { maxAgents: 1e6 });
     });
   };
   return check({ ...TRIAL, short: fc.nat(4) }, holds, { seed: 13, runs: 60 });
@@ -106,7 +113,7 @@ it("starts no agent once maxCost is spent, and ends the same once the limit is r
       if (agents.length === agentsIn(expected.work).length) return expectMeaning(record, expected);
       expect(agents.filter((work) => bench.oracle(work).result)).toHaveLength(drawn.answers);
       expect(record).toMatchObject({ status: "paused", value: null });
-      await expectResumeToFinish(bench, expected, bench.work(), { maxCost: 1e6 });
+      await expectResumeToFinish(bench, expected, record, { maxCost: 1e6 });
     });
   };
   return check({ ...TRIAL, answers: fc.integer({ min: 1, max: 4 }) }, holds, { seed: 17, runs: 60 });
@@ -129,11 +136,7 @@ it("pauses when the quota runs out, drops nothing for it, and ends the same on a
       expect(record).toMatchObject({ status: "paused", reason: "No quota.", value: null });
       expect(refused.size).toBeLessThanOrEqual(3);
       quota = Number.POSITIVE_INFINITY;
-      await expectResumeToFinish(
-        bench,
-        expected,
-        bench.work().filter(({ id }) => !refused.has(id)),
-      );
+      await expectResumeToFinish(bench, expected, record);
     });
   };
   return check({ ...TRIAL, quota: fc.nat(20) }, holds, { seed: 19, runs: 60 });

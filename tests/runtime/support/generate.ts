@@ -1,75 +1,131 @@
 // Draws sketches. A sketch is a workflow in the abstract: print.ts writes it as JSON for Ultra, and the reference model
 // reads it directly.
 import * as fc from "fast-check";
+import { CONDITIONS, isCommand, isFanout, LISTS, MENTIONS } from "./phrases.ts";
 
 export { workflowsOf } from "./print.ts";
 
 const sometimes = (arbitrary, oneIn) =>
   fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary, weight: 1 });
+const flag = (oneIn) => sometimes(fc.constant(true), oneIn);
+/** A choice among what will fit once the phase has its place. */
+const choice = fc.nat(59);
 
-const JOBS = ["read", "read", "read", "read", "vote", "shell", "check", "write", "write", "own", "run"];
-/** The most phases in a workflow, by how many calls deep it is. */
+const PLAIN_FORMS = ["read", "read", "read", "read", "vote", "shell", "check", "write", "write", "own", "run", "value"];
+const PROMPT_FORMS = ["read", "vote", "shell", "write", "own"];
+const VIAS = ["single", "repeat", "xs", "xs", "repeat", "literal", "failures", ...Object.keys(LISTS)];
+/** The most phases at each depth of calls and blocks. */
 const MOST_PHASES = [6, 3, 2, 1];
 
 function drawnPhases(depth) {
-  const nests = depth + 1 < MOST_PHASES.length;
-  const job = fc.record({ form: fc.constantFrom(...JOBS) });
-  const nested = nests && fc.record({ form: fc.constant("call"), phases: drawnPhases(depth + 1) });
+  const steps = [{ arbitrary: fc.record({ form: fc.constantFrom(...PLAIN_FORMS) }), weight: 3 }];
+  if (depth + 1 < MOST_PHASES.length) {
+    const nested = fc.record({ form: fc.constantFrom("call", "block"), phases: drawnPhases(depth + 1) });
+    steps.push({ arbitrary: nested, weight: 1 });
+  }
   const phase = fc.record({
-    step: nested ? fc.oneof({ arbitrary: job, weight: 4 }, { arbitrary: nested, weight: 1 }) : job,
-    via: fc.constantFrom("single", "literal", "xs", "xs", "xs", "where", "completed", "failures", "sorted"),
-    from: fc.nat(5),
+    step: fc.oneof(...steps),
+    via: fc.constantFrom(...VIAS),
+    from: choice,
+    other: choice,
     literal: fc.array(fc.constantFrom("a", "b", "c", null), { maxLength: depth === 0 ? 4 : 2 }),
-    context: sometimes(fc.nat(5), 4),
-    when: sometimes(fc.record({ from: fc.nat(5), on: fc.constantFrom("ok", "failures") }), 5),
-    require: sometimes(fc.constant(true), 8),
+    max: fc.constantFrom(1, 2, 3, 3, "argument"),
+    until: fc.constantFrom(undefined, "lastOk", "several"),
+    earlier: sometimes(choice, 3),
+    around: sometimes(choice, 2),
+    lines: sometimes(choice, 6),
+    when: sometimes(choice, 5),
+    require: flag(8),
+    otherwise: flag(2),
     concurrency: sometimes(fc.constantFrom(1, 1, 2), 3),
-    worktree: sometimes(fc.constant(true), 7),
-    role: sometimes(fc.constant(true), 4),
+    worktree: flag(7),
+    agent: sometimes(fc.constantFrom("role", "role", "modelByItem", "roleByItem", "levelByArgument"), 3),
+    fallback: flag(5),
     sameStep: fc.boolean(),
   });
   return fc.array(phase, { minLength: depth === 0 ? 2 : 1, maxLength: MOST_PHASES[depth], size: "max" });
 }
 
-/** Makes a valid workflow of drawn phases. Each reference points at an earlier phase, mostly the nearest. */
-function settle(drawn, prefix) {
+/** Makes valid phases of drawn ones. In a block they can read `outer.before` and are inside `outer.around`. */
+function settle(drawn, prefix, outer = { before: [], around: [] }) {
   const phases = [];
-  for (const [index, phase] of drawn.entries()) phases.push(settlePhase(phase, `${prefix}${index}`, phases));
+  for (const [index, phase] of drawn.entries()) {
+    const place = { ...outer, before: [...outer.before, ...phases] };
+    phases.push(settlePhase(phase, `${prefix}${index}`, place));
+  }
   return phases;
 }
 
-function settlePhase(drawn, id, before) {
-  const earlier = (draw) =>
-    draw === undefined ? undefined : before[Math.max(0, before.length - 1 - (draw % 3 === 2 ? draw : 0))];
-  const via = before.length === 0 && drawn.via !== "single" ? "literal" : drawn.via;
-  const source = via === "single" || via === "literal" ? undefined : earlier(drawn.from);
-  const step = via === "failures" && drawn.sameStep ? source : settleStep(drawn.step, id);
-  const form = step.form === "own" && !["xs", "where", "sorted"].includes(via) ? "write" : step.form;
-  const mayRepeatItems = ["read", "vote", "shell", "check"].includes(form);
-  return {
-    id,
-    tag: id,
-    form,
-    callee: step.callee,
-    via,
-    from: source?.id,
-    literal: mayRepeatItems ? drawn.literal : [...new Set(drawn.literal)],
-    context: earlier(drawn.context)?.id,
-    when: before.length > 0 && drawn.when ? { ...drawn.when, from: earlier(drawn.when.from).id } : undefined,
+function settlePhase(drawn, id, { before, around }) {
+  const phase = { id, tag: id, ...settleItems(drawn, before), when: pick(CONDITIONS, before, drawn.when) };
+  const source = before.find((earlier) => earlier.id === phase.from);
+  const copies = phase.via === "failures" && drawn.sameStep && !source.block;
+  const { form, phases } = copies ? source : drawn.step;
+  phase.form = form === "own" && !(source && !LISTS[phase.via].item) ? "write" : form;
+  if (form === "call")
+    phase.callee = copies ? source.callee : { name: `callee-${id}`, phases: settle(phases, `${id}_`) };
+  if (form === "block") phase.block = settle(phases, `${id}_`, { before, around: [...around, phase] });
+  else Object.assign(phase, settleText(drawn, phase, { before, around: [...around, phase] }));
+  if (PROMPT_FORMS.includes(form)) Object.assign(phase, settleAgent(drawn, phase));
+  // Two writers with the same literal item are an error.
+  if (["write", "run", "call", "block"].includes(phase.form)) phase.literal &&= [...new Set(phase.literal)];
+  return Object.assign(phase, {
     require: drawn.require,
-    concurrency: via === "single" ? undefined : drawn.concurrency,
-    worktree: drawn.worktree,
-    role: drawn.role && ["read", "vote", "write"].includes(form) ? `You work on ${id}.` : undefined,
+    otherwise: drawn.otherwise && (drawn.require || phase.via === "repeat") ? true : undefined,
+    worktree: form === "value" ? undefined : drawn.worktree,
+  });
+}
+
+/** Mostly the nearest of the earlier phases. */
+const near = (before, draw) => before[Math.max(0, before.length - 1 - (draw % 3 === 2 ? draw % 5 : 0))];
+
+function settleItems({ via, from, other, literal, concurrency, max, until }, before) {
+  if (via === "single") return { via };
+  if (via === "repeat") return { via, max, until };
+  if (via === "literal" || before.length === 0) return { via: "literal", literal, concurrency };
+  const second = via === "notIn" ? before[other % before.length].id : undefined;
+  return { via, from: near(before, from).id, other: second, concurrency };
+}
+
+/** One of the table's phrases, with a phase that it fits. */
+function pick(table, phases, draw, around = undefined) {
+  if (draw === undefined) return undefined;
+  const options = phases.toReversed().flatMap((phase) =>
+    Object.entries(table)
+      .filter(([, phrase]) => phrase.around === around && phrase.fits(phase))
+      .map(([kind]) => ({ kind, of: phase.id })),
+  );
+  return options[draw % options.length];
+}
+
+function settleText(drawn, phase, { before, around }) {
+  // A null would drop a command.
+  const fits = (mention) => mention && !(isCommand(phase) && MENTIONS[mention.kind].mayBeNull);
+  return {
+    itemOf: around.findLast(isFanout)?.id,
+    mentions: [pick(MENTIONS, before, drawn.earlier), pick(MENTIONS, around, drawn.around, true)].filter(fits),
+    lines: isCommand(phase) ? undefined : pick(CONDITIONS, before, drawn.lines),
+    basis: phase.form === "value" ? near(before, drawn.other)?.id : undefined,
   };
 }
 
-function settleStep({ form, phases }, id) {
-  return { form, callee: phases && { name: `callee-${id}`, phases: settle(phases, `${id}_`) } };
+function settleAgent({ agent, fallback }, { id, form, via }) {
+  const fits = { role: form !== "shell", modelByItem: via === "literal", roleByItem: via === "literal" };
+  const chosen = fits[agent] === false ? undefined : agent;
+  return { fallback, ...(chosen === "role" ? { role: `You work on ${id}.` } : { chosen }) };
 }
 
-export const sketches = drawnPhases(0).map((drawn) => ({ main: settle(drawn, "p") }));
+/** Without its undefined keys, a counterexample is short enough to read. */
+const sketchOf = (drawn) => JSON.parse(JSON.stringify({ main: settle(drawn, "p") }));
 
-/** The phases of a sketch at every depth. */
+export const sketches = drawnPhases(0).map(sketchOf);
+
+/** Sketches whose second phase is a repeat of three rounds. */
+export const sketchesWithRounds = drawnPhases(0).map((drawn) =>
+  sketchOf(drawn.with(1, { ...drawn[1], via: "repeat", max: 3, until: undefined, when: undefined })),
+);
+
+/** The phases at every depth. */
 export function allPhases(phases) {
-  return phases.flatMap((phase) => [phase, ...allPhases(phase.callee?.phases ?? [])]);
+  return phases.flatMap((phase) => [phase, ...allPhases(phase.block ?? phase.callee?.phases ?? [])]);
 }

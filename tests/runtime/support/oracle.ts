@@ -2,12 +2,12 @@ import { hash } from "node:crypto";
 
 /**
  * What comes of each piece of work, for Ultra and for the reference model alike. It depends only on the seed, the
- * prompt or argument, and the voter's number. Work without a `result` is dropped with `code`.
+ * prompt or argument, and which voter or fallback it is. Work without a `result` is dropped with `code`.
  * If it may write, `changes` says that it does, and `clashes` that its worktree cannot be applied.
  */
 export function oracle({ seed, failureRate }) {
   return ({ id, text, command }) => {
-    const bytes = hash("sha256", `${seed} ${text} ${id.split("#")[1]}`, "buffer");
+    const bytes = hash("sha256", `${seed} ${text} ${id.split("#").slice(1)}`, "buffer");
     if (bytes[0] / 256 < failureRate)
       return { code: command || bytes[1] % 2 ? "session" : "transport", changes: bytes[8] % 4 === 0 };
     const ok = bytes[1] % 4 > 0;

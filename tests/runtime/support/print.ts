@@ -1,73 +1,92 @@
 // Writes a sketch as the workflows and roles that Ultra compiles.
+import { CONDITIONS, isFanout, itemText, LISTS, MENTIONS, textsIn } from "./phrases.ts";
 
 const schemas = {
   Answer: {
     type: "object",
     required: ["ok", "xs"],
-    properties: { ok: { type: "boolean" }, xs: { type: "array", items: { type: "string" } } },
+    properties: { ok: { type: "boolean" }, xs: { type: "array", maxItems: 2, items: { type: "string" } } },
   },
+};
+const PARAMS = {
+  input: { type: "string", default: "" },
+  texts: { ...schemas.Answer.properties.xs, default: ["a", "b"] },
+  rounds: { type: "integer", default: 2 },
+  level: { enum: ["low", "high"], default: "high" },
 };
 const EDITING = ["read", "edit"];
 
 /** The arguments for `planOf`. */
 export function workflowsOf({ main }) {
   const library = { callees: {}, roles: {} };
-  const workflow = { schemas, phases: phasesOf(main, { library, input: "" }) };
-  return [workflow, library.callees, library.roles];
+  return [workflowOf(main, library), library.callees, library.roles];
 }
 
-function phasesOf(sketches, outer) {
-  const scope = { ...outer, list: (id) => listOf(sketches.find((sketch) => sketch.id === id)) };
+function workflowOf(sketches, library) {
+  return { args: { params: PARAMS }, schemas, phases: phasesOf(sketches, { library, named: () => undefined }) };
+}
+
+function phasesOf(sketches, { library, named }) {
+  const scope = { library, named: (id) => sketches.find((sketch) => sketch.id === id) ?? named(id) };
   return sketches.map((sketch) => phaseOf(sketch, scope));
 }
 
-/** Every result has `ok` and a list of texts. */
-const listOf = ({ form }) => (form === "check" || form === "run" ? "lines" : "xs");
+const phrase = (table, { kind, of }, { named }) => table[kind].text(named(of), named);
 
 function phaseOf(sketch, scope) {
-  const { id, form, via, when, require, concurrency, worktree } = sketch;
-  const shared = via !== "single" && !worktree && ["write", "run", "call"].includes(form);
+  const { id, form, when, require, otherwise, worktree } = sketch;
+  const shared = isFanout(sketch) && !worktree && ["write", "run", "call", "block"].includes(form);
   return {
     id,
-    kind: via === "single" ? "single" : "fanout",
-    over: overOf(sketch, scope),
-    when: when && (when.on === "ok" ? `{${when.from}.results | any ok}` : `{${when.from}.failures}`),
-    require: require && `{${id}.results | any ok}`,
-    concurrency,
+    ...itemsOf(sketch, scope),
+    when: when && phrase(CONDITIONS, when, scope),
+    require: require && CONDITIONS.anyOk.text(sketch),
+    otherwise: otherwise && `${id} gave {${id}.results | count}.`,
     isolation: worktree && "worktree",
     writeIsolation: shared ? "Each item has its own files." : undefined,
     step: { summary: sketch.tag, ...stepOf(sketch, scope) },
   };
 }
 
-function overOf({ via, from, literal }, { list }) {
-  if (from === undefined) return via === "literal" ? literal : undefined;
-  const texts = `${from}.results[].${list(from)}[]`;
-  return {
-    xs: `{${texts}}`,
-    where: `{${texts} | where . != 'b'}`,
-    completed: `{${from}.completed | where result.ok}`,
-    failures: `{${from}.failures}`,
-    sorted: `{${texts} | sort . desc | take 3}`,
-  }[via];
+function itemsOf(sketch, { named }) {
+  const { via, literal, from, other, concurrency, max, until } = sketch;
+  if (via === "single") return { kind: "single" };
+  if (via === "repeat")
+    return { kind: "repeat", max: max === "argument" ? "{args.rounds}" : max, until: CONDITIONS[until]?.text(sketch) };
+  return { kind: "fanout", over: LISTS[via].text({ literal, from: named(from), other: named(other) }), concurrency };
 }
 
-function textOf({ tag, via, from, context }, { input, list }) {
-  const completed = via === "completed" && `{item.result.${list(from)}}`;
-  const item = { single: "", completed, failures: "{item.code} {item.index}" }[via] ?? "{item}";
-  return `${tag} ${input}/${item}/${context ? `{${context}.results}` : ""}`;
+/** One template, or a list of lines. */
+function textOf({ tag, itemOf, mentions, lines }, scope) {
+  const item = itemOf ? itemText(scope.named(itemOf), "item", scope.named) : "";
+  const text = [`${tag} {args.input}`, item, ...mentions.map((mention) => phrase(MENTIONS, mention, scope))].join("/");
+  if (!lines) return text;
+  return [
+    text,
+    { each: `{${textsIn(scope.named(lines.of))}}`, as: "found", lines: ["- {found}"] },
+    { if: phrase(CONDITIONS, lines, scope), lines: ["yes"], else: ["no"] },
+  ];
 }
+
+/** The value of a call, a block or a value step that is made from a phase. */
+const answerFrom = (sketch) => ({ ok: CONDITIONS.anyOk.text(sketch), xs: `{${textsIn(sketch)} | take 2}` });
 
 function stepOf(sketch, scope) {
-  const { form, callee } = sketch;
+  const { form, block, callee, basis } = sketch;
+  if (block) return { phases: phasesOf(block, scope), return: answerFrom(block.at(-1)) };
   const text = textOf(sketch, scope);
+  const json = Array.isArray(text) ? { $text: text } : text;
   if (form === "check") return { command: ["tool", text], writes: [] };
   if (form === "run") return { command: ["tool", text] };
-  if (form === "call") return { workflow: addCallee(callee, scope), args: { input: text } };
-  return { prompt: text, schema: "Answer", ...agentOf(sketch, scope) };
+  if (form === "value")
+    return { value: { ...(basis ? answerFrom(scope.named(basis)) : { ok: true, xs: "{args.texts}" }), text: json } };
+  if (!callee) return { prompt: text, schema: "Answer", ...agentOf(sketch, scope.library) };
+  const { name, phases } = callee;
+  scope.library.callees[name] = { ...workflowOf(phases, scope.library), return: answerFrom(phases.at(-1)) };
+  return { workflow: name, args: { input: json } };
 }
 
-function agentOf({ id, form, role }, { library }) {
+function agentOf({ id, form, role, chosen, literal, fallback }, { roles }) {
   const { tools, ...rest } = {
     read: {},
     vote: { votes: { count: 3, on: "ok" } },
@@ -75,18 +94,17 @@ function agentOf({ id, form, role }, { library }) {
     write: { tools: EDITING },
     own: { tools: EDITING, writes: ["src/{item}"] },
   }[form];
-  if (!role) return { tools, ...rest };
-  library.roles[id] = { name: id, instructions: role, tools, model: "stub/role" };
-  return { role: id, ...rest };
-}
-
-function addCallee({ name, phases }, { library }) {
-  const last = phases.at(-1);
-  library.callees[name] = {
-    args: { params: { input: { type: "string" } } },
-    schemas,
-    phases: phasesOf(phases, { library, input: "{args.input}" }),
-    return: { ok: `{${last.id}.results | any ok}`, xs: `{${last.id}.results[].${listOf(last)}[] | take 2}` },
+  if (role) roles[id] = { instructions: role, tools, model: "stub/role" };
+  for (const name of chosen === "roleByItem" ? literal : []) roles[name] = { instructions: `You are ${name}.` };
+  const choices = {
+    modelByItem: { model: "{item}" },
+    roleByItem: { role: "{item}" },
+    levelByArgument: { thinkingLevel: "{args.level}" },
   };
-  return name;
+  return {
+    ...rest,
+    ...(role ? { role: id } : { tools }),
+    ...choices[chosen],
+    fallback: fallback && { model: "large" },
+  };
 }

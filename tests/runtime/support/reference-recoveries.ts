@@ -1,11 +1,11 @@
 // The reference model's rule for which dropped items a recovery has made good.
+import { isCommand } from "./phrases.ts";
 
 /** The dropped items of one workflow's phases that leave nothing undone. */
 export function redoneIn(phases) {
-  const retries = phases.flatMap(({ sketch, items }) => {
-    const original = phases.find((phase) => phase.sketch.id === sketch.from);
-    return sketch.via === "failures" && doesSameWork(sketch, original.sketch) ? items : [];
-  });
+  const retries = phases.flatMap(({ sketch, recovers, items }) =>
+    recovers && doesSameWork(sketch, recovers.sketch) ? items : [],
+  );
   // A command's result has an exit code, and must have 0.
   const succeeded = ({ result }) => result && !result.exitCode;
   const recovered = (item) => retries.some((retry) => retry.origin === item && (succeeded(retry) || recovered(retry)));
@@ -14,10 +14,13 @@ export function redoneIn(phases) {
 }
 
 function doesSameWork(recovery, original) {
-  const kindOf = ({ form, callee }) => callee?.name ?? (form === "check" || form === "run" ? "command" : "prompt");
-  return kindOf(recovery) === kindOf(original) && (mayWrite(recovery) || !mayWrite(original));
+  const both = [recovery, original];
+  const kindOf = (sketch) => sketch.callee?.name ?? (isCommand(sketch) ? "command" : "prompt");
+  // A block has no schema, so its result's type decides. In a sketch only a command's is another.
+  const alike = both.some(({ block }) => block) ? !both.some(isCommand) : kindOf(recovery) === kindOf(original);
+  return alike && recovery.form !== "value" && (mayWrite(recovery) || !mayWrite(original));
 }
 
-function mayWrite({ form, callee }) {
-  return ["write", "own", "run"].includes(form) || (callee?.phases ?? []).some(mayWrite);
+function mayWrite({ form, block, callee }) {
+  return ["write", "own", "run"].includes(form) || (block ?? callee?.phases ?? []).some(mayWrite);
 }

@@ -18,6 +18,7 @@ export function reuse(run, work) {
     take((earlier) => needsRedo(earlier) && gaveWayTo(earlier, work));
   const replaced = same ?? (work.writer && rewritten());
   if (replaced) run.withdrawn.push(replaced);
+  work.isRedo = replaced && needsRedo(replaced);
   return undefined;
 }
 
@@ -27,8 +28,10 @@ export function reuse(run, work) {
  */
 function isStale(earlier, work, { withdrawn }) {
   const outdates = (write) => withdrawn.includes(write) && (!earlier.changes || (write.changes && !goesOn(write)));
-  return work.queue.some(({ reused, changes }) => changes && !reused) && earlier.queue.some(outdates);
+  return work.queue.some(isNewWrite) && earlier.queue.some(outdates);
 }
+
+const isNewWrite = ({ reused, changes, unconfined, isRedo }) => !reused && (changes || (unconfined && isRedo));
 
 /** An agent that the provider dropped goes on from its transcript. */
 export const goesOn = ({ result, code }) => !result && code === "transport";

@@ -1,6 +1,7 @@
 // The meaning of a run, written plainly from the manual: one phase after another, one item after another. It shares no
 // code with Ultra.
 import { hash } from "node:crypto";
+import { CONDITIONS, isCommand, isRepeat, LISTS, MENTIONS, textsOf } from "./phrases.ts";
 import { redoneIn } from "./reference-recoveries.ts";
 import { changedBeforeGoingOn, reuse } from "./reference-reuse.ts";
 
@@ -8,122 +9,141 @@ import { changedBeforeGoingOn, reuse } from "./reference-reuse.ts";
  * Gives the run's status, value and phases, and all its `work`: an entry for each agent and command. On a resume,
  * `kept` is the earlier work that is reused if nothing about it has changed, and `withdrawn` is the rest.
  */
-export function referenceRun({ main }, answer, { sandbox = true, kept = [], withdrawn = [], session = 0 } = {}) {
+export function referenceRun(sketch, answer, { sandbox = true, kept = [], withdrawn = [], session = 0 } = {}) {
   const run = { answer, sandbox, kept: [...kept], withdrawn: [...withdrawn], session, work: [] };
-  const top = { prefix: "", input: "", writes: [], queue: [], trees: [], lineage: "", path: [] };
-  const { phases, status } = runWorkflow(run, main, top);
-  return {
-    status,
-    phases,
-    value: phases.at(-1).results,
-    work: run.work,
-    outdated: [...run.kept, ...run.withdrawn.slice(withdrawn.length)],
-    session,
-  };
+  const top = { prefix: "", input: "", named: () => {}, writes: [], queue: [], trees: [], lineage: "", path: [] };
+  const { phases, status } = runPhases(run, sketch.main, top);
+  const outdated = [...run.kept, ...run.withdrawn.slice(withdrawn.length)];
+  return { sketch, status, phases, value: phases.at(-1).results, work: run.work, outdated, session };
 }
 
-export function isPure({ form, callee, worktree }, sandbox) {
+export function isPure({ form, block, callee, worktree }, sandbox) {
   if (worktree) return false;
-  if (callee) return callee.phases.every((phase) => isPure(phase, sandbox));
-  return form === "read" || form === "vote" || (sandbox && (form === "check" || form === "shell"));
+  if (block || callee) return (block ?? callee.phases).every((phase) => isPure(phase, sandbox));
+  return ["read", "vote", "value"].includes(form) || (sandbox && (form === "check" || form === "shell"));
 }
 
 const fingerprint = (...parts) => hash("sha256", JSON.stringify(parts));
 
+/** What a phase reads of others, in its blocks too. */
+function readsOf({ via, from, other, basis, when, lines, mentions = [], block = [] }) {
+  const lists = [{ kind: via, of: from }, { of: other }, { of: basis }];
+  return [...lists, when, lines, ...mentions, ...block.flatMap(readsOf)].filter((read) => read?.of);
+}
+
+const isRead = (field, { id }, sketches) =>
+  sketches.flatMap(readsOf).some(({ kind, of }) => kind === field && of === id);
+
 /**
- * `place` says where work stands: `writes` names the writes of earlier phases, `queue` holds the writers of the items
+ * `place` says where work stands. `writes` names the writes of earlier phases, `queue` holds the writers of the items
  * that it waited for, `trees` are the worktrees around it, and `path` has the phase and item at each level.
  */
-function runWorkflow(run, sketches, place) {
+function runPhases(run, sketches, place) {
   const phases = [];
-  const named = (id) => phases.find((phase) => phase.sketch.id === id);
+  const sibling = (id) => phases.find((phase) => phase.sketch.id === id);
+  const named = (id) => sibling(id) ?? place.named(id);
   const writes = [];
   let [halted, lost] = [false, false];
   for (const sketch of sketches) {
-    const reads = [sketch.from, sketch.context, sketch.when?.from].filter(Boolean);
-    const tainted = reads.some((id) => named(id).tainted) || (lost && !isPure(sketch, run.sandbox));
-    const runs = !halted && !tainted && isWanted(sketch.when, named);
-    const phase = { sketch, tainted, index: phases.length, items: [] };
-    if (runs) runPhase(run, phase, named, { ...place, writes: [...place.writes, ...writes] });
-    const { items } = phase;
-    phase.results = items.map(({ result }) => result ?? null);
-    phase.failures = items.flatMap(({ id, result, code }, index) => (result ? [] : [{ agentId: id, index, code }]));
-    const allDropped = items.length > 0 && phase.failures.length === items.length;
-    if (allDropped && sketch.via !== "failures" && !sketches.some((later) => readsFailures(later, sketch.id)))
-      lost = phase.tainted = true;
-    if (runs && sketch.require && !phase.results.some((result) => result?.ok)) halted = phase.unmet = true;
-    writes.push(...items.flatMap((item) => item.wrote));
+    const { when, via, from } = sketch;
+    const tainted = readsOf(sketch).some(({ of }) => sibling(of)?.tainted) || (lost && !isPure(sketch, run.sandbox));
+    const phase = {
+      sketch,
+      tainted,
+      index: phases.length,
+      depth: place.path.length,
+      items: [],
+      results: [],
+      failures: [],
+    };
+    phase.recovers = via === "failures" ? sibling(from) : undefined;
     phases.push(phase);
+    if (halted || tainted || (when && !CONDITIONS[when.kind].meaning(named(when.of)))) continue;
+
+    (isRepeat(sketch) ? runRounds : runItems)(run, phase, { ...place, named, writes: [...place.writes, ...writes] });
+    writes.push(...phase.items.flatMap(({ wrote }) => wrote));
+    if (isLost(phase, sketches)) lost = phase.tainted = true;
+    if (isUnmet(phase, sketches)) halted = phase.unmet = true;
   }
-  const items = phases.flatMap((phase) => phase.items);
   for (const item of redoneIn(phases)) item.redone = true;
-  const whole = items.every(({ result, partial, redone }) => (result ? !partial : redone));
+  const whole = phases
+    .flatMap(({ items }) => items)
+    .every(({ result, partial, redone }) => (result ? !partial : redone));
   return { phases, writes, status: halted || lost ? "failed" : whole ? "completed" : "partial" };
 }
 
-function readsFailures({ via, from, when }, id) {
-  return (via === "failures" && from === id) || (when?.on === "failures" && when.from === id);
+function isLost({ sketch, items, failures, recovers }, sketches) {
+  return items.length > 0 && failures.length === items.length && !recovers && !isRead("failures", sketch, sketches);
 }
 
-function isWanted(when, named) {
-  if (!when) return true;
-  const { results, failures } = named(when.from);
-  return when.on === "ok" ? results.some((result) => result?.ok) : failures.length > 0;
+/** Rounds that run out are a false `require`, unless something reads `done`. */
+function isUnmet(phase, sketches) {
+  if (phase.done === false && !isRead("done", phase.sketch, sketches)) return true;
+  return phase.sketch.require && !CONDITIONS.anyOk.meaning(phase);
 }
 
-const listOf = (result) => result?.xs ?? result?.lines ?? [];
+function runRounds(run, phase, place) {
+  const { max, until } = phase.sketch;
+  phase.done = !until;
+  for (let round = 1; round <= (max === "argument" ? 2 : max); round++) {
+    const item = { position: `${round}`, name: `${round}` };
+    phase.items.push(item);
+    runItem(run, phase, item, place);
+    if (!item.result) phase.done = false;
+    else if (until) phase.done = CONDITIONS[until].meaning(phase);
+    if (!item.result || (until && phase.done)) return;
+  }
+}
 
-/** `text` is what the step inserts of the item, and `value` tells it from other items. */
-function itemsOf({ via, literal, from }, named) {
-  const plain = (text, position) => ({ position: `${position}`, text, value: text });
-  if (via === "single") return [plain("", 0)];
-  if (via === "literal") return literal.map(plain).filter(({ text }) => text !== null);
-  const source = named(from).items;
-  if (via === "failures") {
-    return source.flatMap((origin, index) => {
-      const { id, position, value, result, code } = origin;
-      return result ? [] : [{ position, text: `${code} ${index}`, value: [id, index, value, code], origin }];
-    });
-  }
-  if (via === "completed") {
-    return source
-      .filter(({ result }) => result?.ok)
-      .map(({ id, position, value, result }) => ({
-        position,
-        text: JSON.stringify(listOf(result)),
-        value: [id, value, result],
-      }));
-  }
-  const all = source.flatMap(({ position, result }) =>
-    listOf(result).map((text, index) => plain(text, `${position}.${index}`)),
+function runItems(run, phase, place) {
+  const { via, literal, from, other } = phase.sketch;
+  const lists = { literal, from: asSource(place.named(from), phase), other: place.named(other) };
+  const items = via === "single" ? [{ position: "0", value: null }] : LISTS[via].meaning(lists);
+  phase.items = items.map((item) => ({ ...item, name: fingerprint(item.value) }));
+  for (const item of phase.items) runItem(run, phase, item, place);
+}
+
+/** Positions carry on from a sibling's items. A list from outside a block is numbered afresh. */
+function asSource(source, { sketch, depth }) {
+  if (!source || source.depth === depth) return source;
+  const isListed = ({ result }) => ({ completed: !!result, failures: !result })[sketch.via] ?? true;
+  const items = source.items.map((item, index) => ({
+    ...item,
+    position: `${source.items.slice(0, index).filter(isListed).length}`,
+  }));
+  return { ...source, items };
+}
+
+/** Each item or round comes after the writes of those before it, as a phase comes after those of earlier phases. */
+function takesTurns(sketch) {
+  return (
+    isRepeat(sketch) || ["resultsSoFar", "lastSoFar", "completedSoFar"].some((kind) => isRead(kind, sketch, [sketch]))
   );
-  if (via === "xs") return all;
-  if (via === "where") return all.filter(({ text }) => text !== "b");
-  const descending = all.map(({ text }) => text).sort((a, b) => b.localeCompare(a));
-  return descending.slice(0, 3).map(plain);
 }
 
-function runPhase(run, phase, named, outer) {
+function runItem(run, phase, item, outer) {
   const { sketch } = phase;
-  phase.items = itemsOf(sketch, named).map((item) => ({ ...item, name: fingerprint(item.value) }));
-  const ordered = sketch.concurrency === 1 && !sketch.worktree;
-  const context = sketch.context ? JSON.stringify(named(sketch.context).results) : "";
-  for (const [index, item] of phase.items.entries()) {
-    const equals = phase.items.slice(0, index).filter(({ name }) => name === item.name).length;
-    const lineage = fingerprint(outer.lineage, outer.writes.toSorted(), item.name, equals);
-    const overlaps = (other) => sketch.form === "own" && !sketch.worktree && other.text === item.text;
-    const waitsFor = (level) => level.phase === phase && (ordered || overlaps(level.item));
-    const place = {
-      writes: outer.writes,
-      queue: [...outer.queue, ...run.work.filter(({ writer, path }) => writer && path.some(waitsFor))],
-      trees: sketch.worktree ? [...outer.trees, { lineage }] : outer.trees,
-      lineage,
-      path: [...outer.path, { phase, item, index, ordered }],
-    };
-    item.id = outer.prefix + (sketch.via === "single" ? sketch.id : `${sketch.id}/${item.position}`);
-    const outcome = runStep(run, sketch, item.id, `${sketch.tag} ${outer.input}/${item.text}/${context}`, place);
-    Object.assign(item, sketch.worktree ? deliver(outcome, place.trees.at(-1)) : outcome);
-  }
+  const index = phase.results.length;
+  const inTurn = takesTurns(sketch);
+  const ordered = inTurn || (sketch.concurrency === 1 && !sketch.worktree);
+  const writes = [...outer.writes, ...(inTurn ? phase.items.slice(0, index).flatMap(({ wrote }) => wrote) : [])];
+  const equals = phase.items.slice(0, index).filter(({ name }) => name === item.name).length;
+  const lineage = fingerprint(outer.lineage, writes.toSorted(), item.name, inTurn ? index : equals);
+  const overlaps = (other) => sketch.form === "own" && !sketch.worktree && other.text === item.text;
+  const waitsFor = (level) => level.phase === phase && !inTurn && (ordered || overlaps(level.item));
+  const place = {
+    ...outer,
+    writes,
+    queue: [...outer.queue, ...run.work.filter(({ writer, path }) => writer && path.some(waitsFor))],
+    trees: sketch.worktree ? [...outer.trees, { lineage }] : outer.trees,
+    lineage,
+    path: [...outer.path, { phase, item, index, ordered }],
+  };
+  item.id = outer.prefix + (sketch.via === "single" ? sketch.id : `${sketch.id}/${item.position}`);
+  const outcome = runStep(run, sketch, item.id, place);
+  Object.assign(item, sketch.worktree ? deliver(outcome, place.trees.at(-1)) : outcome);
+  phase.results.push(item.result ?? null);
+  if (!item.result) phase.failures.push({ agentId: item.id, index, code: item.code });
 }
 
 /** Later work depends on what was done in a worktree, and on whether that reached the project. */
@@ -133,31 +153,72 @@ function deliver(outcome, tree) {
   return conflict ? { code: "conflict", wrote } : { ...outcome, wrote };
 }
 
-function runStep(run, sketch, id, text, place) {
-  if (sketch.callee) {
-    const inner = { ...place, prefix: `${id}/`, input: text };
-    const { phases, status, writes } = runWorkflow(run, sketch.callee.phases, inner);
-    if (status === "failed") return { code: "session", wrote: writes };
-    const { results } = phases.at(-1);
-    const result = { ok: results.some((one) => one?.ok), xs: results.flatMap(listOf).slice(0, 2) };
-    return { result, partial: status === "partial", wrote: writes };
-  }
-  if (sketch.form !== "vote") {
-    const { result, code, wrote } = doWork(run, sketch, id, text, place);
-    return { result, code, wrote };
-  }
-  const votes = [1, 2, 3].flatMap((voter) => doWork(run, sketch, `${id}#${voter}`, text, place).result ?? []);
+function textOf({ tag, itemOf, mentions, lines }, { input, named }) {
+  const item = itemOf ? MENTIONS.item.meaning(named(itemOf)) : "";
+  const text = [`${tag} ${input}`, item, ...mentions.map(({ kind, of }) => MENTIONS[kind].meaning(named(of)))].join(
+    "/",
+  );
+  if (!lines) return text;
+  const source = named(lines.of);
+  const verdict = CONDITIONS[lines.kind].meaning(source) ? "yes" : "no";
+  return [text, ...textsOf(source).map((found) => `- ${found}`), verdict].join("\n");
+}
+
+const answerFrom = (phase) => ({ ok: CONDITIONS.anyOk.meaning(phase), xs: textsOf(phase).slice(0, 2) });
+
+function runStep(run, sketch, id, place) {
+  const { form, block, callee, basis } = sketch;
+  if (block) return runInner(run, block, { ...place, prefix: `${id}/` });
+  const text = textOf(sketch, place);
+  if (callee) return runInner(run, callee.phases, { ...place, prefix: `${id}/`, input: text, named: () => {} });
+  if (form === "value")
+    return { result: { ...(basis ? answerFrom(place.named(basis)) : { ok: true, xs: ["a", "b"] }), text }, wrote: [] };
+  if (form !== "vote") return runJob(run, sketch, id, text, place);
+  const votes = [1, 2, 3].flatMap((voter) => runJob(run, sketch, `${id}#${voter}`, text, place).result ?? []);
   const result = votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
   return { result, code: "no-quorum", wrote: [] };
 }
 
-function doWork(run, { form, role }, id, text, { writes, queue, trees, path }) {
-  const command = form === "check" || form === "run";
+function runInner(run, sketches, place) {
+  const { phases, status, writes } = runPhases(run, sketches, place);
+  if (status === "failed") return { code: "session", wrote: writes };
+  return { result: answerFrom(phases.at(-1)), partial: status === "partial", wrote: writes };
+}
+
+function runJob(run, sketch, id, text, place) {
+  const agent = agentOf(sketch, place.path.at(-1).item);
+  const attempts = [doWork(run, sketch, { id, text, ...agent }, place)];
+  const [first] = attempts;
+  if (sketch.fallback && !first.result) {
+    first.fallback = doWork(
+      run,
+      sketch,
+      { id: `${id}#fallback`, text, ...agent, model: "large", told: first.code },
+      place,
+    );
+    attempts.push(first.fallback);
+  }
+  return { result: attempts.at(-1).result, code: attempts.at(-1).code, wrote: attempts.flatMap(({ wrote }) => wrote) };
+}
+
+function agentOf(sketch, { text }) {
+  const { role, chosen } = sketch;
+  if (isCommand(sketch)) return { command: true };
+  return {
+    role: chosen === "roleByItem" ? `You are ${text}.` : role,
+    model: chosen === "modelByItem" ? text : role ? "stub/role" : "stub/one",
+    level: chosen === "levelByArgument" ? "high" : "off",
+  };
+}
+
+function doWork(run, { form }, job, { writes, queue, trees, path }) {
+  const { id, ...assignment } = job;
   const writer = form === "write" || form === "own" || form === "run";
   const tree = trees.at(-1);
-  const identity = fingerprint(text, id.split("#")[1], form, role, writes.toSorted(), tree?.lineage);
+  const rounds = path.filter(({ phase }) => isRepeat(phase.sketch)).map(({ index }) => index);
+  const identity = fingerprint(assignment, id.split("#").slice(1), rounds, form, writes.toSorted(), tree?.lineage);
   const item = fingerprint(path.map((level) => [level.phase.sketch.id, level.item.name]));
-  const work = { id, text, role, command, writer, identity, item, queue, path, worktrees: trees.length };
+  const work = { ...job, writer, identity, item, queue, path, worktrees: trees.length };
   const earlier = reuse(run, work);
   const { result, code, ...effects } = earlier ?? run.answer(work);
   const changes = writer && (effects.changes || changedBeforeGoingOn(run, work));

@@ -21,15 +21,20 @@ export function check(drawn, holds, { runs, ...options }) {
 
 export const planFor = (sketch) => planOf(...workflowsOf(sketch));
 
-/** A job in the terms of the reference model's work. */
-export function workOf({ id, form, prompt, argv, agent, trees }) {
-  const command = form === "command";
-  return { id, command, text: command ? argv[1] : prompt, role: agent?.role?.instructions, worktrees: trees.length };
+/** A request in the terms of the reference model's work. A fallback's prompt ends with why it is needed. */
+function workOf({ job: { id, form, prompt, argv, agent, trees }, route }) {
+  const worktrees = trees.length;
+  if (form === "command") return { id, worktrees, command: true, text: argv[1] };
+  const text = prompt.split("\n\n")[0];
+  return { id, worktrees, text, role: agent.role?.instructions, model: route.model, level: route.thinkingLevel };
 }
 
 /** What makes two pieces of work alike, wherever they stand. */
-export const assignmentOf = ({ id, text, role, worktrees }) =>
-  JSON.stringify([text, id.split("#")[1], role, worktrees]);
+export const assignmentOf = ({ id, text, role, model, level, worktrees }) =>
+  [text, ...id.split("#").slice(1), role, model, level, worktrees].join(" | ");
+
+/** Each assignment with its id. */
+export const described = (work) => work.map((one) => `${one.id}: ${assignmentOf(one)}`).sort();
 
 export function expectMeaning(record, { status, value, phases }) {
   expect(record).toMatchObject({
@@ -37,6 +42,9 @@ export function expectMeaning(record, { status, value, phases }) {
     value,
     phases: phases.map(({ results, failures }) => ({ results, failures })),
   });
+  for (const [index, { sketch, unmet, results, failures }] of phases.entries())
+    if (unmet && sketch.otherwise && failures.length === 0)
+      expect(record.phases[index].reason).toContain(`${sketch.id} gave ${results.length}.`);
 }
 
 /**
@@ -45,19 +53,21 @@ export function expectMeaning(record, { status, value, phases }) {
  */
 export async function withBench({ sandbox, delays }, oracle, use) {
   const clashing = new Set();
-  const answer = async (job) => {
-    const { result, code, changes, clashes } = bench.oracle(workOf(job));
+  const answer = async (job, route) => {
+    const { result, code, changes, clashes } = bench.oracle(workOf({ job, route }));
     for (let turn = delays[bench.requests.length % delays.length]; turn > 0; turn--) await new Promise(setImmediate);
     const changed = changes && job.writes.kind !== "nothing" ? [job.id] : [];
     if (clashes && changed.length > 0) clashing.add(job.trees.at(-1)?.id);
     if (!result) return { ...dropped(code), changed };
     return { ...(job.form === "command" ? { status: "completed", result } : done(result)), changed };
   };
-  const bench = openBench((job) => bench.watch(job, () => answer(job)), { simulated: true });
+  const bench = openBench((job, _control, request) => bench.watch(job, () => answer(job, request?.route)), {
+    simulated: true,
+  });
   Object.assign(bench, {
     oracle,
     watch: (_job, work) => work(),
-    work: () => bench.requests.map(({ job }) => workOf(job)),
+    work: () => bench.requests.map(workOf),
     clashes: (tree) => clashing.has(tree),
     onReset: (tree) => clashing.delete(tree),
   });
