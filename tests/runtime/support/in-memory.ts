@@ -2,15 +2,19 @@ import { LOCAL } from "../../../runtime/run.ts";
 
 /**
  * A backend that touches no project: `bench.answer` does every job. `bench.clashes(treeId)` decides which deliveries
- * fail, and `bench.delivered` lists those that were applied.
+ * fail, and `bench.patchOf(treeId)` names a kept patch. `bench.sealed` and `bench.delivered` list worktrees as that
+ * happens to them. `bench.edits` are the files that a person has changed.
  */
 export function inMemory(bench) {
   const deliveries = new Map();
   let log = null;
   bench.delivered = [];
+  bench.sealed = [];
+  bench.edits = [];
   bench.clashes = () => false;
   const deliver = (id) => {
-    if (bench.clashes(id)) return { status: "conflict", message: "scripted clash", patch: `${id}.patch` };
+    if (bench.clashes(id))
+      return { status: "conflict", message: "scripted clash", patch: `${id}.patch`, partial: bench.clashesPartly };
     bench.delivered.push(id);
     return { status: "applied", changed: [id] };
   };
@@ -18,7 +22,7 @@ export function inMemory(bench) {
     check: async () => {},
     fingerprint: async () => undefined,
     recover: async () => {},
-    changedByOthers: async () => [],
+    changedByOthers: async ({ paths }) => bench.edits.filter((path) => !paths.includes(path)),
     outputFiles: () => [],
     async enter({ trees }) {
       // As on disk, a worktree that is entered again is delivered again.
@@ -31,7 +35,10 @@ export function inMemory(bench) {
       return bench.answer(job, { signal, fence });
     },
     restore() {},
-    seal: async () => undefined,
+    async seal(trees) {
+      bench.sealed.push(trees.at(-1).id);
+      return bench.patchOf?.(trees.at(-1).id);
+    },
     async deliver(trees) {
       const { id } = trees.at(-1);
       if (!deliveries.has(id)) deliveries.set(id, deliver(id));
