@@ -6,8 +6,9 @@ const REPORTS = "node_modules/.cache/mutation";
 
 export default {
   mutate: ["runtime/{interpreter,identity,resume}/**/*.ts", "runtime/journal/attempt.ts"],
-  testRunner: "vitest",
-  vitest: { configFile: "tests/mutation/vitest.config.ts", related: false },
+  plugins: ["./tests/mutation/runner.js"],
+  testRunner: "in-process",
+  timeoutMS: 10_000,
   thresholds: { high: 95, low: 90, break: 90 },
   reporters: ["progress", "clear-text", "html"],
   clearTextReporter: { reportTests: false, logTests: false },

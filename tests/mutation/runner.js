@@ -1,0 +1,95 @@
+// A Stryker test runner that loads the tests once and keeps them for every mutant. Stryker's runner for vitest starts a
+// worker for each mutant, and importing the compiler there takes far longer than the tests do.
+import { globSync } from "node:fs";
+import { registerHooks } from "node:module";
+import { pathToFileURL } from "node:url";
+import * as fc from "fast-check";
+import { collect } from "./test-api.js";
+
+const API = new URL("test-api.js", import.meta.url).href;
+/** Tests that start Pi or check size alone are slow, and those that mislead the scheduler judge a property. */
+const LEFT_OUT = { file: /worker-boundary/, name: /20,000|is misled/ };
+
+/** Instrumented code finds the active mutant here, and records coverage. */
+function mutantState() {
+  globalThis.__stryker__ ??= {};
+  return globalThis.__stryker__;
+}
+
+/** Ends the test in progress with an error that nothing caught. */
+let crash = () => {};
+
+async function loadTests() {
+  registerHooks({ resolve: (name, context, next) => next(name === "vitest" ? API : name, context) });
+  process.on("uncaughtException", (error) => crash(error)).on("unhandledRejection", (error) => crash(error));
+  process.env.ULTRA_PROPERTY_RUNS ??= "30";
+  // Any counterexample kills a mutant, so no time goes into shrinking it.
+  fc.configureGlobal({ endOnFailure: true });
+  const tests = [];
+  for (const file of globSync("tests/runtime/*.test.ts").filter((path) => !LEFT_OUT.file.test(path))) {
+    for (const test of await collect(pathToFileURL(file).href))
+      tests.push({ ...test, file, id: `${file}#${test.name}` });
+  }
+  const isProperty = ({ file }) => file.includes(".property.");
+  return tests.filter(({ name }) => !LEFT_OUT.name.test(name)).sort((a, b) => isProperty(a) - isProperty(b));
+}
+
+/** Why the test fails, if it does. */
+function failureOf(test) {
+  const crashed = new Promise((_resolve, reject) => {
+    crash = reject;
+  });
+  return Promise.race([test.run(), crashed]).then(
+    () => undefined,
+    (error) => String(error).slice(0, 1000),
+  );
+}
+
+let tests;
+
+async function dryRun() {
+  const state = mutantState();
+  const results = [];
+  tests = await loadTests();
+  for (const test of tests) {
+    const { id, name, file: fileName } = test;
+    const start = performance.now();
+    state.currentTestId = id;
+    const failureMessage = await failureOf(test);
+    const timeSpentMs = performance.now() - start;
+    results.push({ id, name, fileName, timeSpentMs, status: failureMessage ? 1 : 0, failureMessage });
+  }
+  state.currentTestId = undefined;
+  return { status: "complete", tests: results, mutantCoverage: state.mutantCoverage };
+}
+
+async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit }) {
+  const state = mutantState();
+  const atLoad = mutantActivation === "static";
+  state.activeMutant = atLoad ? activeMutant.id : undefined;
+  try {
+    tests ??= await loadTests();
+  } catch (error) {
+    return { status: "killed", failureMessage: String(error), killedBy: [], nrOfTests: 0 };
+  }
+  Object.assign(state, { activeMutant: activeMutant.id, hitLimit, hitCount: 0 });
+  const covering = tests.filter(({ id }) => testFilter?.includes(id) ?? true);
+  for (const [index, test] of covering.entries()) {
+    const failureMessage = await failureOf(test);
+    if (state.hitCount > hitLimit) return { status: "timeout", reason: "It loops." };
+    if (!failureMessage) continue;
+    // What an earlier mutant left in this process must not count as a kill.
+    state.activeMutant = undefined;
+    if (!atLoad && (await failureOf(test))) return { status: "error", errorMessage: `${test.id} fails by itself.` };
+    // Neighbouring mutants mostly fall to the same test.
+    if (!test.file.includes(".property.")) tests = [test, ...tests.filter((other) => other !== test)];
+    return { status: "killed", failureMessage, killedBy: [test.id], nrOfTests: index + 1 };
+  }
+  return { status: "survived", nrOfTests: covering.length };
+}
+
+const factory = () => ({ capabilities: () => ({ reloadEnvironment: false }), dryRun, mutantRun });
+
+export const strykerPlugins = [
+  { kind: "TestRunner", name: "in-process", factory: Object.assign(factory, { inject: [] }) },
+];

@@ -1,0 +1,63 @@
+// What the runtime's tests import from "vitest", for runner.js. Assertions are vitest's own.
+import { setTimeout } from "node:timers/promises";
+import { format } from "node:util";
+
+export { expect } from "vitest";
+
+const openSuite = (name) => ({ name, before: [], after: [] });
+let suites = [];
+let found = [];
+let cleanups = [];
+
+/** Imports a test file, and gives its tests. */
+export async function collect(url) {
+  [suites, found] = [[openSuite()], []];
+  await import(url);
+  return found;
+}
+
+export function describe(name, body) {
+  suites = [...suites, openSuite(name)];
+  body();
+  suites = suites.slice(0, -1);
+}
+
+export function it(name, body) {
+  const around = suites;
+  async function run() {
+    cleanups = around.flatMap(({ after }) => after);
+    try {
+      for (const hook of around.flatMap(({ before }) => before)) await hook();
+      await body();
+    } finally {
+      for (const hook of cleanups.toReversed()) await hook();
+    }
+  }
+  found.push({ name: [...around.slice(1).map((suite) => suite.name), name].join(" > "), run });
+}
+
+it.each = (rows) => (name, body) => {
+  for (const [index, row] of rows.entries()) {
+    const values = Array.isArray(row) ? row : [row];
+    const named = values.slice(0, name.match(/%\w/g)?.length ?? 0);
+    it(`${format(name, ...named)} (${index + 1})`, () => body(...values));
+  }
+};
+
+export const test = it;
+export const beforeEach = (hook) => suites.at(-1).before.push(hook);
+export const afterEach = (hook) => suites.at(-1).after.push(hook);
+export const onTestFinished = (hook) => cleanups.push(hook);
+
+export const vi = {
+  async waitFor(check) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await check();
+      } catch (error) {
+        if (tries === 500) throw error;
+        await setTimeout(10);
+      }
+    }
+  },
+};
