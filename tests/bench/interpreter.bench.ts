@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { done, dropped, fanout, openBench, planOf, single } from "../runtime/support/harness.ts";
+import { block, each, repeat, rounds } from "../runtime/support/shapes.ts";
 import { median } from "./figures.ts";
 
 const LIST = { schema: { type: "array", items: { type: "string" } } };
@@ -44,6 +45,49 @@ async function perItem() {
     const micros = (ms * 1000) / count;
     const work = `Interpreter and journal, ${name}, ${count.toLocaleString("en")} items`;
     rows.push({ work, measured: `${micros.toFixed(0)} µs an item`, target: "50 µs", met: micros <= 50 });
+  }
+  return rows;
+}
+
+/** Work that goes in turns, against as many agents in one flat fan-out. */
+async function turns() {
+  const flat = (more) => planOf({ phases: [fanout("see", "{args.items}", "Look at {item}", more)] });
+  const inFanout = (phase) => planOf({ phases: [block("all", [phase], each("{args.items}"))] });
+  const ordered = (read) =>
+    planOf({ phases: [fanout("see", "{args.items}", `{item} after ${read}`, { concurrency: 1 })] });
+  const micros = async (plan, items, agents) => {
+    const run = (bench) => bench.run(plan, { args: { items: numbers(items) } });
+    return ((await medianMs(3, ({ id }) => done(id), run)) * 1000) / agents;
+  };
+  const prompt = "{item}, round {go.round}, after {go.last}";
+  const wide = { name: "a flat fan-out", cost: await micros(flat(), 100_000, 100_000) };
+  const narrow = { name: "reading nothing", cost: await micros(flat({ concurrency: 1 }), 10_000, 10_000) };
+  const rows = [];
+  for (const [work, cost, baseline, most] of [
+    [
+      "100 rounds inside a fan-out of 1,000",
+      await micros(inFanout(repeat("go", 100, undefined, prompt)), 1000, 100_000),
+      wide,
+      2,
+    ],
+    [
+      "The same, each round a block",
+      await micros(inFanout(block("go", [single("see", prompt)], rounds(100))), 1000, 100_000),
+      wide,
+    ],
+    ["10,000 ordered items that read `last`", await micros(ordered("{see.last}"), 10_000, 10_000), narrow],
+    [
+      "10,000 ordered items that read `results`",
+      await micros(ordered("{see.results | count}"), 10_000, 10_000),
+      narrow,
+    ],
+  ]) {
+    rows.push({
+      work,
+      measured: `${cost.toFixed(0)} µs an agent, ${(cost / baseline.cost).toFixed(2)}×`,
+      baseline: `${baseline.name}: ${baseline.cost.toFixed(0)} µs`,
+      ...(most && { target: `${most}×`, met: cost <= most * baseline.cost }),
+    });
   }
   return rows;
 }
@@ -114,4 +158,4 @@ async function resume() {
   return rows;
 }
 
-export default async () => [...(await perItem()), ...(await overlap()), ...(await resume())];
+export default async () => [...(await perItem()), ...(await turns()), ...(await overlap()), ...(await resume())];

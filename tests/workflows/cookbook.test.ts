@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { ultra } from "../support/cli.ts";
+import { startUltra, ultra } from "../support/cli.ts";
 import { call } from "../support/model-server.ts";
 import { project, REFUSED } from "./project.ts";
 
@@ -22,16 +22,7 @@ test("every recipe passes a strict check", async () => {
   const { status, stdout } = await ultra(["check", "--strict", "--format", "json", ...names], scratch);
   expect(JSON.parse(stdout)).toEqual([]);
   expect(status).toBe(0);
-  expect(names).toEqual([
-    "survey",
-    "test-gaps",
-    "tidy-service",
-    "tidy-all",
-    "triage",
-    "fact-check",
-    "digest",
-    "green-build",
-  ]);
+  expect(names).toHaveLength(PAGE.match(/^## /gm).length);
 });
 
 test("parallel: the last agent hears of results and of failures", async () => {
@@ -50,10 +41,25 @@ test("pipeline: an item moves on while another is still in the first phase", asy
   expect(run.value).toEqual({ gaps: ["Gaps in slow.js", "Gaps in fast.js"], missed: [] });
 });
 
-test("nested: only the service whose check passes is changed", async () => {
+test("combinations: each guide is written in each language", async () => {
+  const repo = await kitchen({}, ({ prompt, turn }) => {
+    const path = prompt.match(/into (\S+\.md)/)[1];
+    return turn === 1 ? call("write", { path, content: path }) : "Translated.";
+  });
+  expect(await repo.run("localise")).toMatchObject({ status: "completed", value: { written: 20, missing: [] } });
+  const written = repo.git("ls-files", "--others").trim().split("\n");
+  expect(written.map(repo.read)).toEqual(written);
+  expect(written).toHaveLength(20);
+  expect(written).toContain("guides/ja/faq.md");
+});
+
+test("nested: one service goes on while another is at its first step, and only the one that passes is changed", async () => {
   const files = { "services/billing/a.js": "dead\n", "services/search/a.js": "dead\n" };
-  const repo = await kitchen(files, ({ prompt, turn }) => {
+  const repo = await kitchen(files, async ({ prompt, turn }) => {
     const folder = prompt.match(/services\/\w+/)[0];
+    if (prompt.includes("code in services/billing"))
+      await repo.server.received((other) => other.prompt.includes("from services/search"));
+    if (prompt.includes("List the dead")) return `All of ${folder}/a.js`;
     const content = folder.endsWith("search") ? "trailing space \n" : "alive\n";
     return turn === 1 ? call("write", { path: `${folder}/a.js`, content }) : "Removed it.";
   });
@@ -62,7 +68,36 @@ test("nested: only the service whose check passes is changed", async () => {
     status: "partial",
     value: { tidied: [{ item: "billing", result: "Removed it." }], left: ["search"] },
   });
+  expect(repo.prompts("from services/billing")[0]).toContain("All of services/billing/a.js");
   expect(Object.keys(files).map(repo.read)).toEqual(["alive\n", "dead\n"]);
+});
+
+test("in order: each task gets the note of the one before, unless that was dropped", async () => {
+  const repo = await kitchen({}, ({ prompt }) => {
+    const task = prompt.match(/next task: (\w+)/)[1];
+    return task === "wire" ? REFUSED : `${task} is done`;
+  });
+  const run = await repo.run("checklist", ...given({ tasks: ["dig", "pour", "wire", "paint"] }));
+  expect(run.value).toEqual({ notes: ["dig is done", "pour is done", null, "paint is done"], undone: ["wire"] });
+  const notes = repo.prompts("next task").map((prompt) => prompt.match(/task before: (.*)/)?.[1]);
+  expect(notes).toEqual([undefined, "dig is done", "pour is done", undefined]);
+});
+
+test("rank: the three highest sums, with one agent for each proposal and no other", async () => {
+  const points = { cache: [9, 1, 1], index: [5, 5, 5], queue: [4, 4, 4], shard: [0, 1, 2], batch: [7, 7, 7] };
+  const repo = await kitchen({}, ({ prompt }) => ({
+    submit: ["benefit", "ease", "safety"].map((aspect, at) => ({
+      aspect,
+      points: points[prompt.split(" ").at(-1)][at],
+    })),
+  }));
+  const run = await repo.run("shortlist", ...given({ proposals: Object.keys(points) }));
+  expect(run.value.best).toEqual([
+    { proposal: "batch", points: 21 },
+    { proposal: "index", points: 15 },
+    { proposal: "queue", points: 12 },
+  ]);
+  expect(repo.server.requests).toHaveLength(5);
 });
 
 test.each([
@@ -84,6 +119,18 @@ test("verify: a majority decides, and dropped voters decide nothing", async () =
   expect(run.value).toEqual({ confirmed: ["green"], refuted: ["red"], unverified: ["grey"] });
 });
 
+test("fall back: the larger model's answer stands in the dropped item's place", async () => {
+  const repo = await kitchen({}, ({ prompt, model }) =>
+    model === "quick" && prompt.includes("big.log") ? REFUSED : `${model} on ${prompt.match(/\w+\.log/)}`,
+  );
+  const run = await repo.run("first-errors", ...given({ logs: ["a.log", "big.log", "z.log"] }));
+  expect(run).toMatchObject({
+    status: "completed",
+    value: { errors: ["quick on a.log", "deep on big.log", "quick on z.log"], unread: [] },
+  });
+  expect(repo.prompts("big.log")[1]).toContain(REFUSED.message);
+});
+
 test("recover: the larger model redoes what was dropped, and the run completes", async () => {
   const repo = await kitchen({}, ({ prompt, model }) =>
     model === "quick" && prompt.includes("big.log") ? REFUSED : `${model} on ${prompt.match(/\w+\.log/)}`,
@@ -95,20 +142,126 @@ test("recover: the larger model redoes what was dropped, and the run completes",
   });
 });
 
-test.each([
-  [0, "completed", 0],
-  [1, "completed", 1],
-  [2, "completed", 2],
-  [3, "failed", 2],
-])("retry until green: with %i faults the run is %s after %i fixes", async (faults, status, fixes) => {
-  const files = { "package.json": JSON.stringify({ scripts: { build: "! grep fault code.txt" } }), "code.txt": "" };
-  let left = faults;
-  const repo = await kitchen({ ...files, ".npmrc": "update-notifier=false\n" }, ({ turn }) =>
-    turn === 1
-      ? call("edit", { path: "code.txt", edits: [{ oldText: `fault ${--left}`, newText: "fine" }] })
-      : "Fixed one.",
-  );
+const faultsIn = (prompt) => [...new Set<string>(prompt.match(/fault \d/g))];
+
+/** A build that is red while `code.txt` has a fault, and an agent that fixes the last one. */
+async function redBuild(faults, beforeFix = async (_left) => {}) {
+  const files = { "package.json": JSON.stringify({ scripts: { build: "echo >> builds.txt; ! grep fault code.txt" } }) };
+  const repo = await kitchen({ ...files, ".npmrc": "update-notifier=false\n" }, async ({ prompt, last }) => {
+    if (last.includes("code.txt") && !last.includes("Fix the build")) return "Fixed one.";
+    const left = faultsIn(prompt);
+    await beforeFix(left.length);
+    return call("edit", { path: "code.txt", edits: [{ oldText: left.at(-1), newText: "fine" }] });
+  });
   repo.write({ "code.txt": Array.from({ length: faults }, (_, index) => `fault ${index}\n`).join("") });
-  const run = await repo.run("green-build");
-  expect([run.status, run.value.length]).toEqual([status, fixes]);
+  return repo;
+}
+
+test.each([
+  [0, 3, { status: "completed", value: { fixes: 0 } }],
+  [2, 3, { status: "completed", value: { fixes: 2 } }],
+  [4, 4, { status: "completed", value: { fixes: 4 } }],
+  [3, 2, { status: "failed", value: { fixes: 2 }, reason: expect.stringContaining("still red after 2 fixes") }],
+])("retry until green: %i faults in %i rounds", async (faults, rounds, expected) => {
+  const repo = await redBuild(faults);
+  expect(await repo.run("green-build", ...given({ rounds }))).toMatchObject(expected);
+});
+
+test("retry until green: a kill in round 3 repeats nothing of rounds 1 and 2", async () => {
+  const third = Promise.withResolvers();
+  const killed = Promise.withResolvers();
+  const repo = await redBuild(3, async (left) => {
+    if (left > 1) return;
+    third.resolve(undefined);
+    await killed.promise;
+  });
+  const { child, ended } = startUltra(["run", "green-build"], repo.scratch);
+  await third.promise;
+  child.kill("SIGKILL");
+  await ended;
+  killed.resolve(undefined);
+  const sent = repo.server.requests.length;
+  expect(repo.read("builds.txt")).toBe("\n".repeat(3));
+
+  expect(await repo.resume()).toMatchObject({ status: "completed", value: { fixes: 3 } });
+  const faultsInPrompts = repo.server.requests.slice(sent).map(({ prompt }) => faultsIn(prompt));
+  expect(faultsInPrompts).toEqual([["fault 0"], ["fault 0"]]);
+  expect(repo.read("builds.txt")).toBe("\n".repeat(4));
+  expect(repo.read("code.txt")).toBe("fine\n".repeat(3));
+});
+
+test.each([
+  [2, "completed", 3, 2],
+  [4, "failed", 4, 4],
+])(
+  "review until clean: with %i defects the run is %s after %i reviews and %i fixes",
+  async (defects, status, reviews, fixes) => {
+    const text = Array.from({ length: defects }, (_, index) => `defect${index}\n`).join("");
+    const repo = await kitchen({ "a.txt": text }, ({ schema, prompt, turn }) => {
+      if (schema)
+        return {
+          submit:
+            repo
+              .read("a.txt")
+              .match(/defect\d/)
+              ?.slice(0, 1) ?? [],
+        };
+      const edits = [{ oldText: prompt.match(/^- (defect\d)$/m)[1], newText: "fine" }];
+      return turn === 1 ? call("edit", { path: "a.txt", edits }) : "Corrected.";
+    });
+    const run = await repo.run("polish", "a.txt");
+    expect([run.status, repo.prompts("List the").length, repo.prompts("Correct these").length]).toEqual([
+      status,
+      reviews,
+      fixes,
+    ]);
+    expect(repo.read("a.txt")).toBe("fine\n".repeat(defects));
+  },
+);
+
+test("search until dry: one empty round does not end it, and two in a row do", async () => {
+  const rounds = [["a", "b"], ["b"], ["c", "a", "c"], [], ["c"], ["never asked"]];
+  const repo = await kitchen({}, () => ({ submit: rounds.shift() }));
+  const run = await repo.run("find-flags");
+  expect(run).toMatchObject({ status: "completed", value: ["a", "b", "c"], report: "- a\n- b\n- c" });
+  expect(repo.prompts("Known already").map((prompt) => JSON.parse(prompt.split("already: ")[1]).join(""))).toEqual([
+    "",
+    "ab",
+    "ab",
+    "abc",
+    "abc",
+  ]);
+});
+
+test("search until dry: the report says so when the rounds run out", async () => {
+  const repo = await kitchen({}, () => ({ submit: [`flag${repo.server.requests.length}`] }));
+  const run = await repo.run("find-flags");
+  expect(run.value).toHaveLength(10);
+  expect(run.report).toMatch(/- flag10\n\nThe search stopped early/);
+});
+
+test("debate: each advisor keeps its model, and in round 2 answers both", async () => {
+  const repo = await kitchen(
+    {},
+    ({ model, prompt }) => `${model} ${prompt.includes("Answer what") ? "replies" : "opens"}`,
+  );
+  const run = await repo.run("debate", "Rewrite it?");
+  expect(run).toMatchObject({ status: "completed", value: ["quick replies", "deep replies"] });
+  const replies = repo.prompts("Answer what");
+  expect(replies).toHaveLength(2);
+  for (const prompt of replies) expect(prompt).toMatch(/pragmatist said: quick opens\n.*sceptic said: deep opens/);
+});
+
+test("the recipes with blocks and rounds complete a dry run", async () => {
+  const repo = await kitchen({}, () => REFUSED);
+  for (const args of [
+    ["localise"],
+    ["tidy-all"],
+    ["green-build"],
+    ["polish", "a.txt"],
+    ["find-flags"],
+    ["debate", "Why?"],
+  ])
+    expect([args, (await repo.run(...args, "--dry-run")).status]).toEqual([args, "completed"]);
+  expect(repo.server.requests).toEqual([]);
 });
