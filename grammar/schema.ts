@@ -4,6 +4,7 @@ import * as Type from "sinclair-typebox";
 import type { Json, JsonObject } from "./json.ts";
 import type { Node } from "./tree.ts";
 import {
+  DURATION_PATTERN,
   FANOUT_KEYS,
   MOST_ROUNDS,
   NAME_PATTERN,
@@ -126,6 +127,27 @@ const fallback = Type.Object(
   },
 );
 
+const resolve = Type.Union(
+  [
+    Type.Boolean(),
+    Type.Object(
+      {
+        model: Type.Optional(text("The resolver's tier or model.")),
+        thinkingLevel: Type.Optional(choice(THINKING_LEVELS, "How hard the resolver thinks.")),
+        role: Type.Optional(text("A role whose instructions, model and level the resolver takes.")),
+      },
+      { ...closed, title: "`resolve`" },
+    ),
+  ],
+  {
+    description:
+      "When a patch clashes, one agent gets both sides in a private copy, and may change only the clashing files.",
+  },
+);
+
+const lines = (description: string) =>
+  Type.Union([Type.String({ minLength: 1 }), Type.Array(line, { minItems: 1 })], { description });
+
 const votes = Type.Object(
   {
     count: Type.Integer({ minimum: 1, maximum: 100, description: "How many voters answer for each item." }),
@@ -142,9 +164,7 @@ const votes = Type.Object(
 const stepKeys = {
   summary: text("One line that names the work in progress views. A template."),
   prompt: Type.Optional(
-    Type.Union([Type.String({ minLength: 1 }), Type.Array(line, { minItems: 1 })], {
-      description: "The child's whole assignment, as a template or a list of lines. It sees no other conversation.",
-    }),
+    lines("The child's whole assignment, as a template or a list of lines. It sees no other conversation."),
   ),
   command: Type.Optional(
     Type.Array(Type.String(), {
@@ -153,6 +173,21 @@ const stepKeys = {
         "A program and its arguments, run with no shell. The result is `{ ok, exitCode, stdout, stderr, lines }`, also when the exit is not zero.",
     }),
   ),
+  shell: Type.Optional(
+    Type.Union([Type.String({ minLength: 1 }), Type.Array(Type.String(), { minItems: 1 })], {
+      description:
+        "A script for `sh`, or its lines, with a command's result. It is plain text and gets values through `env` and `stdin`; or it is one reference to a text parameter.",
+    }),
+  ),
+  apply: Type.Optional(
+    text("One reference to a held patch, or to a list of them, to deliver in order. The result is `{ files }`."),
+  ),
+  ask: Type.Optional(
+    lines(
+      "A question for a person, as a template or lines. Without `schema` it is an approval, and the result is `{ approved, note }`.",
+    ),
+  ),
+  draft: Type.Optional(anyJson("The answer that the person starts from: any JSON, in which strings are templates.")),
   workflow: Type.Optional(text("The name of a saved workflow to call. Its value is the step's result.")),
   args: Type.Optional(
     Type.Union([mapOf(Type.Unsafe<Json>({})), Type.String()], {
@@ -187,7 +222,7 @@ const stepKeys = {
   schema: Type.Optional(
     Type.Union([Type.String({ minLength: 1 }), schemaObject], {
       description:
-        "What the child must submit: a name from `schemas`, or a JSON Schema. Without it the result is the child's final text.",
+        "A name from `schemas`, or a JSON Schema: what the child must submit, the person answer, or the command print as JSON.",
     }),
   ),
   writes: Type.Optional(
@@ -198,13 +233,41 @@ const stepKeys = {
   ),
   votes: Type.Optional(votes),
   fallback: Type.Optional(fallback),
+  cwd: Type.Optional(
+    text("A folder in the project to work in. A template. `writes` stays relative to the run's working directory."),
+  ),
+  timeout: Type.Optional(
+    Type.String({
+      pattern: DURATION_PATTERN,
+      title: 'a duration such as "90s", "10m" or "2h"',
+      description:
+        "How long the work may take, such as `90s`, `10m` or `2h`. Then it is stopped and dropped as `timeout`. There is no default.",
+    }),
+  ),
+  env: Type.Optional(
+    mapOf(Type.String(), {
+      description: "Environment variables for the command. The names are literal, and the values are templates.",
+    }),
+  ),
+  stdin: Type.Optional(
+    lines(
+      "The command's standard input, as a template or lines. One reference to a value that is not text gives its JSON.",
+    ),
+  ),
+  cache: Type.Optional(
+    Type.Boolean({
+      description:
+        "Reuse the answer of an earlier run while the assignment and all that the agent read are unchanged. Only for a step that only reads.",
+    }),
+  ),
+  resolve: Type.Optional(resolve),
 };
 
 const step = Type.Object(stepKeys, {
   ...closed,
   title: "a step",
   description:
-    "The work for one item: a `summary`, and exactly one of `prompt`, `command`, `workflow`, `phases` and `value`.",
+    "The work for one item: a `summary`, and exactly one of `prompt`, `command`, `shell`, `workflow`, `phases`, `value`, `apply` and `ask`.",
   oneOf: Object.entries(STEP_FORMS).map(([form, keys]) => {
     const allowed: string[] = ["summary", form, ...keys];
     return { required: [form], ...without(Object.keys(stepKeys).filter((key) => !allowed.includes(key))) };
@@ -258,6 +321,13 @@ const phase = Type.Object(
     isolation: Type.Optional(
       choice(["worktree"], "Each item works in its own git worktree, and the patches are applied in item order."),
     ),
+    delivery: Type.Optional(
+      choice(
+        ["apply", "hold", "branch"],
+        "What becomes of a worktree's changes: applied (the default), held as a `patch` in `completed`, or also committed to a new branch.",
+      ),
+    ),
+    resolve: Type.Optional(resolve),
     step,
   },
   {
@@ -297,6 +367,9 @@ const workflow = Type.Object(
     description: Type.Optional(Type.String({ description: "What the workflow does, for lists and for the model." })),
     args: Type.Optional(args),
     schemas: Type.Optional(mapOf(jsonSchema, { description: "JSON Schemas by name, for a step's `schema`." })),
+    cache: Type.Optional(
+      Type.Boolean({ description: "The `cache` of every step here that only reads and does not say otherwise." }),
+    ),
     phases: Type.Array(phase, { minItems: 1, description: "The phases, in order. Each may read those before it." }),
     return: Type.Optional(
       anyJson("The run's value: any JSON, in which strings are templates. Default: the last phase's `results`."),

@@ -15,18 +15,37 @@ export const TIERS: readonly string[] = ["small", "medium", "large"];
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max", "auto"] as const;
 
+const COMMAND_KEYS = ["writes", "cwd", "timeout", "env", "stdin", "schema"] as const;
+
 /** The key that gives a step its form, and the keys besides `summary` that go with it. */
 export const STEP_FORMS = {
-  prompt: ["tools", "model", "thinkingLevel", "role", "schema", "writes", "votes", "fallback"],
-  command: ["writes"],
+  prompt: [
+    "tools",
+    "model",
+    "thinkingLevel",
+    "role",
+    "schema",
+    "writes",
+    "votes",
+    "fallback",
+    "cwd",
+    "timeout",
+    "cache",
+  ],
+  command: COMMAND_KEYS,
+  shell: COMMAND_KEYS,
   workflow: ["args"],
   phases: ["return"],
   value: [],
+  apply: ["resolve"],
+  ask: ["schema", "draft"],
 } as const satisfies Record<string, readonly string[]>;
 
 export const FANOUT_KEYS: readonly string[] = ["over", "concurrency", "writeIsolation"];
 
 export const REPEAT_KEYS: readonly string[] = ["max", "until"];
+
+export const DURATION_PATTERN = "^(\\d+(?:\\.\\d+)?)(ms|s|m|h)$";
 
 export const MOST_ROUNDS = 100;
 
@@ -40,6 +59,7 @@ export const FAILURE_CODES = [
   "dynamic_extension_builder_failure",
   "conflict",
   "no-quorum",
+  "timeout",
 ] as const;
 export type FailureCode = (typeof FAILURE_CODES)[number];
 
@@ -47,7 +67,8 @@ export const PHASE_FIELDS = {
   results:
     "One entry for each item, in item order, with null where the item was dropped. Empty if the phase was skipped.",
   result: "The one result of a single phase, or null if it was dropped or skipped.",
-  completed: "`{ agentId, item, result }` for each item that completed, in item order.",
+  completed:
+    "`{ agentId, item, result }` for each item that completed, in item order. With a `delivery` of `hold` or `branch`, also its `patch` and `branch`.",
   failures: "`{ agentId, index, item, code, message, retryable, attempts, … }` for each dropped item, in item order.",
   last: "The result of a repeat's latest round or, inside a fan-out with `concurrency: 1`, of the item before. Null if there is none, or it was dropped.",
   done: "Whether a repeat's `until` held or, without one, no round was dropped. Null if the phase was skipped.",

@@ -12,7 +12,7 @@ import { Reporter } from "./diagnostics/reporter.ts";
 import { callsInto, checkDocument } from "./document.ts";
 import { hashOf } from "./plan/hash.ts";
 import { type Phase, PLAN_VERSION, type Plan, type Reference } from "./plan/plan.ts";
-import { COMMAND_RESULT } from "./types/built-in.ts";
+import { APPLIED, approval, commandResult } from "./types/built-in.ts";
 import { typeOfSchema } from "./types/from-schema.ts";
 import { PROSE, type Type, UNKNOWN } from "./types/type.ts";
 
@@ -66,10 +66,11 @@ export function compileReference(text: string, plan: Plan): { reference?: Refere
 
 /** A plan holds schemas but no types, so its items and the values of its calls, blocks and value steps are unknown. */
 function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
-  const symbol = ({ id, kind, step, items }: Phase, index: number): [string, PhaseSymbol] => {
+  const symbol = ({ id, kind, step, items, delivery }: Phase, index: number): [string, PhaseSymbol] => {
     const types = {
       item: kind === "fanout" ? UNKNOWN : undefined,
       result: resultOf(step),
+      delivery,
       most: items.max ?? Infinity,
     };
     return [
@@ -104,7 +105,11 @@ function resultOf(step: Phase["step"]): Type {
     case "prompt":
       return step.agent.schema === undefined ? PROSE : typeOfSchema(step.agent.schema);
     case "command":
-      return COMMAND_RESULT;
+      return commandResult(step.schema === undefined ? undefined : typeOfSchema(step.schema));
+    case "ask":
+      return step.schema === undefined ? approval() : typeOfSchema(step.schema);
+    case "apply":
+      return APPLIED;
     case "call":
     case "block":
     case "value":

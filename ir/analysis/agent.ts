@@ -1,11 +1,11 @@
 // Works out a prompt step's tools, model, level, role and fallback.
 
 import { memberOf, type Node, type StringNode, stringsOf } from "../../grammar/tree.ts";
-import { BUILT_IN_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
+import { BUILT_IN_TOOLS, EDIT_TOOLS, READ_TOOLS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { distance, listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import { levelNamed, mergeAgent } from "../evaluation/agents.ts";
-import type { Choice, ModelKeys, PromptStep, RoleSpec } from "../plan/plan.ts";
+import type { AgentSpec, Choice, ModelKeys, PromptStep, RoleSpec } from "../plan/plan.ts";
 import type { CheckedObject } from "./checked-object.ts";
 import { isReference, lowerChoice } from "./choices.ts";
 import { onlyReads } from "./effects.ts";
@@ -47,6 +47,24 @@ export function lowerAgent(
   const all = [...specs, ...(mayLackRole ? [undefined] : [])].flatMap((spec) => mergeAgent({ tools }, spec).tools);
   const chosen = { ...keys, ...(tools && { tools }), ...(role && { role }), roles: specs };
   return { agent: { tools: [...new Set(all)] }, chosen, ...fallback, roles };
+}
+
+/** The agent for patches that clash. Whatever its role says, it has the tools to read and edit, and no others. */
+export function lowerResolver(node: Node | undefined, library: Library, reporter: Reporter): AgentSpec | undefined {
+  if (!node || (node.kind !== "object" && !(node.kind === "scalar" && node.value === true))) return undefined;
+  const [model, level, named] = ["model", "thinkingLevel", "role"].map((key) => {
+    const value = memberOf(node, key);
+    if (value?.kind !== "string" || !isReference(value))
+      return value?.kind === "string" && value.value ? value : undefined;
+    if (key !== "thinkingLevel")
+      reporter.report("invalid-delivery", value, `the resolver's \`${key}\` cannot be a reference`);
+    reporter.incomplete = true;
+    return undefined;
+  });
+  const role = named && resolveRole(named.value, named, library, reporter);
+  if (named && role?.readOnly)
+    reporter.report("read-only-role", named, `the role \`${role.name}\` cannot resolve a clash, as it may not write`);
+  return mergeAgent({ tools: [...READ_TOOLS, ...EDIT_TOOLS], model: model?.value, thinkingLevel: level?.value }, role);
 }
 
 /** A tool that is reported as wrong must not also be reported as one that may write. */

@@ -46,6 +46,11 @@ export class CheckedObject {
     return node?.kind === "string" ? node : undefined;
   }
 
+  flag(key: string): boolean | undefined {
+    const node = this.get(key);
+    return node?.kind === "scalar" ? node.value === true : undefined;
+  }
+
   /** Where the key is written or, without it, the object's opening brace. */
   at(key?: string): Span {
     const start = this.node?.start ?? 0;

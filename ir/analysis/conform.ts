@@ -2,6 +2,7 @@
 
 import { branchOf, hasType, LINE, SHAPES, type Shape } from "../../grammar/schema.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
+import { DURATION_PATTERN } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
 import { CheckedObject } from "./checked-object.ts";
@@ -23,6 +24,11 @@ const SYNONYMS = new Map(
     summary: "title label",
     prompt: "task instructions",
     command: "run cmd",
+    shell: "script sh bash",
+    cwd: "dir directory workdir workingDirectory",
+    env: "environment",
+    timeout: "timeoutMs timeoutSeconds timeoutMinutes",
+    ask: "question approval",
     raw: "text",
     role: "agent",
     schema: "output outputSchema",
@@ -32,7 +38,6 @@ const SYNONYMS = new Map(
 
 const ABSENT_FEATURES: [RegExp, string][] = [
   [/^while$/, "a repeat ends when its `until` is true; `| not` reverses a condition"],
-  [/^timeout/i, "there are no timeouts; the setting `maxTurns` limits a child"],
   [
     /^(max)?retr(y|ies)/i,
     "nothing is rerun by itself; give the step a `fallback`, or add a fan-out over this phase's `failures`",
@@ -115,6 +120,8 @@ function reportWrongValue(node: Node, shape: Shape, key: string, reporter: Repor
 
 function isInRange(node: Node, shape: Shape): boolean {
   if (node.kind === "array") return node.elements.length >= (shape.minItems ?? 0);
+  if (node.kind === "string" && shape.pattern === DURATION_PATTERN)
+    return new RegExp(DURATION_PATTERN).test(node.value);
   if (node.kind === "string") return shape.enum?.includes(node.value) ?? node.value.length >= (shape.minLength ?? 0);
   if (node.kind === "object") return node.members.length >= (shape.minProperties ?? 0);
   if (typeof node.value !== "number") return true;
@@ -149,7 +156,7 @@ function adviceFor(node: Node, shape: Shape, key: string, reporter: Reporter): A
   if (shape.type === "integer" && /^[1-9]\d*$/.test(node.value)) return change(node.value);
   if (shape.type !== "array" || shape.items?.type !== "string") return {};
   if (key === "command")
-    return { help: 'there is no shell, so give the program and each argument apart: ["npm", "test"]' };
+    return { help: 'give the program and each argument apart, as in ["npm", "test"], or use `shell` for a script' };
   return /^[^\s,]+$/.test(node.value) ? change(`[${reporter.source(node)}]`) : {};
 }
 

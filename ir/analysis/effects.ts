@@ -33,8 +33,12 @@ export function purityOf(step: Step, callee: Callee | undefined, inner: PhaseMod
     case "call":
       return callee?.purity ?? "impure";
     case "block":
-    case "value":
       return leastPure(inner);
+    case "value":
+    case "ask":
+      return "pure";
+    case "apply":
+      return "impure";
     case "prompt":
     case "command": {
       if (onlyReads(toolsOf(step))) return "pure";

@@ -1,7 +1,7 @@
 import { canonical } from "../common/json.ts";
 import { elementSource } from "../evaluation/items.ts";
 import { type Conditions, isGate, isPure, runsAlone } from "../plan/order.ts";
-import { agentOf, calleeOf } from "../plan/steps.ts";
+import { calleeOf, schemaOf } from "../plan/steps.ts";
 import { nullable } from "../types/type.ts";
 import { widen } from "../types/widen.ts";
 import type { PhaseModel, Read, Use } from "./model.ts";
@@ -31,8 +31,9 @@ function linkSource(phase: PhaseModel, phases: PhaseModel[]): void {
   if (!source) return;
   const { index } = source.symbol;
   if (reference?.path[0] === "failures") {
-    // A value step can describe what was dropped, but not do it again.
-    if (lowered.step.form !== "value") lowered.recovers = { phase: index, sameSchema: haveSameResult(phase, source) };
+    // A value or a question can describe what was dropped, but not do it again.
+    if (lowered.step.form !== "value" && lowered.step.form !== "ask")
+      lowered.recovers = { phase: index, sameSchema: haveSameResult(phase, source) };
     return;
   }
   const overlaps = concurrent && source.concurrent && isPure(lowered, DEFAULTS) && isPure(source.lowered, DEFAULTS);
@@ -52,7 +53,7 @@ function haveSameResult(
     const wanted = nullable(theirs.result);
     return widen(wanted, ours.result) === wanted;
   }
-  const [left = null, right = null] = [agentOf(a)?.schema, agentOf(b)?.schema];
+  const [left = null, right = null] = [schemaOf(a), schemaOf(b)];
   return a.form === b.form && calleeOf(a) === calleeOf(b) && (left === right || canonical(left) === canonical(right));
 }
 

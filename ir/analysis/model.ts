@@ -35,6 +35,8 @@ export interface WorkflowModel {
   uses: Use[];
   /** Braces that are text, though they look like a reference. */
   doubtful: Placeholder[];
+  /** The same in `shell` scripts. */
+  inScripts: Placeholder[];
   return: Value;
   report: Value | undefined;
   typeOfValue(value: Value): Type;
@@ -50,6 +52,8 @@ export interface Parameter {
   default: Json | undefined;
   /** It is the `max` of a repeat. */
   rounds: boolean;
+  /** It is run as a script, here or in a callee. */
+  script: boolean;
   /** The paths from `args` at which it chooses a model, a level or a role. */
   chooses: Path[];
 }
@@ -116,7 +120,7 @@ export interface Callee {
   height: number;
 }
 
-export type UseKey = PhaseKey | "role" | "thinkingLevel" | "return" | "report";
+export type UseKey = PhaseKey | "role" | "thinkingLevel" | "shell" | "env" | "stdin" | "draft" | "return" | "report";
 
 /** Where a reference stands. */
 export interface ReferencePosition {

@@ -50,7 +50,15 @@ export function newParameter(
 ): Parameter {
   const demand = new Demand();
   const untyped = { type: typeOf({ kind: "unknown", demand }), schema: demand, default: undefined };
-  const parameter: Parameter = { name, declaration, mentions: [], rounds: false, chooses: [], ...(typed ?? untyped) };
+  const parameter: Parameter = {
+    name,
+    declaration,
+    mentions: [],
+    rounds: false,
+    script: false,
+    chooses: [],
+    ...(typed ?? untyped),
+  };
   parameter.type = withSource(parameter.type, { parameter, path: [name] });
   return parameter;
 }

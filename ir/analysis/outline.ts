@@ -3,7 +3,7 @@
 import type { Node, StringNode } from "../../grammar/tree.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import { ANY_SCHEMA, type Schema, type Schemas } from "../schemas/schemas.ts";
-import { COMMAND_RESULT } from "../types/built-in.ts";
+import { APPLIED, approval, commandResult } from "../types/built-in.ts";
 import { NEVER, PROSE, type Type, UNKNOWN } from "../types/type.ts";
 import type { CheckedObject } from "./checked-object.ts";
 import type { Callee, PhaseSymbol } from "./model.ts";
@@ -36,7 +36,7 @@ export function outlinePhases(
     const callee = name?.value ? services.call(name) : undefined;
     const schema = schemaOf(stepKeys, services.schemas);
     const computed = stepKeys.has("value") || stepKeys.has("phases");
-    const result = callee?.value ?? schema?.type ?? usualResult(stepKeys);
+    const result = callee?.value ?? resultOf(stepKeys, schema?.type);
     const limit = keys.get("concurrency");
     const declaration = keys.string("id");
     const symbol: PhaseSymbol = {
@@ -52,6 +52,7 @@ export function outlinePhases(
       result,
       earlier: computed ? NEVER : result,
       most: Infinity,
+      delivery: (["hold", "branch"] as const).find((name) => name === keys.string("delivery")?.value),
       reads: [],
       ownReads: [],
     };
@@ -69,9 +70,10 @@ export function symbolsOf(outlines: Outline[], symbols: PhaseSymbol[] = []): Pha
   return symbols;
 }
 
-function usualResult(step: CheckedObject): Type {
-  if (step.has("command")) return COMMAND_RESULT;
-  return step.has("prompt") ? PROSE : UNKNOWN;
+function resultOf(step: CheckedObject, schema: Type | undefined): Type {
+  if (step.has("command") || step.has("shell")) return commandResult(schema);
+  if (step.has("ask")) return schema ?? approval();
+  return step.has("apply") ? APPLIED : (schema ?? (step.has("prompt") ? PROSE : UNKNOWN));
 }
 
 function schemaOf(step: CheckedObject, schemas: Schemas): Schema | undefined {

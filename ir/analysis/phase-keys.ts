@@ -74,7 +74,7 @@ function moveFixes({ key, value }: Member, target: ObjectNode, where: string, { 
 function checkStepForm(step: CheckedObject, reporter: Reporter): void {
   const [name, allowed] = FORMS.find(([key]) => step.has(key)) ?? [];
   if (name === undefined || !allowed) {
-    reporter.report("missing-key", step.at(), `a step needs one of ${listed(Object.keys(STEP_FORMS))}`);
+    reporter.report("missing-key", step.at(), `a step needs one of ${listed(Object.keys(STEP_FORMS), "or")}`);
     reporter.incomplete = true;
     return;
   }

@@ -1,7 +1,8 @@
 // Types and lowers the phases of one level, with the blocks inside them.
 
-import type { Phase } from "../plan/plan.ts";
+import type { Phase, Step } from "../plan/plan.ts";
 import { agentOf } from "../plan/steps.ts";
+import { lowerResolver } from "./agent.ts";
 import { inferEarlierResults } from "./earlier-results.ts";
 import { purityOf } from "./effects.ts";
 import { lengthOf, linkPhases } from "./graph.ts";
@@ -79,9 +80,7 @@ function analysePhase(outline: Outline, around: Enclosure, context: Context): Ph
   if (require) lowered.require = require;
   if (otherwise) lowered.otherwise = templates.text(otherwise, { key: "otherwise", phase: symbol });
   if (limit?.kind === "scalar") lowered.concurrency = Number(limit.value);
-  const isTold = keys.has("writeIsolation") || (agentOf(step) && step.writes.kind !== "nothing");
-  if (within.sentence && isTold) lowered.writeIsolation = within.sentence;
-  if (keys.has("isolation")) lowered.isolation = "worktree";
+  Object.assign(lowered, isolationOf(outline, step, within, context));
   if (symbol.ownReads.some(({ use, field }) => isEarlierField(field) && use.key !== "until"))
     lowered.readsEarlier = true;
 
@@ -90,4 +89,20 @@ function analysePhase(outline: Outline, around: Enclosure, context: Context): Ph
   const length = callee?.rank ?? lengthOf(inner);
   const concurrent = kind === "fanout" && !symbol.ordered;
   return { symbol, keys, stepKeys, lowered, uses, usesWithin, inner, length, concurrent, roles, callee };
+}
+
+function isolationOf(
+  { keys, stepKeys, symbol }: Outline,
+  step: Step,
+  { sentence }: Enclosure,
+  { library, templates }: Context,
+): Partial<Phase> {
+  const isTold = keys.has("writeIsolation") || (agentOf(step) !== undefined && step.writes.kind !== "nothing");
+  const resolve = lowerResolver(stepKeys.get("resolve") ?? keys.get("resolve"), library, templates.scope.reporter);
+  return {
+    ...(isTold && sentence && { writeIsolation: sentence }),
+    ...(keys.has("isolation") && { isolation: "worktree" }),
+    ...(symbol.delivery && { delivery: symbol.delivery }),
+    ...(resolve && { resolve }),
+  };
 }

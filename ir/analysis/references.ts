@@ -29,7 +29,7 @@ import { levelsUp } from "./visibility.ts";
 /** What the key that holds a reference needs its value to be. */
 export type Purpose = "value" | "condition" | "list" | "string" | "number";
 
-const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
+export const UNRESOLVED: Reference = { root: "args", path: [], text: "", filters: [] };
 
 /** Resolves, types and lowers one reference. */
 export function useReference(

@@ -16,6 +16,7 @@ const WANTED: Record<string, string> = {
   over: "a list, or exactly one reference to a list",
   each: "exactly one reference to a list",
   args: "an object, or exactly one reference to an object",
+  apply: "exactly one reference to a patch, or to a list of them",
   max: "a number, or exactly one reference to a parameter",
   model: "a model, or exactly one reference",
   role: "a role, or exactly one reference",
@@ -27,6 +28,7 @@ export class Templates implements LineContext {
   readonly uses: Use[] = [];
   readonly variables: Variable[] = [];
   readonly doubtful: Placeholder[] = [];
+  readonly inScripts: Placeholder[] = [];
   readonly scope: Scope;
   readonly files: PromptFiles;
   readonly #types = new Map<Reference, Type>();
@@ -60,6 +62,22 @@ export class Templates implements LineContext {
       this.#reportNoReference(node, parts, key);
     }
     return undefined;
+  }
+
+  /** A script is plain text, unless `alone` and exactly one reference. */
+  script(node: StringNode, position: ReferencePosition, alone: boolean): Template {
+    const doubtful = this.doubtful.length;
+    const parts = this.#parse(node, position);
+    this.doubtful.length = doubtful;
+    const isKnown = ({ reference: { selector, fault }, foreignSyntax }: Placeholder) =>
+      !fault &&
+      !foreignSyntax &&
+      (RESERVED_ROOTS.includes(selector.root.name) || this.scope.phases.has(selector.root.name));
+    const references = parts.filter((part) => typeof part === "object").filter(isKnown);
+    if (alone && parts.length === 1 && references.length === 1) return this.#lower(parts, node, position, "string");
+    this.inScripts.push(...references);
+    this.scope.reporter.incomplete ||= references.length > 0;
+    return [node.value];
   }
 
   /** An object whose keys are all its own, so `$text` too is only a key. */

@@ -10,6 +10,7 @@ import type { Span } from "../../grammar/tree.ts";
 import type { Advice, Reporter } from "../diagnostics/reporter.ts";
 import { EACH, type Path } from "../plan/plan.ts";
 import { below } from "../types/argument-source.ts";
+import { hasBrand } from "../types/built-in.ts";
 import type { Demand, DemandedKind } from "../types/demand.ts";
 import { nounOf } from "../types/print.ts";
 import {
@@ -157,6 +158,7 @@ export class Typer {
 
   #fieldOf(variant: Variant, name: string, at: Span): Type | undefined {
     if (variant.kind === "unknown") return part(variant, name, this.#demand(variant, "object", at)?.field(name));
+    if (name === "approved" && hasBrand(variant, "approval")) variant.answerRead = true;
     return variant.kind === "object" ? fieldOf(variant, name) : undefined;
   }
 

@@ -4,7 +4,9 @@ import { SHAPES } from "../../grammar/schema.ts";
 import { memberOf, type Node } from "../../grammar/tree.ts";
 import { LIMITS } from "../common/limits.ts";
 import type { Value, Workflow } from "../plan/plan.ts";
+import { isApproval } from "../plan/steps.ts";
 import { Schemas } from "../schemas/schemas.ts";
+import { hasBrand } from "../types/built-in.ts";
 import { CheckedObject } from "./checked-object.ts";
 import { conform, conformKeys } from "./conform.ts";
 import { reportDuplicateKeys } from "./duplicate-keys.ts";
@@ -19,7 +21,10 @@ import { lowerReturn } from "./results.ts";
 import type { Context } from "./step.ts";
 import { Templates } from "./templates.ts";
 
-interface Services extends Omit<OutlineServices, "schemas">, Omit<Context, "templates">, Pick<Scope, "types"> {
+interface Services
+  extends Omit<OutlineServices, "schemas">,
+    Omit<Context, "templates" | "cache">,
+    Pick<Scope, "types"> {
   /** Where the workflow is saved. Absent for an inline one. */
   file: string | undefined;
 }
@@ -49,13 +54,23 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
   const scope: Scope = { reporter, phases: byId, parameters, implicitParameters, types };
 
   const templates = new Templates(scope, new PromptFiles(library, file, reporter));
-  const topLevel = analysePhases(outlines, TOP_LEVEL, { templates, library, addBlock });
+  const topLevel = analysePhases(outlines, TOP_LEVEL, {
+    templates,
+    library,
+    addBlock,
+    cache: keys.flag("cache") ?? false,
+  });
   const returned = lowerReturn(keys.get("return"), undefined, outlines, templates);
   const shown = keys.get("report");
   const report = shown && templates.value(shown, { key: "report", phase: undefined });
   linkPhases(topLevel);
   for (const schema of schemas.named.values()) schemas.finish(schema);
   const phases = withInner(topLevel);
+  // Only now is it known, since an answer may be read after the blocks around it have returned it.
+  for (const { symbol, lowered } of phases) {
+    const [result] = isApproval(lowered.step) ? symbol.result.variants : [];
+    if (hasBrand(result, "approval") && !result.answerRead) lowered.mustBeApproved = true;
+  }
   reportDuplicateKeys(root, reporter);
   reportBadIds(phases, reporter);
   return {
@@ -68,6 +83,7 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
     variables: templates.variables,
     uses: templates.uses,
     doubtful: templates.doubtful,
+    inScripts: templates.inScripts,
     return: returned.value,
     report,
     typeOfValue: (value: Value) => (value === returned.value ? returned.type : templates.typeOf(value)),

@@ -45,7 +45,7 @@ const LAUNCHERS =
 
 export const checkCommands: Check = ({ phases }, reporter) => {
   for (const { lowered, stepKeys, uses } of phases) {
-    if (lowered.step.form !== "command") continue;
+    if (lowered.step.form !== "command" || lowered.step.shell) continue;
     const nodes = stringsOf(stepKeys.get("command"));
     const usesByNode = Map.groupBy<StringNode | undefined, Use>(uses, ({ node }) => node);
     const referenceIn = (index: number) => usesByNode.get(nodes[index])?.find(({ valid }) => valid)?.syntax;
@@ -57,10 +57,13 @@ export const checkCommands: Check = ({ phases }, reporter) => {
     }
     if (nodes[0] && /^[\w.-]+ /.test(nodes[0].value) && !program) {
       reporter.report("command-line", nodes[0], "this whole entry is taken as the program's name", {
-        help: "there is no shell to split it, so give each argument as an entry of its own",
+        help: "there is no shell to split it, so give each argument as an entry of its own, or use `shell`",
       });
     }
-    const script = scriptsOf(lowered.step.command).map(referenceIn).find(Boolean);
+    const piped = readsScriptFromInput(lowered.step.command)
+      ? uses.find(({ key, valid }) => key === "stdin" && valid)
+      : undefined;
+    const script = scriptsOf(lowered.step.command).map(referenceIn).find(Boolean) ?? piped?.syntax;
     if (script) {
       reporter.report("script-injection", script, "a value that is inserted into a script would be run as code", {
         help: 'pass it after the script, as an argument: `["sh", "-c", "wc -l \\"$1\\"", "sh", "{item}"]`',
@@ -68,6 +71,16 @@ export const checkCommands: Check = ({ phases }, reporter) => {
     }
   }
 };
+
+/** An interpreter that is given no script runs its standard input. */
+function readsScriptFromInput([first, ...rest]: Template[]): boolean {
+  const program = first?.[0];
+  const isInterpreter =
+    typeof program === "string" && INTERPRETERS.some(({ name }) => name.test(program.replace(/^.*\//, "")));
+  return (
+    isInterpreter && (rest.length === 0 || rest[0]?.[0] === "-" || (rest[0]?.[0] === "-s" && program.endsWith("sh")))
+  );
+}
 
 /** The indices of the arguments that an interpreter would run. */
 function scriptsOf(command: Template[]): number[] {

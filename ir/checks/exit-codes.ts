@@ -2,7 +2,7 @@
 
 import type { Check, Use } from "../analysis/model.ts";
 import { fix, insert } from "../diagnostics/reporter.ts";
-import { COMMAND_RESULT } from "../types/built-in.ts";
+import { hasBrand } from "../types/built-in.ts";
 import { described } from "../types/type.ts";
 
 export const checkExitCodes: Check = ({ phases }, reporter) => {
@@ -29,5 +29,5 @@ function forOwnField({ lowered: { path, test, filters } }: Use): string | undefi
 
 function isCommandResult({ type, lowered }: Use): boolean {
   const [only, another] = described(type);
-  return only === COMMAND_RESULT.variants[0] && !another && lowered.filters.length === 0;
+  return hasBrand(only, "command") && !another && lowered.filters.length === 0;
 }

@@ -2,13 +2,16 @@ import type { Check } from "../analysis/model.ts";
 import { checkAmbiguousBraces, checkBracesAsText } from "./ambiguous-braces.ts";
 import { checkCallArguments } from "./call-arguments.ts";
 import { checkCommands } from "./commands.ts";
+import { checkDrafts } from "./drafts.ts";
 import { checkExitCodes } from "./exit-codes.ts";
 import { checkIsolation } from "./isolation.ts";
 import { checkItemLimit } from "./item-limit.ts";
 import { checkModels } from "./models.ts";
 import { checkOtherwise } from "./otherwise.ts";
+import { checkPatches } from "./patches.ts";
 import { checkRecoveries } from "./recoveries.ts";
 import { checkReferenceSyntax } from "./reference-syntax.ts";
+import { checkScripts } from "./scripts.ts";
 import { checkTextConditions } from "./text-conditions.ts";
 import { checkTools } from "./tools.ts";
 import { checkUnreadFailures } from "./unread-failures.ts";
@@ -34,6 +37,9 @@ export const CHECKS: Check[] = [
   checkIsolation,
   checkWriteSets,
   checkCommands,
+  checkScripts,
+  checkPatches,
+  checkDrafts,
   checkUnusedSchemas,
   checkUnusedParameters,
   checkUnusedPhases,

@@ -29,7 +29,13 @@ function checkUnisolated(
     return;
   if (!concurrent || keys.has("writeIsolation") || keys.has("isolation")) return;
   const tools = toolsOf(step).filter((tool) => tool !== "bash" && !READ_TOOLS.includes(tool));
-  const key = agentOf(step) ? (stepKeys.has("tools") ? "tools" : "role") : formOf(step).key;
+  const key = agentOf(step)
+    ? stepKeys.has("tools")
+      ? "tools"
+      : "role"
+    : stepKeys.has("shell")
+      ? "shell"
+      : formOf(step).key;
   const writer = unforeseenWriter(inner, symbol.depth);
   const listFiles = "list each item's files in `writes` (`[]` for none), ";
   const [means, remedy] = {
@@ -40,7 +46,9 @@ function checkUnisolated(
       `through \`${writer?.symbol.id}\``,
       `give \`${writer?.symbol.id}\` \`writes\` that read nothing from inside the block (\`[]\` for none), `,
     ],
+    apply: ["with these patches", "apply a list of them in a single phase, "],
     value: [],
+    ask: [],
   }[step.form];
   reporter.report(
     "unisolated-writes",

@@ -11,9 +11,12 @@ import type { ModelKeys } from "../plan/plan.ts";
 
 export const checkModels: Check = ({ phases }, reporter) => {
   for (const {
+    keys,
     stepKeys,
     lowered: { step },
   } of phases) {
+    const resolver = stepKeys.get("resolve") ?? keys.get("resolve");
+    checkModel(memberOf(resolver, "model"), memberOf(resolver, "thinkingLevel"), undefined, reporter);
     if (step.form !== "prompt") continue;
     checkModel(stepKeys.get("model"), stepKeys.get("thinkingLevel"), step.chosen, reporter);
     const fallback = stepKeys.get("fallback");

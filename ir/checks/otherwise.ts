@@ -4,7 +4,7 @@ import type { Check } from "../analysis/model.ts";
 
 export const checkOtherwise: Check = ({ phases, incomplete }, reporter) => {
   for (const { keys, lowered } of incomplete ? [] : phases) {
-    if (!lowered.otherwise || keys.has("require") || lowered.mustFinish) continue;
+    if (!lowered.otherwise || keys.has("require") || lowered.mustFinish || lowered.mustBeApproved) continue;
     const help =
       lowered.kind === "repeat"
         ? `\`{${lowered.id}.done}\` is read, so running out of rounds does not fail the run`

@@ -35,7 +35,15 @@ function checkAssignment(recovery: PhaseModel, original: PhaseModel, reporter: R
       },
     );
   if (!recovery.lowered.recovers?.sameSchema) {
-    mismatch("schema", "gives another kind of result", "a dropped item counts as redone only under the same schema");
+    mismatch(
+      "schema",
+      "gives another kind of result",
+      "a dropped item counts as redone only by the same form of step, under the same schema",
+    );
+  }
+  const [step, wanted] = [recovery.lowered.step, original.lowered.step];
+  if (step.form === "command" && wanted.form === "command" && String(step.command[0]) !== String(wanted.command[0])) {
+    mismatch("command", "runs another program", "a dropped command counts as redone only by the same program");
   }
   const [own, theirs] = [agentOf(recovery.lowered.step), agentOf(original.lowered.step)];
   if (!own || !theirs) return;

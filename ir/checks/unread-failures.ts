@@ -33,9 +33,9 @@ export const checkUnreadFailures: Check = ({ phases, incomplete }, reporter) => 
   }
 };
 
-/** A value step is dropped only for a misfit, and a repeat says with `done` that it dropped a round. */
+/** A value or a question is dropped only for a misfit, and a repeat says with `done` that it dropped a round. */
 function mayDrop({ symbol, lowered }: PhaseModel): boolean {
-  return symbol.kind === "fanout" && symbol.most > 0 && lowered.step.form !== "value";
+  return symbol.kind === "fanout" && symbol.most > 0 && lowered.step.form !== "value" && lowered.step.form !== "ask";
 }
 
 /** A phase that reads its results: directly, or after the blocks around it have returned them. */

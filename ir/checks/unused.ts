@@ -1,5 +1,5 @@
 import { type Check, levelsOf, type PhaseModel, readsItemOf, type Use, type UseKey } from "../analysis/model.ts";
-import { formOf } from "../plan/steps.ts";
+import { formOf, isApproval } from "../plan/steps.ts";
 import { unreadRecoveries } from "./recoveries.ts";
 
 export const checkUnusedSchemas: Check = ({ schemas, incomplete }, reporter) => {
@@ -46,11 +46,15 @@ export const checkUnusedPhases: Check = (workflow, reporter) => {
 };
 
 function decidesSuccess({ lowered, inner }: PhaseModel): boolean {
-  return lowered.until !== undefined || inner.some((phase) => phase.lowered.require || decidesSuccess(phase));
+  return (
+    lowered.until !== undefined ||
+    isApproval(lowered.step) ||
+    inner.some((phase) => phase.lowered.require || decidesSuccess(phase))
+  );
 }
 
 /** Besides its work, the keys through which an item can get work of its own. */
-const ASSIGNING: UseKey[] = ["model", "role", "thinkingLevel", "return"];
+const ASSIGNING: UseKey[] = ["model", "role", "thinkingLevel", "return", "cwd", "env", "stdin", "draft"];
 
 export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
   for (const { symbol, lowered, usesWithin, stepKeys } of incomplete ? [] : phases) {
@@ -60,9 +64,17 @@ export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
     const assigns = (use: Use) =>
       use.phase === symbol ? use.key === key || ASSIGNING.includes(use.key) : use.key !== "summary";
     if (usesWithin.some((use) => assigns(use) && (readsItemOf(symbol, use) || use.reads.length === 0))) continue;
-    const same = { args: "arguments", phases: "work" }[String(key)] ?? key;
-    reporter.report("unused-item", stepKeys.at(stepKeys.has(key) ? key : formKey), `every item gets the same ${same}`, {
-      help: key === "phases" ? `put \`{${symbol.id}.item}\` in one of the phases` : `put \`{item}\` in \`${key}\``,
-    });
+    const same = { args: "arguments", phases: "work", ask: "question", apply: "patch" }[String(key)] ?? key;
+    reporter.report(
+      "unused-item",
+      stepKeys.at(stepKeys.has(key) ? key : stepKeys.has("shell") ? "shell" : formKey),
+      `every item gets the same ${same}`,
+      {
+        help:
+          key === "phases"
+            ? `put \`{${symbol.id}.item}\` in one of the phases`
+            : `put \`{item}\` in \`${stepKeys.has("shell") ? "env" : key}\``,
+      },
+    );
   }
 };

@@ -20,6 +20,9 @@ export const SEVERITIES = {
   "recursive-call": "error",
   "unreadable-file": "error",
   "invalid-rounds": "error",
+  "invalid-cwd": "error",
+  "invalid-cache": "error",
+  "invalid-draft": "error",
   "needless-otherwise": "warning",
   "extension-tool": "warning",
   "misspelt-tier": "warning",
@@ -68,10 +71,14 @@ export const SEVERITIES = {
   "invalid-write-path": "error",
   "contradictory-writes": "error",
   "writing-votes": "error",
+  "invalid-delivery": "error",
+  "not-a-patch": "error",
   "needless-isolation": "warning",
+  "unread-patches": "warning",
 
   "program-injection": "error",
   "script-injection": "error",
+  "invalid-env": "error",
   "command-line": "warning",
 } as const;
 

@@ -102,7 +102,7 @@ export function agentFor(step: PromptStep, scope: Scope, fallback = false): Agen
 }
 
 /**
- * Every agent that a run can ask for, with fallbacks, blocks and callees. `args` has its defaults bound; without it,
+ * Every agent that a run can ask for, with fallbacks, resolvers, blocks and callees. `args` has its defaults bound; without it,
  * what depends on the arguments is left out. Throws for an argument that names no role or level.
  */
 export function possibleAgents(
@@ -117,11 +117,14 @@ export function possibleAgents(
     };
     return workflow.phases.flatMap((phase) => {
       const { step } = phase;
-      if (step.form !== "prompt") return [];
-      const { fallback } = step;
-      const firsts = firstAgents(step, values);
+      const fallback = step.form === "prompt" && step.fallback;
+      const firsts = step.form === "prompt" ? firstAgents(step, values) : [];
       const others = fallback ? firsts.flatMap((first) => fallbackAgents(first, fallback, values)) : [];
-      return [...firsts, ...others].map((agent) => ({ workflow, phase, agent }));
+      return [...firsts, ...others, ...(phase.resolve ? [phase.resolve] : [])].map((agent) => ({
+        workflow,
+        phase,
+        agent,
+      }));
     });
   });
 }

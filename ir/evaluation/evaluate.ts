@@ -1,8 +1,8 @@
 // Gives references, templates and values their values.
 
-import type { Json, JsonObject } from "../common/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
 import { LIMITS } from "../common/limits.ts";
-import type { Line, Phase, Reference, Template, Text, Value } from "../plan/plan.ts";
+import type { ApplyStep, Line, Phase, Reference, Template, Text, Value } from "../plan/plan.ts";
 import { isVariable, outward, selectorsOf } from "../plan/references.ts";
 import { applyFilter, ruleOf } from "./filters.ts";
 import { asList, asText, EvaluationError, isTrue, type Scope, select } from "./paths.ts";
@@ -44,6 +44,11 @@ export function cutBy(reference: Reference, scope: Scope): number {
 /** The most rounds of a repeat. */
 export function roundsOf({ max }: Phase, scope: Scope): number {
   return max ? Number(evaluateValue(max, scope)) : 1;
+}
+
+/** The patches that the step applies, in order. */
+export function patchesOf({ patches }: ApplyStep, scope: Scope): JsonObject[] {
+  return [evaluate(patches, scope)].flat().filter(isJsonObject);
 }
 
 /** The result of a value step or of a block, which must keep to the limits on a value. */

@@ -3,6 +3,7 @@
 import type { Json, JsonObject } from "../common/json.ts";
 import type { BlockStep, Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
 import { referencesIn, referencesOf, variesByItem } from "../plan/references.ts";
+import { majorityOf } from "../plan/votes.ts";
 import {
   innerKnowledge,
   type Knowledge,
@@ -16,7 +17,7 @@ import { add, type Earlier, exactly, mostElements, multiply, NONE } from "./leng
 
 /** The most holds for every run. The least holds for a run in which no phase is lost, paused or stopped. */
 export interface AgentCount {
-  /** Children that talk to a model: each voter, fallback and agent of a callee is one, and a command is none. */
+  /** Children that talk to a model: each voter, fallback, resolver and agent of a callee is one, and a command is none. */
   agents: Bounds;
   /** The agents whose items are certain and whose phases have no undecided `when`. */
   knownAgents: number;
@@ -98,7 +99,9 @@ class Forecaster {
     const items = knownItems ? exactly(knownItems.length) : boundsOf(phase, earlier, knowledge);
     const block = phase.step.form === "block" ? this.#block(phase.step, knowledge) : undefined;
     const { agents, knownAgents } =
-      runs === "no" ? NOBODY : this.#agents(phase, { items, knownItems, block }, knowledge);
+      runs === "no"
+        ? NOBODY
+        : sum(this.#agents(phase, { items, knownItems, block }, knowledge), times(items, resolvers(phase)));
     return {
       runs,
       items,
@@ -117,10 +120,13 @@ class Forecaster {
     switch (step.form) {
       case "command":
       case "value":
+      case "apply":
+      case "ask":
         return NOBODY;
       case "prompt": {
         const voters = step.votes?.count ?? 1;
-        return times(items, { agents: { min: voters, max: step.fallback ? 2 * voters : voters }, knownAgents: voters });
+        const least = majorityOf(voters);
+        return times(items, { agents: { min: least, max: step.fallback ? 2 * voters : voters }, knownAgents: least });
       }
       case "call":
         return this.#calls(step, items, knownItems, knowledge);
@@ -190,9 +196,14 @@ function answer(condition: Reference | undefined, knowledge: Knowledge): Answer 
   return truth === undefined ? "maybe" : truth ? "yes" : "no";
 }
 
-function requirement({ require, mustFinish }: Phase, knowledge: Knowledge): Answer {
+/** For one item: one for each patch that may clash. */
+function resolvers({ resolve, step }: Phase): AgentCount {
+  return resolve ? { agents: { min: 0, max: step.form === "apply" ? step.most : 1 }, knownAgents: 0 } : NOBODY;
+}
+
+function requirement({ require, mustFinish, mustBeApproved }: Phase, knowledge: Knowledge): Answer {
   const met = answer(require, knowledge);
-  return met === "yes" && mustFinish ? "maybe" : met;
+  return met === "yes" && (mustFinish || mustBeApproved) ? "maybe" : met;
 }
 
 function knownResult({ kind, step }: Phase, knowledge: Knowledge): Json | undefined {

@@ -12,7 +12,7 @@ import {
   type Step,
   type Value,
 } from "../plan/plan.ts";
-import { agentOf } from "../plan/steps.ts";
+import { schemaOf } from "../plan/steps.ts";
 import { typeOfSchema } from "../types/from-schema.ts";
 import { fieldOf, listOf, objectOf, type Type, UNKNOWN } from "../types/type.ts";
 import { type Knowledge, knownValue } from "./knowledge.ts";
@@ -63,7 +63,7 @@ export function mostElements({ over, items }: Phase, earlier: Earlier, knowledge
 
 /** Only as much of a phase's type as bounds its lists. */
 function outputsType(step: Step, items: Bounds): Type {
-  const result = typeOfSchema(agentOf(step)?.schema ?? true);
+  const result = typeOfSchema((step.form !== "command" && schemaOf(step)) || true);
   const each = (element: Type) => listOf(element, 0, most(items));
   const entry = objectOf(Object.entries({ result, item: UNKNOWN, agentId: UNKNOWN }));
   return objectOf(

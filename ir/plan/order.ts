@@ -1,6 +1,7 @@
 // The one rule for which phase waits for which. The compiler's ranks, the interpreter and the pictures all follow it.
 
 import type { Phase, PhaseIndex } from "./plan.ts";
+import { isApproval } from "./steps.ts";
 
 /** The settings of a run that change the order. */
 export interface Conditions {
@@ -20,7 +21,9 @@ export function runsAlone(phase: Phase, conditions: Conditions): boolean {
 
 /** Whether every later phase waits for this one to end. */
 export function isGate(phase: Phase, conditions: Conditions): boolean {
-  return runsAlone(phase, conditions) || phase.require !== undefined || phase.mustFinish === true;
+  return (
+    runsAlone(phase, conditions) || phase.require !== undefined || phase.mustFinish === true || isApproval(phase.step)
+  );
 }
 
 /** The phases that it reads and that must end before it begins: all but the one that it streams from. */

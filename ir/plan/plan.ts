@@ -53,7 +53,9 @@ export interface Phase {
   until?: Reference;
   /** Nothing reads the repeat's `done`, so if that is false it counts as a false `require`. */
   mustFinish?: true;
-  /** The message for a false `require`, or for a repeat that must finish and did not. */
+  /** Nothing reads the `approved` of its question, so a refusal counts as a false `require`. */
+  mustBeApproved?: true;
+  /** The message for a false `require`, or for what counts as one. */
   otherwise?: Template;
   /** Its step reads its own `results`, `completed` or `last`, so an item's work is known only once the one before has ended. */
   readsEarlier?: true;
@@ -62,6 +64,10 @@ export interface Phase {
   concurrency?: number;
   writeIsolation?: string;
   isolation?: "worktree";
+  /** Absent when the patches of its worktrees are applied. */
+  delivery?: "hold" | "branch";
+  /** The agent for a patch that clashes: one of its worktrees', or one that its step applies. */
+  resolve?: AgentSpec;
   step: Step;
   /** The earlier phases of its own level that it reads, from inside its block too, ascending. */
   reads: PhaseIndex[];
@@ -89,14 +95,21 @@ export interface Bounds {
   max: number | null;
 }
 
-export type Step = PromptStep | CommandStep | CallStep | BlockStep | ValueStep;
+export type Step = PromptStep | CommandStep | CallStep | BlockStep | ValueStep | ApplyStep | AskStep;
 
 interface StepBase {
   summary: Template;
   writes: Writes;
 }
 
-export interface PromptStep extends StepBase {
+interface JobBase extends StepBase {
+  /** A folder in the project, relative to the run's working directory. */
+  cwd?: Template;
+  /** In milliseconds. */
+  timeout?: number;
+}
+
+export interface PromptStep extends JobBase {
   form: "prompt";
   prompt: Text;
   /** With `chosen`, only its schema is exact, and its tools are those of all the roles. `agentFor` gives an item's own. */
@@ -106,6 +119,8 @@ export interface PromptStep extends StepBase {
   /** What changes for one more attempt at a job that was dropped. */
   fallback?: ModelKeys;
   votes?: { count: number; on: string };
+  /** A later run may reuse its answers. */
+  cache?: true;
 }
 
 export interface ModelKeys {
@@ -147,9 +162,15 @@ export interface AgentSpec {
 
 export type ThinkingLevel = Exclude<(typeof THINKING_LEVELS)[number], "auto">;
 
-export interface CommandStep extends StepBase {
+export interface CommandStep extends JobBase {
   form: "command";
   command: Template[];
+  /** It was written as `shell`, so `command` is `sh`, `-c` and the script. */
+  shell?: true;
+  env?: [name: string, value: Template][];
+  stdin?: Text;
+  /** What its standard output must be, as JSON. */
+  schema?: JsonSchema;
 }
 
 export interface CallStep extends StepBase {
@@ -171,6 +192,22 @@ export interface BlockStep extends StepBase {
 export interface ValueStep extends StepBase {
   form: "value";
   value: Value;
+}
+
+export interface ApplyStep extends StepBase {
+  form: "apply";
+  /** A patch or a list of them. */
+  patches: Reference;
+  /** The most patches that it can be. Null when unbounded. */
+  most: Bounds["max"];
+}
+
+/** Without a schema it is an approval. */
+export interface AskStep extends StepBase {
+  form: "ask";
+  question: Text;
+  schema?: JsonSchema;
+  draft?: Value;
 }
 
 export type Writes =

@@ -5,7 +5,7 @@ import { choicesOf, formOf, textValue, type WorkKey } from "./steps.ts";
 
 /** A key of a phase or its step that may hold references. `model` also stands for the level, role and fallback. */
 export type PhaseKey =
-  "when" | "over" | "max" | "summary" | WorkKey | "model" | "writes" | "until" | "require" | "otherwise";
+  "when" | "over" | "max" | "summary" | WorkKey | "model" | "cwd" | "writes" | "until" | "require" | "otherwise";
 
 /**
  * All that may hold a reference, each with its key. A template is given as a value of the kind `text`.
@@ -26,6 +26,7 @@ export function valuesOf({ when, over, max, step, until, require, otherwise }: P
       "model",
       choicesOf(step).map(({ reference }) => only(reference)),
     ),
+    ...under("cwd", ["cwd" in step && step.cwd ? textValue(step.cwd) : undefined]),
     ...under("writes", step.writes.kind === "paths" ? step.writes.entries.map(textValue) : []),
     ...under("until", [only(until)]),
     ...under("require", [only(require)]),

@@ -8,6 +8,7 @@ import type {
   CallStep,
   Choice,
   CommandStep,
+  JsonSchema,
   Phase,
   PromptStep,
   Step,
@@ -19,15 +20,15 @@ import type {
 export type JobStep = PromptStep | CommandStep;
 
 /** The key under which a step's work is written in the source. */
-export type WorkKey = "prompt" | "command" | "args" | "phases" | "value";
+export type WorkKey = "prompt" | "command" | "args" | "phases" | "value" | "apply" | "ask";
 
 interface StepForm<Of extends Step> {
-  /** `job`: a worker runs it. `call`: the interpreter runs other phases in its place. `value`: it is only evaluated. */
-  runs: Of extends JobStep ? "job" : Of extends CallStep | BlockStep ? "call" : "value";
+  /** `job`: a worker runs it. `call`: the interpreter runs other phases in its place. Any other form is its own way. */
+  runs: Of extends JobStep ? "job" : Of extends CallStep | BlockStep ? "call" : Of["form"];
   /** The key that gives a step this form in the source. */
   key: string;
   workKey: WorkKey;
-  /** What is written under `workKey`. A block's phases are in its callee. */
+  /** What is written under `workKey`, and under `env`, `stdin` or `draft`. A block's phases are in its callee. */
   work(step: Of): Value[];
   /** Absent when it starts no agent of its own. */
   agent(step: Of): AgentSpec | undefined;
@@ -55,7 +56,8 @@ const FORMS: { [Form in Step["form"]]: StepForm<Extract<Step, { form: Form }>> }
     runs: "job",
     key: "command",
     workKey: "command",
-    work: ({ command }) => command.map(textValue),
+    work: ({ command, env = [], stdin }) =>
+      [...command, ...env.map(([, value]) => value), ...(stdin ? [stdin] : [])].map(textValue),
     agent: none,
     tools: () => ["bash"],
     callee: none,
@@ -87,6 +89,24 @@ const FORMS: { [Form in Step["form"]]: StepForm<Extract<Step, { form: Form }>> }
     tools: () => [],
     callee: none,
   },
+  apply: {
+    runs: "apply",
+    key: "apply",
+    workKey: "apply",
+    work: ({ patches }) => [{ kind: "reference", reference: patches }],
+    agent: none,
+    tools: () => ["write"],
+    callee: none,
+  },
+  ask: {
+    runs: "ask",
+    key: "ask",
+    workKey: "ask",
+    work: ({ question, draft }) => [textValue(question), ...(draft ? [draft] : [])],
+    agent: none,
+    tools: () => [],
+    callee: none,
+  },
 };
 
 export function formOf(step: Step): StepForm<Step> {
@@ -102,6 +122,15 @@ export const calleeOf = (step: Step) => formOf(step).callee(step);
 /** Absent when one agent, or none, answers for each item. */
 export function votesOf(step: Step): PromptStep["votes"] {
   return "votes" in step ? step.votes : undefined;
+}
+
+/** The schema that its result, or a command's `json`, must fit. */
+export function schemaOf(step: Step): JsonSchema | undefined {
+  return "schema" in step ? step.schema : agentOf(step)?.schema;
+}
+
+export function isApproval(step: Step): boolean {
+  return step.form === "ask" && step.schema === undefined;
 }
 
 /** The references that choose its agent. */

@@ -1,13 +1,57 @@
-// The types of a command's result and of a phase's fields.
+// The types of the results that Ultra itself makes, and of a phase's fields.
 
 import { FAILURE_CODES, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
-import { BOOLEAN, INTEGER, lazy, listOf, NUMBER, nullable, objectOf, STRING, type Type, typeOfValues } from "./type.ts";
+import {
+  BOOLEAN,
+  INTEGER,
+  lazy,
+  listOf,
+  NUMBER,
+  nullable,
+  type ObjectType,
+  objectOf,
+  STRING,
+  type Type,
+  typeOf,
+  typeOfValues,
+  type Variant,
+} from "./type.ts";
 
-export const COMMAND_RESULT = objectOf(
-  Object.entries({ ok: BOOLEAN, exitCode: INTEGER, stdout: STRING, stderr: STRING, lines: listOf(STRING) }),
-  [],
-  "CommandResult",
-);
+function branded(brand: ObjectType["brand"], name: string, fields: Record<string, Type>): Type {
+  return typeOf({
+    kind: "object",
+    brand,
+    name,
+    fields: new Map(Object.entries(fields)),
+    required: new Set(Object.keys(fields)),
+  });
+}
+
+export function hasBrand(
+  variant: Variant | undefined,
+  brand: ObjectType["brand"],
+): variant is ObjectType & { brand: string } {
+  return variant?.kind === "object" && variant.brand === brand;
+}
+
+const COMMAND_FIELDS = { ok: BOOLEAN, exitCode: INTEGER, stdout: STRING, stderr: STRING, lines: listOf(STRING) };
+
+/** `json` is the type that the command's `schema` gives. */
+export function commandResult(json?: Type): Type {
+  return branded(
+    "command",
+    "CommandResult",
+    json ? { ...COMMAND_FIELDS, json: lazy(() => nullable(json)) } : COMMAND_FIELDS,
+  );
+}
+
+/** A new type each time, since it records whether this one question's answer is read. */
+export function approval(): Type {
+  return branded("approval", "Approval", { approved: BOOLEAN, note: nullable(STRING) });
+}
+
+const PATCH = branded("patch", "Patch", { files: listOf(STRING), diff: STRING });
+export const APPLIED = objectOf([["files", listOf(STRING)]]);
 
 const USAGE = objectOf(
   Object.entries({ input: INTEGER, output: INTEGER, cacheRead: INTEGER, cacheWrite: INTEGER, cost: NUMBER }),
@@ -25,10 +69,11 @@ export interface PhaseTypes {
   result: Type;
   /** The most items that it can have. */
   most: number;
+  delivery?: "hold" | "branch" | undefined;
 }
 
 /** Absent for a name that is no field of a phase. */
-export function phaseField({ item, result, most }: PhaseTypes, field: string): Type | undefined {
+export function phaseField({ item, result, most, delivery }: PhaseTypes, field: string): Type | undefined {
   if (field === "result" || field === "last") return nullable(result);
   if (field === "done") return nullable(BOOLEAN);
   if (field === "index" || field === "round") return INTEGER;
@@ -36,12 +81,13 @@ export function phaseField({ item, result, most }: PhaseTypes, field: string): T
   if (field === "results") return listOf(nullable(result), 0, most);
   if (field !== "completed" && field !== "failures") return undefined;
   const own = item ? { item } : {};
-  const entry = () => (field === "failures" ? failure(own) : completion(own, result));
+  const entry = () => (field === "failures" ? failure(own) : completion(own, result, delivery));
   return listOf(lazy(entry), 0, most);
 }
 
-function completion(own: { item?: Type }, result: Type): Type {
-  return objectOf(Object.entries({ agentId: STRING, ...own, result }));
+function completion(own: { item?: Type }, result: Type, delivery: PhaseTypes["delivery"]): Type {
+  const held = { ...(delivery && { patch: PATCH }), ...(delivery === "branch" && { branch: nullable(STRING) }) };
+  return objectOf(Object.entries({ agentId: STRING, ...own, result, ...held }));
 }
 
 function failure(own: { item?: Type }): Type {

@@ -56,6 +56,10 @@ export interface ObjectType {
   name?: string | undefined;
   fields: ReadonlyMap<string, Type>;
   required: ReadonlySet<string>;
+  /** Only Ultra makes such a value, so no other object of the same shape stands for it. */
+  brand?: "command" | "patch" | "approval";
+  /** Set once a reference reads an approval's `approved`. */
+  answerRead?: boolean;
   /** The type of every other field. Absent when there are no others. */
   rest?: Type | undefined;
 }

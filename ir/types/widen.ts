@@ -59,7 +59,13 @@ export function widen(known: Type, found: Type): Type {
   const objects = (old: ObjectType, next: ObjectType, depth: number): ObjectType | undefined => {
     const names = [...old.fields.keys()];
     const alike = names.length === next.fields.size && names.every((name) => next.fields.has(name));
-    if (!alike || old.rest !== next.rest || [...old.required].some((name) => !next.required.has(name)))
+    if (
+      !alike ||
+      old.brand ||
+      next.brand ||
+      old.rest !== next.rest ||
+      [...old.required].some((name) => !next.required.has(name))
+    )
       return undefined;
     const fields = new Map(
       [...old.fields].map(([name, type]) => [name, types(type, next.fields.get(name) ?? type, depth)]),
