@@ -27,6 +27,13 @@ export interface Call {
   silence: number;
 }
 
+interface Hooks {
+  /** May change the payload in place, after extensions have. */
+  shape(payload: unknown): void;
+  onStart(): void;
+  onFirstOutput(): void;
+}
+
 export interface Attempt {
   response: AssistantMessage;
   failure?: Classified;
@@ -34,7 +41,7 @@ export interface Attempt {
 }
 
 /** Keep-alives are no output, since Pi's adapters pass none on. */
-export async function attempt(host: PiHost, call: Call, onFirstOutput: () => void): Promise<Attempt> {
+export async function attempt(host: PiHost, call: Call, { onStart, onFirstOutput, shape }: Hooks): Promise<Attempt> {
   const { send, model, context, options, output, silenceLimit } = call;
   const observed: Observed = {};
   const stall = new AbortController();
@@ -52,15 +59,23 @@ export async function attempt(host: PiHost, call: Call, onFirstOutput: () => voi
     onFirstOutput();
   };
 
+  const onPayload: SimpleStreamOptions["onPayload"] = async (built, to) => {
+    const payload = (await options.onPayload?.(built, to)) ?? built;
+    shape(payload);
+    return payload;
+  };
+
   let response: AssistantMessage;
   try {
     const stream = await send(model, context, {
       ...options,
       ...observing(model.api, options, observed),
+      onPayload,
       signal,
       maxRetries: 0,
     });
     for await (const event of stream) {
+      if (event.type === "start") onStart();
       if (event.type === "done" || event.type === "error" || (event.type === "start" && call.hasStarted)) continue;
       call.hasStarted = true;
       output.push(event);

@@ -1,10 +1,12 @@
+import { relative, resolve } from "node:path";
 import type { AgentSession, AgentSessionEvent, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { ChildControl, ChildRequest, TranscriptEntry } from "../contracts/children.ts";
 import type { Outcome, Verdict } from "../contracts/job.ts";
 import { dropped, thrownFailure } from "./failure.ts";
+import { contextReads } from "./folder-context.ts";
 import type { Gates } from "./gates.ts";
 import { type Message, type Model, nameOf } from "./host.ts";
-import { Meter } from "./meter.ts";
+import { Meter, savedByCache } from "./meter.ts";
 import { assignmentFor, RESUME_PROMPT, reminderFor, WHOLE_RESULT_PROMPT } from "./prompts.ts";
 import { readReporter } from "./reads.ts";
 import { shapeRequests } from "./request-context.ts";
@@ -14,6 +16,7 @@ import { closeSession, openChild, openSaved, startExtensions } from "./session.t
 import type { Shared } from "./shared.ts";
 import { SubmissionState } from "./submission-state.ts";
 import { SUBMIT } from "./submit.ts";
+import { TimeLimit } from "./time-limit.ts";
 import { entriesOf, messagesIn, tailOf } from "./transcript.ts";
 import { finalVerdict, giveUp, isAtLimit, promptTooLong, rejectedWork } from "./verdicts.ts";
 
@@ -29,6 +32,7 @@ export class Child {
   readonly #control: ChildControl;
   readonly #state: SubmissionState;
   readonly #meter: Meter;
+  readonly #timeLimit: TimeLimit;
   readonly #abandoned = Promise.withResolvers<undefined>();
   /** Steering messages that are queued and that the model has not seen yet. */
   readonly #steering = new Set<Message>();
@@ -45,15 +49,22 @@ export class Child {
     this.#request = request;
     this.#control = control;
     this.#state = new SubmissionState(request.job.agent.schema);
-    this.#meter = new Meter(control.onActivity);
+    this.#timeLimit = new TimeLimit(request.job.timeout, () => this.#verdict ?? this.stop());
+    this.#meter = new Meter((activity) => {
+      if (activity.type === "waiting" && activity.reason) this.#timeLimit.pause();
+      else if (activity.type === "waiting") this.#timeLimit.run();
+      control.onActivity(activity);
+    });
   }
 
   async run(): Promise<Outcome> {
     const signals = [this.#control.signal, this.#control.fence.conflict];
     for (const signal of signals) signal.addEventListener("abort", this.stop);
+    this.#timeLimit.run();
     const verdict = await Promise.race([this.#work().catch(thrownFailure), this.#abandoned.promise]);
     for (const signal of signals) signal.removeEventListener("abort", this.stop);
     clearTimeout(this.#grace);
+    this.#timeLimit.pause();
     this.#requests?.release();
     if (!verdict && this.#session) await closeSession(this.#session);
     return this.#outcome(verdict ?? INTERRUPTED);
@@ -97,6 +108,9 @@ export class Child {
     if (settled) return settled;
     if (this.#gates.pausing.aborted) return this.#gates.pausing.reason;
 
+    const { cwd: folder } = this.#request.job;
+    for (const read of folder ? await contextReads(this.#shared, folder) : [])
+      this.#control.onActivity({ type: "read", read });
     const model = modelNamed(this.#shared, this.#request.route.model);
     const session = await openChild(this.#shared, this.#request, { model, saved, fence: this.#control.fence });
     this.#session = session;
@@ -113,10 +127,12 @@ export class Child {
   }
 
   #watch(session: AgentSession): void {
-    this.#requests = new Requests(this.#shared, this.#gates, session, this.#meter);
+    this.#requests = new Requests(this.#shared, this.#gates, session, this.#meter, assignmentFor(this.#request.job));
     shapeRequests(session, this.#request.job.agent.schema);
     session.subscribe((event) => this.#observe(session, event));
-    session.subscribe(readReporter(this.#request.cwd, undefined, this.#control.onActivity));
+    const { cwd, job } = this.#request;
+    const root = resolve(cwd, relative(job.cwd || ".", "."));
+    session.subscribe(readReporter(root, job.cwd || undefined, this.#control.onActivity));
     const { finishTurn } = session.agent;
     session.agent.finishTurn = async (turn, signal) => {
       const decision = await finishTurn?.(turn, signal);
@@ -146,7 +162,7 @@ export class Child {
     const { job } = this.#request;
     const state = this.#state;
     const isNew = state.turns === 0;
-    let text = isNew ? assignmentFor(job) : RESUME_PROMPT;
+    let text = isNew ? assignmentFor(job).text : RESUME_PROMPT;
     const tooLong = isNew && promptTooLong(model, session.systemPrompt.length + text.length);
     if (tooLong) return tooLong;
 
@@ -163,14 +179,26 @@ export class Child {
     return undefined;
   }
 
-  #outcome(reached: Verdict): Outcome {
+  #whyStopped(): Verdict {
     const { signal, fence } = this.#control;
+    if (signal.aborted) return INTERRUPTED;
+    if (fence.conflict.aborted) return dropped("conflict", String(fence.conflict.reason), true);
+    if (!this.#timeLimit.hasExpired) return INTERRUPTED;
+    return dropped("timeout", `It was stopped at its timeout of ${(this.#request.job.timeout ?? 0) / 1000} s.`, true);
+  }
+
+  #outcome(reached: Verdict): Outcome {
+    const { host, runtime } = this.#shared;
     const { route } = this.#request;
     const { turns, rejections } = this.#state;
     const compactions = this.#saved?.getBranch().filter(({ type }) => type === "compaction").length ?? 0;
     const messages = this.#messages();
-    let verdict = this.#isStopped ? INTERRUPTED : reached;
-    if (fence.conflict.aborted && !signal.aborted) verdict = dropped("conflict", String(fence.conflict.reason), true);
+    const saved = savedByCache(
+      host,
+      messages,
+      ({ provider, model }) => this.#shared.models.get(`${provider}/${model}`) ?? runtime.getModel(provider, model),
+    );
+    let verdict = this.#isStopped ? this.#whyStopped() : reached;
     const wasPrompted = this.#attempts > 0 || turns > 0;
     if (verdict.status === "dropped" && wasPrompted) {
       const evidence = { transcriptTail: tailOf(messages), ...rejectedWork(this.#state) };
@@ -184,6 +212,7 @@ export class Child {
       model: model ? nameOf(model) : route.model,
       thinkingLevel: this.#session?.thinkingLevel ?? route.thinkingLevel,
       usage: this.#meter.usage,
+      ...(saved !== 0 && { saved }),
       ...(rejections > 0 && { rejections }),
       ...(compactions > 0 && { compactions }),
       ...(messages.length > 0 && { sessionFile: this.#saved?.getSessionFile() }),

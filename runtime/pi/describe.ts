@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 import { canonical, digest } from "../../ir/common/json.ts";
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { AgentJob } from "../contracts/job.ts";
+import { contextFilesFor } from "./folder-context.ts";
 import { assignmentFor, instructionsFor } from "./prompts.ts";
 import type { Shared } from "./shared.ts";
 
@@ -16,8 +17,16 @@ export function describer(shared: Shared): (jobs: AgentJob[]) => Promise<string[
     return text;
   };
   return async (jobs) => {
+    const folders = new Map<string, string>();
+    const describeFolder = (folder = ""): string => {
+      if (folder && !folders.has(folder))
+        folders.set(folder, digest(JSON.stringify([folder, contextFilesFor(shared, folder)])));
+      return folders.get(folder) ?? "";
+    };
     surroundings ??= describeSurroundings(shared);
-    return jobs.map((job) => digest(`${surroundings} ${describeAgent(job.agent)} ${assignmentFor(job)}`));
+    return jobs.map((job) =>
+      digest(`${surroundings} ${describeAgent(job.agent)} ${assignmentFor(job).text}${describeFolder(job.cwd)}`),
+    );
   };
 }
 

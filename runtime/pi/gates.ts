@@ -4,6 +4,7 @@ import type { Classified } from "./error-classes.ts";
 import { providerFailure } from "./failure.ts";
 import { Gate, type GatePolicy, type Ticket } from "./gate/gate.ts";
 import { nameOf } from "./host.ts";
+import type { CacheEntries } from "./prefixes/sharing.ts";
 import type { Shared } from "./shared.ts";
 
 type Named = Parameters<typeof nameOf>[0];
@@ -11,6 +12,7 @@ type Named = Parameters<typeof nameOf>[0];
 /** A run's gates, one for each provider and model, and what each class of error does to one. */
 export class Gates {
   readonly policy: GatePolicy;
+  readonly cacheEntries: CacheEntries = new Map();
   readonly #gates = new Map<string, Gate>();
   readonly #pause = new AbortController();
 

@@ -3,7 +3,7 @@ import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import type { Activity } from "../contracts/children.ts";
 import { sumUsage, type Usage } from "../contracts/job.ts";
 import type { Wait } from "./gate/gate.ts";
-import type { Model, PiHost } from "./host.ts";
+import type { Message, Model, PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";
 
 const DETAIL_LENGTH = 200;
@@ -108,6 +108,24 @@ export function completeUsage(
   tokens.output ||= host.agent.estimateTokens(response);
   Object.assign(usage, tokens, { totalTokens: Object.values(tokens).reduce((sum, count) => sum + count) });
   if (cost === 0) host.ai.calculateCost(model, usage);
+}
+
+/** What these responses would have cost with no prompt cache, less what they did cost. Writes can make it negative. */
+export function savedByCache(
+  host: PiHost,
+  messages: Message[],
+  find: (response: AssistantMessage) => Model | undefined,
+): number {
+  return messages.reduce((sum, message) => {
+    if (message.role !== "assistant") return sum;
+    const { usage } = message;
+    const model = usage.cacheRead + usage.cacheWrite > 0 ? find(message) : undefined;
+    if (!model) return sum;
+    const priced = (tokens: Partial<PiUsage>) =>
+      host.ai.calculateCost(model, { ...usage, ...tokens, cost: { ...usage.cost } }).total;
+    const input = usage.input + usage.cacheRead + usage.cacheWrite;
+    return sum + priced({ input, cacheRead: 0, cacheWrite: 0, cacheWrite1h: 0 }) - priced({});
+  }, 0);
 }
 
 function isAnswer(message: { role: string; stopReason?: string }): boolean {

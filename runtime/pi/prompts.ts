@@ -1,6 +1,7 @@
 // The text that Ultra itself sends to a child: its system instructions, its assignment and reminders.
 import type { AgentSpec } from "../../ir/plan/plan.ts";
 import type { AgentJob } from "../contracts/job.ts";
+import type { SharedText } from "./prefixes/sharing.ts";
 import { SUBMIT } from "./submit.ts";
 
 const SITUATION = `You are one agent in an automated workflow, with one assignment. Nobody can answer questions, so decide \
@@ -16,9 +17,18 @@ export function instructionsFor({ schema, role }: AgentSpec): string[] {
 }
 
 /** The first user message. It uses only fields of the job's identity, so it is still right when the job is resumed. */
-export function assignmentFor(job: AgentJob): string {
-  const rules = [job.writeIsolation && `Who owns what: ${job.writeIsolation}`, sharingRule(job), writeRule(job)];
-  return [...rules.filter(Boolean), `Your assignment:\n${job.prompt}`].join("\n\n");
+export function assignmentFor(job: AgentJob): SharedText {
+  const { prompt, shared, writes, writeIsolation } = job;
+  const common = [
+    writeIsolation && `Who owns what: ${writeIsolation}`,
+    sharingRule(job),
+    writes.kind === "nothing" && "Change no files.",
+  ];
+  const opening = [...common.filter(Boolean), "Your assignment:\n"].join("\n\n");
+  // A rule about one item comes last, so that all before the item is the same for its siblings.
+  const text = [opening + prompt, ...writeRule(job)].join("\n\n");
+  const withItems = shared && shared.siblings !== 1 ? opening.length + shared.length : undefined;
+  return { text, withItems, withVoters: (shared?.voters ?? 1) > 1 };
 }
 
 function sharingRule({ trees, shares }: AgentJob): string | undefined {
@@ -30,11 +40,13 @@ function sharingRule({ trees, shares }: AgentJob): string | undefined {
   return undefined;
 }
 
-function writeRule({ writes }: AgentJob): string | undefined {
-  if (writes.kind === "anything") return undefined;
-  if (writes.kind === "nothing") return "Change no files.";
+function writeRule({ writes, cwd }: AgentJob): string[] {
+  if (writes.kind === "anything" || writes.kind === "nothing") return [];
+  const origin = cwd ? ` They begin at the project's folder, and you work in its ${JSON.stringify(cwd)}.` : "";
   const entries = writes.patterns.map(({ literal, base, glob }) => `- ${JSON.stringify(literal ? base : glob)}`);
-  return `You may change only these paths, and what is below them. Other writes are refused.\n${entries.join("\n")}`;
+  return [
+    `You may change only these paths, and what is below them.${origin} Other writes are refused.\n${entries.join("\n")}`,
+  ];
 }
 
 export const RESUME_PROMPT = `You were interrupted, by a pause or a failed request, and may now go on with the same \

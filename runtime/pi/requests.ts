@@ -7,8 +7,10 @@ import type { Classified } from "./error-classes.ts";
 import { providerFailure } from "./failure.ts";
 import { LONGEST_TIMER_MS } from "./gate/gate.ts";
 import type { Gates } from "./gates.ts";
-import type { Model } from "./host.ts";
+import { type Model, nameOf } from "./host.ts";
 import type { Meter } from "./meter.ts";
+import { cacheRules } from "./prefixes/providers.ts";
+import { PrefixSharing, type SharedText } from "./prefixes/sharing.ts";
 import type { Shared } from "./shared.ts";
 
 const RETRIED: Classified["kind"][] = ["limit", "overloaded", "outage", "malformed"];
@@ -32,9 +34,13 @@ export class Requests {
   readonly #gates: Gates;
   readonly #session: AgentSession;
   readonly #meter: Meter;
+  readonly #assignment: SharedText;
+  /** By model, since a virtual one may route to several. */
+  readonly #sharing = new Map<string, PrefixSharing | undefined>();
   #turn?: GatedCall;
 
-  constructor(shared: Shared, gates: Gates, session: AgentSession, meter: Meter) {
+  constructor(shared: Shared, gates: Gates, session: AgentSession, meter: Meter, assignment: SharedText) {
+    this.#assignment = assignment;
     this.#shared = shared;
     this.#gates = gates;
     this.#session = session;
@@ -71,7 +77,10 @@ export class Requests {
     if (call.isTurn) [this.#turn, this.verdict] = [call, undefined];
     let response: AssistantMessage | undefined;
     try {
-      while (!response) response = await this.#tryOnce(call);
+      while (!response) {
+        const sharing = this.#sharingFor(call);
+        response = await this.#tryOnce(call, sharing).finally(() => sharing?.ended());
+      }
     } catch (error) {
       response = { ...blank(call.model), stopReason: "error", errorMessage: String(error) };
     }
@@ -79,10 +88,28 @@ export class Requests {
     call.output.end(response);
   }
 
+  #sharingFor({ isTurn, model, context, options }: GatedCall): PrefixSharing | undefined {
+    const { withItems, withVoters } = this.#assignment;
+    if (!isTurn || (withItems === undefined && !withVoters)) return undefined;
+    const name = nameOf(model);
+    if (!this.#sharing.has(name)) {
+      const rules = cacheRules(model, this.#shared.runtime.isUsingOAuth(model.provider));
+      const { cacheEntries } = this.#gates;
+      this.#sharing.set(
+        name,
+        rules && new PrefixSharing(cacheEntries, rules, model, context, this.#assignment, options.reasoning),
+      );
+    }
+    return this.#sharing.get(name);
+  }
+
   /** Gives the response, or undefined to be called again. */
-  async #tryOnce(call: GatedCall): Promise<AssistantMessage | undefined> {
+  async #tryOnce(call: GatedCall, sharing: PrefixSharing | undefined): Promise<AssistantMessage | undefined> {
     const { model, isTurn, options } = call;
     const gate = this.#gates.of(model);
+    await sharing?.hold(this.#interruption(call), () =>
+      this.#meter.waiting({ reason: "another agent to fill the prompt cache" }),
+    );
     const entering = gate.enter(options.signal, this.#meter.waiting, call.place);
     call.leave();
     const ticket = await entering;
@@ -92,7 +119,12 @@ export class Requests {
       return blank(model);
     }
     call.leave = () => gate.leave(ticket);
-    const { response, failure, hadOutput } = await attempt(this.#shared.host, call, () => gate.answering());
+    const { response, failure, hadOutput } = await attempt(this.#shared.host, call, {
+      shape: (payload) => sharing?.shape(payload),
+      onStart: () => sharing?.responding(),
+      onFirstOutput: () => gate.answering(),
+    });
+    if (failure && sharing?.dropsBreakpointFor(failure.text)) return undefined;
     // Pi reports a turn's response itself, after extensions have had the chance to correct its cost.
     if (failure || !isTurn) this.#meter.spend(response.usage);
     if (!failure) {
@@ -101,6 +133,7 @@ export class Requests {
     }
     // Output counts as a success at the gate, so a limit that always comes after some would never use up its retries.
     const isUpToGate = !(hadOutput && failure.kind === "limit") && this.#gates.report(model, ticket, failure);
+    sharing?.ended();
     if (!(await this.#prepareRetry(call, failure, isUpToGate))) {
       // A failed summary matters only when it was to rescue a turn that overflowed.
       if (isTurn || this.verdict) this.verdict = providerFailure(model.provider, failure);
@@ -126,10 +159,14 @@ export class Requests {
     return true;
   }
 
-  async #backOff({ model, options }: Call, delay: number): Promise<void> {
-    this.#meter.waiting({ reason: `another try at ${model.provider}`, until: Date.now() + delay });
-    const signal = AbortSignal.any([this.#gates.pausing, options.signal].filter((one) => one !== undefined));
-    await sleep(Math.min(delay, LONGEST_TIMER_MS), undefined, { signal }).catch(() => {});
+  async #backOff(call: Call, delay: number): Promise<void> {
+    this.#meter.waiting({ reason: `another try at ${call.model.provider}`, until: Date.now() + delay });
+    await sleep(Math.min(delay, LONGEST_TIMER_MS), undefined, { signal: this.#interruption(call) }).catch(() => {});
+  }
+
+  /** Ends any wait, after which the gate gives the verdict. */
+  #interruption({ options }: Call): AbortSignal {
+    return AbortSignal.any([this.#gates.pausing, options.signal].filter((one) => one !== undefined));
   }
 
   /** As with Pi's own retries, the router behind a virtual model may send the next attempt to another model. */

@@ -9,6 +9,7 @@ import type { Shared } from "./shared.ts";
 
 const PI_DEFAULT_LEVEL = "medium";
 const NAMES_SHOWN = 8;
+const CLAUDE_TIERS = new Map(Object.entries({ opus: "large", sonnet: "medium", haiku: "small" }));
 
 /** What a step gets when it names no model, or no level. */
 export interface Defaults {
@@ -40,7 +41,8 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
   const tiers = new Map(Object.entries(settings.models));
   const choices = new Map<string | undefined, Promise<Choice>>();
 
-  async function choose(name: string | undefined): Promise<Choice> {
+  async function choose(given: string | undefined): Promise<Choice> {
+    const name = given && (await tierInPlaceOf(shared, given));
     const pattern = name !== undefined && TIERS.includes(name) ? tiers.get(name) : name;
     const origin = pattern === name ? "" : ` (ultra.models.${name})`;
     // Pi would take the empty name before a bare `:level` for a match of any model.
@@ -66,6 +68,14 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
       PI_DEFAULT_LEVEL;
     return { model: nameOf(model), thinkingLevel: host.ai.clampThinkingLevel(model, level) };
   };
+}
+
+/** Role files that were written for Claude name its models. Where none of that name is usable, the name means a tier. */
+async function tierInPlaceOf({ host, runtime }: Shared, name: string): Promise<string> {
+  const tier = CLAUDE_TIERS.get(name);
+  if (!tier) return name;
+  const { scopedModels } = await host.agent.resolveModelScopeWithDiagnostics([name], runtime);
+  return scopedModels.length > 0 ? name : tier;
 }
 
 function bareLevel(pattern: string, origin: string): ThinkingLevel {

@@ -15,6 +15,7 @@ import type { Fence } from "../contracts/workspace.ts";
 import { ChildExtensions, whyOff } from "./extensions/child-extensions.ts";
 import { ExtensionFailure } from "./extensions/scope.ts";
 import { fencedTools } from "./fenced-tools.ts";
+import { contextFilesFor } from "./folder-context.ts";
 import type { Model, PiHost } from "./host.ts";
 import { Opening } from "./opening.ts";
 import { instructionsFor } from "./prompts.ts";
@@ -70,6 +71,7 @@ export async function openChild(
   const options = { cwd, model, thinkingLevel: route.thinkingLevel, sessionManager: saved, tools };
   return openSession(shared, options, {
     name: job.id,
+    folder: job.cwd,
     instructions: instructionsFor(job.agent),
     customToolsBeside(extensions) {
       const fenced = fencedTools(shared, job, fence, extensions);
@@ -103,6 +105,8 @@ export async function requireTools(shared: Shared, tools: string[], model?: Mode
 
 interface Own {
   name: string;
+  /** Where it works, below the run's working directory. */
+  folder?: string;
   instructions: string[];
   customToolsBeside(extensions: Extension[]): ToolDefinition[];
 }
@@ -111,7 +115,7 @@ interface Own {
 async function openSession(
   shared: Shared,
   options: CreateAgentSessionOptions & { cwd: string; tools: string[] },
-  { name, instructions, customToolsBeside }: Own,
+  { name, folder, instructions, customToolsBeside }: Own,
 ): Promise<AgentSession> {
   const { host, agentDir, runtime: modelRuntime, piSettings: settingsManager, resources } = shared;
   const { cwd, tools } = options;
@@ -120,12 +124,13 @@ async function openSession(
     const loaded = await extensions.load();
     const customTools = customToolsBeside(loaded.extensions);
     const opening = new Opening(shared.openings, tools, customTools);
+    const agentsFiles = contextFilesFor(shared, folder);
     const resourceLoader: ResourceLoader = {
       getExtensions: () => loaded,
       getSkills: () => resources.getSkills(),
       getPrompts: () => resources.getPrompts(),
       getThemes: () => resources.getThemes(),
-      getAgentsFiles: () => resources.getAgentsFiles(),
+      getAgentsFiles: () => ({ agentsFiles }),
       getSystemPrompt: () => resources.getSystemPrompt() || opening.text,
       getSystemPromptSource: () => resources.getSystemPromptSource(),
       getAppendSystemPrompt: () => [...resources.getAppendSystemPrompt(), ...instructions],

@@ -31,6 +31,8 @@ export interface Shared extends PiContext {
   piSettings: SettingsManager;
   /** Context files, skills and the user's additions to the system prompt. It holds no extension. */
   resources: ResourceLoader;
+  /** The parent was started with `--no-context-files`. */
+  noContextFiles?: boolean;
   extensions: RunExtensions;
   /** The openings of the system prompts that children have had so far. */
   openings: Map<string, string>;
@@ -81,5 +83,15 @@ export async function share(env: PiContext, sources: Sources): Promise<Shared> {
     usualTools: new Set(sources.usualTools),
   };
   live.catchErrors(extensions.sources);
-  return { ...env, settings, runtime, models: new Map(), piSettings, resources, extensions, openings: new Map() };
+  return {
+    ...env,
+    settings,
+    runtime,
+    models: new Map(),
+    piSettings,
+    resources,
+    noContextFiles: installed.flags.noContextFiles,
+    extensions,
+    openings: new Map(),
+  };
 }

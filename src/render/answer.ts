@@ -2,6 +2,7 @@
 import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { unpricedNote } from "./progress-rows.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
+import { savingsLines } from "./savings.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 
 export interface AnswerOptions {
@@ -42,6 +43,7 @@ function statusLines(record: RunRecord): string[] {
     `${entry(workflow)}: ${status}${record.dryRun ? " (dry run)" : ` (run ${runId})`}`,
     `Agents and commands: ${work.join(", ")}${record.dryRun || spent.length === 0 ? "" : ` · ${spent.join(" · ")}`}`,
     ...(reason ? [`Reason: ${entry(reason)}`] : []),
+    ...(record.dryRun ? [] : savingsLines(record.savings)),
     ...unpricedNote(record).map(entry),
     ...(record.dryRun ? ["No model was asked and nothing was run or written: every result is made up."] : []),
   ];

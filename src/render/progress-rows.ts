@@ -1,5 +1,5 @@
 import type { AgentView, PhaseView, RunView } from "../../runtime/contracts/record.ts";
-import { delays, idleTime, waitText } from "./progress-delays.ts";
+import { delays, HAS_SESSION, idleTime, waitText } from "./progress-delays.ts";
 import {
   type Canvas,
   dotted,
@@ -37,6 +37,7 @@ export const FRAME_MS = 100;
 const IDLE_WORTH_SHOWING_MS = 5000;
 const IDLE_WORTH_A_WARNING_MS = 60_000;
 const LONGEST_PHASE_ID = 20;
+const QUESTIONS_SHOWN = 2;
 const AGENT_INDENT = 4;
 const MARK_WIDTH = 2;
 
@@ -70,9 +71,16 @@ export function headerLines(view: RunView, canvas: Canvas): string[] {
     draw([["ultra ", "accent"], [name, "bold"], ["  "], ...state], canvas),
     ...(view.dryRun ? [draw([["dry run: the results are made up", "warning"]], canvas)] : []),
     ...flow(totals, 0, canvas),
-    ...[...waits, ...unpricedNote(view)].map((text) => draw([[label(text), "warning"]], canvas)),
+    ...[...questionNotes(view, QUESTIONS_SHOWN), ...waits, ...unpricedNote(view)].map((text) =>
+      draw([[label(text), "warning"]], canvas),
+    ),
     ...(view.reason ? [draw([[label(view.reason), toneOf(view.status)]], canvas)] : []),
   ];
+}
+
+export function questionNotes({ questions = [] }: RunView, most = questions.length): string[] {
+  const notes = questions.slice(0, most).map(({ id, summary }) => `${id}: waits for your answer: ${summary}`);
+  return questions.length > most ? [...notes, `and ${plural(questions.length - most, "more question")}`] : notes;
 }
 
 /** Empty unless the run has a `maxCost` that some of its work escapes. */
@@ -101,12 +109,25 @@ export function phaseColumns(phases: PhaseView[]): PhaseColumns {
   };
 }
 
-function fraction({ items }: PhaseView): string {
+function fraction({ items, rounds }: PhaseView): string {
+  if (rounds) return `${items.total}/${rounds.max}`;
   return `${items.completed}/${items.total}${items.known ? "" : "+"}`;
 }
 
-function bar({ items }: PhaseView, cells: number): Span[] {
-  const share = (count: number) => Math.floor((count / items.total) * cells);
+/** For a repeat that has begun. */
+export function roundsNote(phase: PhaseView): Span[] {
+  const { rounds, items } = phase;
+  if (!rounds) return [];
+  if (!hasEnded(phase)) return [[`round ${items.total} of ${rounds.max}`, "accent"]];
+  return [
+    rounds.done === false
+      ? [`not done after ${plural(items.total, "round")}`, "warning"]
+      : [plural(items.total, "round"), "muted"],
+  ];
+}
+
+function bar({ items, rounds }: PhaseView, cells: number): Span[] {
+  const share = (count: number) => Math.floor((count / (rounds && !rounds.done ? rounds.max : items.total)) * cells);
   const dropped = items.dropped > 0 ? Math.max(1, share(items.dropped)) : 0;
   const completed = Math.max(0, share(items.completed + items.dropped) - dropped);
   return [
@@ -117,7 +138,7 @@ function bar({ items }: PhaseView, cells: number): Span[] {
 }
 
 function waitingNote(phase: PhaseView): string {
-  if (hasEnded(phase) || phase.kind === "single") return phase.status === "completed" ? "no items" : phase.status;
+  if (hasEnded(phase) || phase.kind !== "fanout") return phase.status === "completed" ? "no items" : phase.status;
   return `${phase.status} · ${phase.items.known ? plural(phase.items.total, "item") : "items not known yet"}`;
 }
 
@@ -130,7 +151,7 @@ export function phaseLine(phase: PhaseView, columns: PhaseColumns, canvas: Canva
     return draw([...head, ...dotted([[waitingNote(phase), toneOf(phase.status)], ...reason])], canvas);
   }
   head.push(...bar(phase, canvas.width < 72 ? 8 : 16), [` ${fraction(phase).padStart(columns.fraction)}`]);
-  const facts = [...reason, ...tally(phase.counts, ["dropped", "running", "queued", "reused"])];
+  const facts = [...reason, ...roundsNote(phase), ...tally(phase.counts, ["dropped", "running", "queued", "reused"])];
   if (facts.length > 0) head.push(["  "]);
   return draw([...head, ...fitting(facts, canvas.width - widthOf(head))], canvas);
 }
@@ -156,19 +177,35 @@ function alarms(agent: AgentView, now: number): Span[] {
 }
 
 function activity(agent: AgentView): string | undefined {
-  if (agent.status !== "running" || !agent.tool) return undefined;
+  if (agent.status !== "running") return undefined;
+  // A command's detail is the last line that it printed.
+  if (!HAS_SESSION[agent.form]) return agent.toolDetail && label(agent.toolDetail);
+  if (!agent.tool) return undefined;
   return label(`${agent.tool} ${agent.toolDetail ?? ""}`);
 }
 
+/** A first attempt that a fallback follows is no loss yet. */
+function problemSpan({ fallback }: AgentView, { code, message }: NonNullable<AgentView["problem"]>): Span {
+  return fallback === "first"
+    ? [label(`passed to the fallback, ${code}: ${message}`), "warning"]
+    : [label(`${code}: ${message}`), "error"];
+}
+
 function effort(agent: AgentView, now: number): Span[] {
+  if (agent.cached) return [[label(`reused from run ${agent.cached.runId}`), "muted"]];
   if (agent.reused) return [["reused", "muted"]];
   const facts = [...(agent.turns ? [plural(agent.turns, "turn")] : []), ...elapsed(agent, now)];
   return facts.map((text) => [text, "muted"]);
 }
 
 function agentHead(agent: AgentView, now: number, width: number, indent = AGENT_INDENT): Span[] {
-  const voter = /#\d+$/.exec(agent.id)?.[0];
-  const suffix = voter ? ` ${voter}` : "";
+  const { voter, round, fallback } = agent;
+  const marks = [
+    voter && `#${voter}`,
+    round && `round ${round.number}/${round.max}`,
+    fallback === "second" && "fallback",
+  ];
+  const suffix = marks.map((text) => (text ? ` ${text}` : "")).join("");
   const summary = truncate(label(agent.summary), width - suffix.length);
   return [
     [" ".repeat(indent)],
@@ -185,7 +222,7 @@ export function agentLine(agent: AgentView, canvas: Canvas): string {
   const doing = activity(agent);
   const model: Span[] = agent.model ? [[label(agent.model.slice(agent.model.lastIndexOf("/") + 1)), "muted"]] : [];
   const facts: Span[] = agent.problem
-    ? [[label(`${agent.problem.code}: ${agent.problem.message}`), "error"]]
+    ? [problemSpan(agent, agent.problem)]
     : [
         ...alarms(agent, canvas.now),
         ...(doing ? [[doing, "accent"] as const] : []),
@@ -220,7 +257,7 @@ function agentEvidence(agent: AgentView): Span[] {
   const files = (paths: string[]) => `${plural(paths.length, "file")}: ${paths.slice(0, 20).join(", ")}`;
   const spans: (Span | undefined)[] = [
     doing ? [doing, "accent"] : undefined,
-    problem && [label(`${problem.code}: ${problem.message}`), "error"],
+    problem && problemSpan(agent, problem),
     changed.length > 0 ? [label(`changed ${files(changed)}`)] : undefined,
     refused.length > 0 ? [label(`was refused ${files(refused.map(({ path }) => path))}`), "warning"] : undefined,
   ];

@@ -78,11 +78,14 @@ export function duration(milliseconds: number): string {
 export function spending(usage: Usage | undefined): string[] {
   if (!usage) return [];
   const tokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
-  const cost = usage.cost < 0.005 ? "<$0.01" : `$${usage.cost.toFixed(2)}`;
-  return tokens === 0 ? [] : [`${abbreviated(tokens)} tokens${usage.cost > 0 ? ` · ${cost}` : ""}`];
+  return tokens === 0 ? [] : [`${abbreviated(tokens)} tokens${usage.cost > 0 ? ` · ${dollars(usage.cost)}` : ""}`];
 }
 
-function abbreviated(count: number): string {
+export function dollars(cost: number): string {
+  return cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`;
+}
+
+export function abbreviated(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1_000_000).toFixed(1)}M`;
 }

@@ -104,11 +104,26 @@ export function abridge(view: RunView, agents: number): RunView {
     kept.add(agent);
   }
   const { runId, workflow, status, reason, dryRun, startedAt, endedAt, counts, usage } = view;
-  const phases = view.phases.map(({ id, kind, status, reason, items, counts, agents }) => ({
-    ...{ id, kind, status, reason, items, counts },
+  const questions = view.questions
+    ?.slice(0, agents)
+    .map(({ id, summary, text }) => ({ id, summary: summary.slice(0, 200), text: text.slice(0, 200) }));
+  const phases = view.phases.map(({ id, kind, status, reason, items, rounds, counts, agents }) => ({
+    ...{ id, kind, status, reason, items, rounds, counts },
     agents: agents.filter((agent) => kept.has(agent)).map(withoutBulk),
   }));
-  return { runId, workflow, status, reason, dryRun, startedAt, endedAt, counts, usage, phases };
+  return {
+    runId,
+    workflow,
+    status,
+    reason,
+    dryRun,
+    startedAt,
+    endedAt,
+    counts,
+    usage,
+    phases,
+    ...(questions && { questions }),
+  };
 }
 
 function withoutBulk(agent: AgentView): AgentView {

@@ -139,3 +139,12 @@ it("needs Pi 1.11 or later", () => {
   for (const VERSION of ["1.11.0", "1.100.2", "2.0.0"])
     expect(() => checkPiVersion({ agent: { VERSION } })).not.toThrow();
 });
+
+it("Claude's names mean the tiers, unless such a model is usable", async () => {
+  const settings = { models: { large: "thinker", small: "quick" } };
+  const { resolve } = await setUp(undefined, { settings });
+  const routes = await Promise.all(["opus", "sonnet", "haiku"].map((model) => resolve({ model })));
+  expect(routes.map(({ model }) => model)).toEqual(["scripted/thinker", "scripted/plain", "scripted/quick"]);
+  const withClaude = await setUp(undefined, { settings, api: "anthropic" });
+  expect((await withClaude.resolve({ model: "haiku" })).model).toMatch(/^anthropic\/claude-haiku/);
+});

@@ -10,7 +10,7 @@ const midway = run([
     agent("read/0", "completed"),
     agent("read/1", "dropped"),
     agent("read/2", "running", { tool: "grep", toolDetail: "TODO" }),
-    agent("read/3#2", "running", { activeAt: NOW - 65_000, retries: 2 }),
+    agent("read/3#2", "running", { voter: 2, activeAt: NOW - 65_000, retries: 2 }),
     agent("read/4", "queued"),
   ]),
   phase("lint", "skipped", [], { reason: "its when was false" }),
@@ -139,4 +139,46 @@ test("a wait is named once for all agents, and each shows it in place of its idl
   expect(text).toContain("\n2 agents waiting for the rate limit at acme/large, 20s left\n");
   expect(text).toMatch(/Read read\/2 +waiting for a free slot at acme\/small/);
   expect(text).not.toMatch(/idle|1 agent waiting/);
+});
+
+test("rounds, fallbacks, a command's last line and questions", () => {
+  const round = { number: 2, max: 5 };
+  const working = [
+    agent("green/2/code", "dropped", { summary: "Fix", round, fallback: "first" }),
+    agent("green/2/code#fallback", "running", { summary: "Fix", round, fallback: "second" }),
+    agent("green/2/test", "running", {
+      summary: "Test",
+      form: "command",
+      model: undefined,
+      turns: 0,
+      toolDetail: "7 passed",
+    }),
+  ];
+  const repeat = (id, status, agents, rounds) =>
+    phase(id, status, agents, {
+      kind: "repeat",
+      rounds,
+      items: { known: true, total: 2, completed: agents.length ? 1 : 2, dropped: 0 },
+    });
+  const phases = [
+    repeat("ok", "completed", [], { max: 5, done: true }),
+    repeat("out", "completed", [], { max: 2, done: false }),
+    repeat("green", "running", working, { max: 5 }),
+  ];
+  const questions = ["a", "b", "c"].map((id) => ({ id, summary: `Approve ${id}`, text: "Yes?" }));
+  const view = run(phases, { questions });
+  expect(show(view, { width: 100 })).toMatchInlineSnapshot(`
+    "ultra survey  running · 1m12s · 2/3 phases
+    1 dropped · 2 running · 1.5k tokens · $0.02
+    a: waits for your answer: Approve a
+    b: waits for your answer: Approve b
+    and 1 more question
+      ✓ ok     ━━━━━━━━━━━━━━━━ 2/5  2 rounds
+      ✓ out    ━━━━━━━━━━━━━━━━ 2/2  not done after 2 rounds
+      ⠋ green  ━━━───────────── 2/5  round 2 of 5 · 1 dropped · 2 running
+        ✗ Fix round 2/5                                  passed to the fallback, auth: 401 bad key
+        ⠋ Fix round 2/5 fallback                         2 turns · 20s · large
+        ⠋ Test                                           7 passed · 20s"
+  `);
+  expect(show(abridge(view, 8), { width: 100 })).toBe(show(view, { width: 100 }));
 });

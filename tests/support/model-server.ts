@@ -4,11 +4,12 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { zstdDecompressSync } from "node:zlib";
 import { anthropic } from "./apis/anthropic.ts";
-import type { Api, ApiName, Conversation, HttpError, Received, Tool } from "./apis/api.ts";
+import type { Api, ApiName, Conversation, HttpError, Output, Received, Tool } from "./apis/api.ts";
 import { completions } from "./apis/completions.ts";
 import { gemini } from "./apis/gemini.ts";
 import { codex, responses } from "./apis/responses.ts";
 import { pairingObjection } from "./apis/rules.ts";
+import type { PromptCache } from "./prompt-cache.ts";
 import type { Limit } from "./rate-limits.ts";
 
 export type { HttpError };
@@ -58,7 +59,7 @@ export interface Answer {
   /** Streams the content, then keeps the stream open until this resolves. */
   hold?: Promise<unknown>;
   /** Default: 100 in, 10 out. */
-  usage?: { input: unknown; output: unknown };
+  usage?: Output["usage"];
 }
 
 export type Reply = string | Answer | HttpError;
@@ -80,6 +81,8 @@ export interface ModelServer {
   decisions: Decision[];
   /** Requests that it refuses get a 429, and reach neither `script` nor `requests`. */
   limit?: Limit;
+  /** With one, input is counted from each request and billed by its provider's cache rules. */
+  cache?: PromptCache;
   /** How many requests `limit` has refused. */
   limited: number;
   /** Why each request that the real provider would not take got a 400. */
@@ -141,9 +144,11 @@ export async function startModelServer(script: Script = () => "Done.", { record 
     const request = { api: api.name, ...received, ...describe(conversation) };
     if (record) server.requests.push(request);
     arrivals.emit("request");
+    const bill = server.cache?.lookUp(api.cacheable(received));
     const reply = await server.script(request);
-    if (typeof reply === "string") return stream(api, { text: reply }, response);
-    return "status" in reply ? refuse(api, reply, response) : stream(api, reply, response);
+    const answer = typeof reply === "string" ? { text: reply } : reply;
+    if ("status" in answer) return refuse(api, answer, response);
+    return stream(api, bill ? { ...answer, usage: { ...bill(), output: 10 } } : answer, response);
   }
 
   const http = createServer((incoming, response) => {

@@ -2,7 +2,7 @@ import type { PhaseView, RunRecord, RunView } from "../../../runtime/contracts/r
 import type { LiveRun } from "../../project/live-run.ts";
 import { renderProgress } from "../../render/progress.ts";
 import { delays } from "../../render/progress-delays.ts";
-import { unpricedNote } from "../../render/progress-rows.ts";
+import { questionNotes, roundsNote, unpricedNote } from "../../render/progress-rows.ts";
 import { label } from "../../render/progress-text.ts";
 import { paintFor } from "../../render/terminal.ts";
 import { tell } from "./output.ts";
@@ -45,7 +45,11 @@ function plainLines(): (view: RunView) => void {
     if (phase.status === "planned" || phase.status === "conditional") return [];
     const now = { status: phase.status, line: phaseLine(phase), at: performance.now() };
     const last = phases.get(phase.id);
-    if (last?.line === now.line || (last?.status === now.status && now.at - last.at < COUNT_INTERVAL_MS)) return [];
+    if (
+      last?.line === now.line ||
+      (last?.status === now.status && !phase.rounds && now.at - last.at < COUNT_INTERVAL_MS)
+    )
+      return [];
     phases.set(phase.id, now);
     return [now.line];
   };
@@ -65,21 +69,26 @@ function plainLines(): (view: RunView) => void {
       ...[`${view.workflow}: run ${view.runId}`].filter(isNew),
       ...view.phases.flatMap((phase) => [...dropLines(phase).filter(isNew), ...phaseNews(phase)]),
       ...delayNews(view),
-      ...unpricedNote(view).filter(isNew),
+      ...[...questionNotes(view), ...unpricedNote(view)].filter(isNew),
       ...(view.reason ? [view.reason].filter(isNew) : []),
     ];
     tell(lines.map(label).join("\n"));
   };
 }
 
-function phaseLine({ id, kind, status, reason, items }: PhaseView): string {
+function phaseLine(phase: PhaseView): string {
+  const { id, kind, status, reason, items } = phase;
+  const rounds = roundsNote(phase).map(([text]) => `, ${text}`);
   const counted = kind === "fanout" && items.total > 0;
   const done = counted ? `, ${items.completed}/${items.total}${items.known ? "" : "+"} done` : "";
   const dropped = counted && items.dropped > 0 ? `, ${items.dropped} dropped` : "";
-  return `${id}: ${status}${done}${dropped}${reason ? ` (${reason})` : ""}`;
+  return `${id}: ${status}${rounds}${done}${dropped}${reason ? ` (${reason})` : ""}`;
 }
 
-function dropLines({ agents, counts }: PhaseView): string[] {
-  if (counts.dropped === 0) return [];
-  return agents.flatMap(({ id, problem }) => (problem ? [`${id}: dropped, ${problem.code}: ${problem.message}`] : []));
+function dropLines({ agents }: PhaseView): string[] {
+  return agents.flatMap(({ id, problem, fallback }) =>
+    problem
+      ? [`${id}: ${fallback === "first" ? "passed to the fallback" : "dropped"}, ${problem.code}: ${problem.message}`]
+      : [],
+  );
 }

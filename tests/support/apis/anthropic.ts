@@ -1,3 +1,4 @@
+import { blockOf } from "../prompt-cache.ts";
 import { type Api, event, textOf } from "./api.ts";
 import { itemsIsSchema, noRootKeyword, parameterNames, rootIsObject, schemaObjection } from "./rules.ts";
 
@@ -52,6 +53,11 @@ export const anthropic: Api = {
       return "thinking.signature: Field required";
     return schemaObjection(tools, RULES);
   },
+  cacheable: ({ body }) => ({
+    model: body.model,
+    blocks: [...(body.tools ?? []), ...(body.system ?? []), ...body.messages.flatMap(blocksOf)].map(blockOf),
+    rules: { atBreakpoints: true, leastTokens: /opus-4-[5-7]|haiku-4/.test(body.model) ? 4096 : 1024 },
+  }),
   errorBody: ({ status, message }) => ({ type: "error", error: { type: ERROR_TYPES[status] ?? "api_error", message } }),
   stream({ thinking, text, calls, stop, usage }) {
     const thought = [
@@ -83,7 +89,12 @@ export const anthropic: Api = {
       id: "scripted",
       role: "assistant",
       content: [],
-      usage: { input_tokens: usage.input, output_tokens: 0 },
+      usage: {
+        input_tokens: usage.input,
+        output_tokens: 0,
+        cache_read_input_tokens: usage.cacheRead,
+        cache_creation_input_tokens: usage.cacheWrite,
+      },
     };
     const stop_reason = stop === "length" ? "max_tokens" : (stop ?? (calls.length > 0 ? "tool_use" : "end_turn"));
     return {

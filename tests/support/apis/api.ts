@@ -1,5 +1,6 @@
 // What the scripted server needs to know of one provider's HTTP API.
 import type { IncomingHttpHeaders } from "node:http";
+import type { Cacheable } from "../prompt-cache.ts";
 
 export type ApiName = "anthropic" | "responses" | "codex" | "gemini" | "completions";
 
@@ -34,7 +35,8 @@ export interface Output {
   calls: { id: string; name: string; args: string }[];
   /** `length`, or a provider's own stop reason. */
   stop?: string;
-  usage: { input: unknown; output: unknown };
+  /** `input` leaves out what was read from or written to the cache. */
+  usage: { input: unknown; output: unknown; cacheRead?: number; cacheWrite?: number };
 }
 
 export interface HttpError {
@@ -52,6 +54,7 @@ export interface Api {
   read(request: Received): Conversation;
   /** The reason for a 400, if the provider would refuse this request. */
   objection(request: Received, conversation: Conversation): string | undefined;
+  cacheable(request: Received): Cacheable;
   errorBody(error: HttpError): object;
   /** Server-sent events. A script can hold the stream between the two. */
   stream(output: Output): { content: string; end: string };

@@ -1,3 +1,4 @@
+import { blockOf } from "../prompt-cache.ts";
 import { type Api, data, textOf } from "./api.ts";
 import { MOONSHOT, OPENAI, schemaObjection } from "./rules.ts";
 
@@ -20,6 +21,7 @@ export const completions: Api = {
     results: body.messages.flatMap(({ tool_call_id = [] }) => tool_call_id),
   }),
   objection: (_, { model, tools }) => schemaObjection(tools, model.includes("kimi") ? MOONSHOT : OPENAI),
+  cacheable: ({ body }) => ({ model: body.model, blocks: [...(body.tools ?? []), ...body.messages].map(blockOf) }),
   errorBody: ({ message, code }) => ({ error: { message, type: code, code } }),
   stream({ thinking, text, calls, stop, usage }) {
     const deltas = [

@@ -1,3 +1,4 @@
+import { blockOf } from "../prompt-cache.ts";
 import { type Api, data, textOf } from "./api.ts";
 import {
   arrayHasItems,
@@ -52,6 +53,14 @@ export const gemini: Api = {
       return "Function call is missing a thought_signature.";
     return schemaObjection(tools, RULES);
   },
+  cacheable: ({ url, body }) => ({
+    model: url,
+    blocks: [
+      ...(body.tools ?? []),
+      ...[body.systemInstruction ?? [], body.contents].flat().flatMap(({ parts }) => parts),
+    ].map(blockOf),
+    rules: { atBreakpoints: false, leastTokens: 4096 },
+  }),
   errorBody: ({ status, message }) => ({ error: { code: status, message, status: STATUSES[status] ?? "INTERNAL" } }),
   stream({ thinking, text, calls, stop = "STOP", usage }) {
     const parts = [
@@ -62,8 +71,14 @@ export const gemini: Api = {
         thoughtSignature: btoa("signed"),
       })),
     ];
-    const totalTokenCount = Number(usage.input) + Number(usage.output);
-    const usageMetadata = { promptTokenCount: usage.input, candidatesTokenCount: usage.output, totalTokenCount };
+    const promptTokenCount = usage.cacheRead ? Number(usage.input) + usage.cacheRead : usage.input;
+    const totalTokenCount = Number(promptTokenCount) + Number(usage.output);
+    const usageMetadata = {
+      promptTokenCount,
+      cachedContentTokenCount: usage.cacheRead,
+      candidatesTokenCount: usage.output,
+      totalTokenCount,
+    };
     return {
       content: data(candidate(parts)),
       end: data({ ...candidate([], { finishReason: stop === "length" ? "MAX_TOKENS" : stop }), usageMetadata }),

@@ -1,6 +1,12 @@
+import { blockOf } from "../prompt-cache.ts";
 import { type Api, event, textOf } from "./api.ts";
 import { completions } from "./completions.ts";
 import { OPENAI, schemaObjection } from "./rules.ts";
+
+const takesBreakpoints = (model: string) => Number.parseFloat(model.replace("gpt-", "")) >= 5.6;
+const blocksOf = (body) => [...(body.tools ?? []), ...body.input.flatMap((item) => item.content ?? item)].map(blockOf);
+const hasBreakpoint = (body) => blocksOf(body).some(({ breakpoint }) => breakpoint);
+const UNSUPPORTED = "Unsupported parameter: prompt_cache_breakpoint.";
 
 /** OpenAI's Responses. */
 export const responses: Api = {
@@ -27,9 +33,18 @@ export const responses: Api = {
     };
   },
   objection({ body }, { tools }) {
+    if (!takesBreakpoints(body.model) && hasBreakpoint(body)) return UNSUPPORTED;
     if (body.max_output_tokens < 16) return "max_output_tokens must be at least 16.";
     if (body.prompt_cache_key?.length > 64) return "prompt_cache_key may have at most 64 characters.";
     return schemaObjection(tools, OPENAI);
+  },
+  cacheable({ body }) {
+    // The end of the input is a breakpoint of OpenAI's own.
+    const blocks = blocksOf(body).map((block, index, all) =>
+      index === all.length - 1 ? { ...block, breakpoint: true } : block,
+    );
+    const rules = { atBreakpoints: takesBreakpoints(body.model), leastTokens: 1024, key: body.prompt_cache_key ?? "" };
+    return { model: body.model, blocks, rules };
   },
   errorBody: completions.errorBody,
   stream({ thinking, text, calls, stop, usage }) {
@@ -57,6 +72,8 @@ export const responses: Api = {
       event("response.output_item.added", { output_index, item: { ...item, content: [], summary: [], arguments: "" } }),
       event("response.output_item.done", { output_index, item }),
     ]);
+    const { cacheRead = 0, cacheWrite = 0 } = usage;
+    const input = cacheRead + cacheWrite > 0 ? Number(usage.input) + cacheRead + cacheWrite : usage.input;
     const status = stop ? "incomplete" : "completed";
     const response = {
       id: "resp_1",
@@ -64,9 +81,10 @@ export const responses: Api = {
       output,
       incomplete_details: stop && { reason: stop === "length" ? "max_output_tokens" : stop },
       usage: {
-        input_tokens: usage.input,
+        input_tokens: input,
+        input_tokens_details: { cached_tokens: cacheRead, cache_write_tokens: cacheWrite },
         output_tokens: usage.output,
-        total_tokens: Number(usage.input) + Number(usage.output),
+        total_tokens: Number(input) + Number(usage.output),
       },
     };
     return {
@@ -84,6 +102,7 @@ export const codex: Api = {
   path: /\/codex\/responses$/,
   objection(request, conversation) {
     if (!request.headers["chatgpt-account-id"]) return "The account id is missing.";
+    if (hasBreakpoint(request.body)) return UNSUPPORTED;
     if (request.body.store !== false) return "Store must be set to false.";
     if (request.body.stream !== true) return "Stream must be set to true.";
     return responses.objection(request, conversation);
