@@ -1,10 +1,10 @@
 // The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import type { Share, Tree } from "../contracts/job.ts";
+import { dirname, resolve } from "node:path";
+import { Refusal, type Share, type Tree } from "../contracts/job.ts";
 import type { Workspace, WorkspaceOptions } from "../contracts/workspace.ts";
 import { checkWorkspace } from "./check.ts";
-import { recoverCommits } from "./commit/commit.ts";
+import { clearLeftovers, recoverCommits } from "./commit/commit.ts";
 import { type FileOperations, fileOperations } from "./commit/operations.ts";
 import { WorkspaceState } from "./commit/state.ts";
 import { runCommand } from "./job/command.ts";
@@ -54,6 +54,19 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     return workDir;
   }
 
+  /** If files changed while a shell ran unobserved, its agent must not repeat the call without being told. */
+  async function observeKilledShells(): Promise<void> {
+    const { state } = run();
+    const except = { paths: [dirname(dir)], outputs: outputFiles() };
+    for (const { attempt, tree, receipt } of state.unobserved) {
+      if (receipt === undefined) continue;
+      const changed = tree
+        ? await withWorktrees((worktrees) => worktrees.unrecordedChanges(tree))
+        : without(except, project.real, await changedByOthers(cwd, state.files));
+      if (changed.length > 0) state.add({ event: "observed", attempt, unknown: true, receipt });
+    }
+  }
+
   const restore: Workspace["restore"] = ({ trees, shares }, changed) => {
     if (!shares.some(({ rule }) => rule === "first-writer")) return;
     const names = changed.filter((name) => name !== REFS);
@@ -71,9 +84,14 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     async recover() {
       const { state, watchdog, runFolder } = run();
       await watchdog.endOrphans();
-      await importFormat1(state, runFolder, project);
       const recover = () => recoverCommits(run());
-      await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+      try {
+        await importFormat1(state, runFolder, project);
+        await (state.openCommits.size > 0 ? project.whileLocked(recover) : recover());
+        await observeKilledShells();
+      } catch (error) {
+        throw new Refusal(`The run's last change could not be recovered. ${(error as Error).message}`);
+      }
     },
     async enter(job, control) {
       const workDir = job.trees.length > 0 ? await workDirOf(job.trees, control.signal) : project;
@@ -83,7 +101,8 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     },
     restore,
     runCommand,
-    seal: (trees) => withWorktrees((worktrees) => worktrees.seal(lastOf(trees))),
+    seal: (trees) =>
+      withWorktrees((worktrees) => worktrees.seal(lastOf(trees), { keepFolder: run().resumable.has(lastOf(trees)) })),
     async deliver(trees, shares = [], signal) {
       const around = { trees: trees.slice(0, -1), shares };
       // Before anything is awaited, so that no sibling that is resumed can write its files first.
@@ -96,8 +115,9 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     async close({ keepWorktrees }) {
       // First, so that nothing writes in a worktree while it is saved.
       await context?.watchdog.close();
-      if (!opened && !existsSync(worktreesFolder(dir))) return;
-      await withWorktrees((worktrees) => worktrees.close(keepWorktrees)).finally(() => run().watchdog.close());
+      if (opened || existsSync(worktreesFolder(dir)))
+        await withWorktrees((worktrees) => worktrees.close(keepWorktrees)).finally(() => run().watchdog.close());
+      if (context) await clearLeftovers(context);
     },
   };
 }
@@ -115,6 +135,7 @@ function openContext({ dir, sandbox, log, maxPrograms }: WorkspaceOptions, proje
     project,
     runFolder,
     disk,
+    resumable: new Set<string>(),
     state: new WorkspaceState(log),
     watchdog: new Watchdog(runFolder),
     programs: new Semaphore(maxPrograms ?? Number.POSITIVE_INFINITY),

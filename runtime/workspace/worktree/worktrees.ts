@@ -10,6 +10,7 @@ import { findRepository } from "../system/git.ts";
 import { isWithin, statOf } from "../system/paths.ts";
 import { Semaphore } from "../system/semaphore.ts";
 import type { Watchdog } from "../system/watchdog.ts";
+import { changedByOthers } from "../tree/fingerprint.ts";
 import { WorkDir } from "../tree/work-dir.ts";
 import { prepareDelivery } from "./delivery.ts";
 import { type Checkout, ObjectStore } from "./object-store.ts";
@@ -63,9 +64,10 @@ export class Worktrees {
     return this.#queued(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1), signal), signal));
   }
 
-  seal(id: string): Promise<string | undefined> {
+  /** With `keepFolder`, the patch is saved and the worktree stays open. */
+  seal(id: string, { keepFolder = false } = {}): Promise<string | undefined> {
     return this.#queued(id, async () => {
-      const state = await this.#seal(id);
+      const state = await this.#seal(id, keepFolder);
       return state.result === state.base?.tree ? undefined : this.#patch(id);
     });
   }
@@ -79,6 +81,14 @@ export class Worktrees {
       const deliver = () => this.#deliver(id, [base.tree, result], destination, around.shares);
       return destination.workDir.whileLocked(deliver, signal).finally(() => removeSmallFolder(this.#staging(id)));
     });
+  }
+
+  /** The files of an open worktree that are not as the journal says. */
+  async unrecordedChanges(id: string): Promise<string[]> {
+    const { open, base } = this.#state(id);
+    const { cwd } = this.#workDirOf(id);
+    if (!open || !base || !statOf(cwd)) return [];
+    return changedByOthers(cwd, { fingerprint: { head: base.commit, dirty: {} }, left: this.#run.state.writtenIn(id) });
   }
 
   reset(id: string): Promise<void> {
@@ -160,18 +170,19 @@ export class Worktrees {
 
   /** Files that were written on purpose count even if git ignores them. */
   #capture(id: string): Promise<string> {
-    const written = [...this.#run.state.writtenIn(id)].map((name) => join(this.#cwdInTree, name));
+    const written = [...this.#run.state.writtenIn(id).keys()].map((name) => join(this.#cwdInTree, name));
     const inTree = written.filter((path) => !isWithin("..", path) && !path.split("/").includes(".git"));
     return this.#store.capture(this.#checkout(id), this.#state(id).result ?? "", inTree.map(toBytes));
   }
 
-  async #seal(id: string): Promise<TreeState> {
+  async #seal(id: string, keepFolder = false): Promise<TreeState> {
     const state = this.#state(id);
     if (!state.open || !state.base) return state;
     const lost = !statOf(this.#checkout(id).folder);
     const result = lost ? (state.result ?? state.base.tree) : await this.#capture(id);
     const patch = this.#patch(id);
     if (lost || result !== state.base.tree) await this.#store.savePatch(state.base.tree, result, patch);
+    if (keepFolder && !lost) return { ...state, result };
     const delivery: Delivery | undefined = lost
       ? { status: "conflict", message: this.#lossMessage(id), patch }
       : undefined;
