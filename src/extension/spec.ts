@@ -1,26 +1,33 @@
 // The tool's `spec` parameter: its schema in the form that every provider takes, and the workflow that a model means by it.
 import { SHAPES, type Shape } from "../../grammar/schema.ts";
-import { FANOUT_KEYS, STEP_FORMS } from "../../grammar/vocabulary.ts";
+import { FANOUT_KEYS, STEP_FORMS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
 import { fromJsonText } from "../../runtime/pi/schemas/json-text.ts";
 
-/** Keys that mean nothing in a workflow that is run once. */
-const FOR_SAVED_FILES = ["$schema", "description"];
+/** Keys of a workflow that one which is run once can do without. They are still accepted. */
+const FOR_SAVED_FILES = ["$schema", "description", "args", "cache"];
 
-/** Some providers refuse every request once a tool has a schema with no `type`. So a union is offered as one of its types. */
-function plain({ type, properties, required, items, anyOf, enum: values }: Shape): Shape {
-  if (!type) {
-    const types = anyOf?.map((branch) => branch.type) ?? ["any JSON"];
-    const offered = types.includes("object") ? "object" : "string";
-    return { type: offered, description: `or ${types.filter((other) => other !== offered).join(" or ")}` };
-  }
-  const members = Object.entries(properties ?? {}).filter(([key]) => !FOR_SAVED_FILES.includes(key));
+/** A union is offered as its first type, but for these, where another is the more useful. */
+const OFFERED: Record<string, string> = { over: "string", schema: "object" };
+
+/**
+ * Some providers refuse every request once a tool has a schema with no `type`, or with a `$ref`. So a union is offered as
+ * one of its types, any JSON as a string, and a block's phases as objects.
+ */
+function plain(shape: Shape, key = ""): Shape {
+  const { type, properties, required, items, anyOf, enum: values } = shape;
+  if (!type) return OFFERED[key] || !anyOf?.[0] ? { type: OFFERED[key] ?? "string" } : plain(anyOf[0]);
+  if (shape === SHAPES.step.properties.phases) return { type, items: { type: "object" } };
+  const members = Object.entries(properties ?? {}).filter(
+    ([name]) => shape !== SHAPES.workflow || !FOR_SAVED_FILES.includes(name),
+  );
   return {
     type,
-    ...(values && { enum: values }),
+    // The system prompt lists each model's own thinking levels.
+    ...(values && values !== THINKING_LEVELS && { enum: values }),
     ...(items && { items: plain(items) }),
-    ...(properties && { properties: Object.fromEntries(members.map(([key, shape]) => [key, plain(shape)])) }),
-    ...(required && { required }),
+    ...(properties && { properties: Object.fromEntries(members.map(([name, inner]) => [name, plain(inner, name)])) }),
+    ...(required && required.length < members.length && { required }),
   };
 }
 
@@ -37,33 +44,34 @@ export function specSource(spec: Json): string {
 /** Removes optional keys that were only filled in, and reads JSON text where `plain` offered a string in its place. */
 function tidy(value: Json, shape: Shape): Json {
   const { type, anyOf, items, properties, required = [] } = shape;
-  if (!type && typeof value === "string") {
-    const parsed = fromJsonText(value);
-    const parsedType = Array.isArray(parsed) ? "array" : "object";
-    return !anyOf || anyOf.some((branch) => branch.type === parsedType) ? parsed : value;
-  }
+  // Where lines may stand, a string is the text itself, even if it reads as JSON.
+  if (!type && typeof value === "string")
+    return (anyOf?.some((one) => one.type === "object") ?? true) ? fromJsonText(value) : value;
   if (Array.isArray(value) && items) return value.map((element) => tidy(element, items));
   if (!isJsonObject(value) || !properties) return value;
   const members = Object.entries(value).flatMap(([key, member]) => {
     const inner = Object.hasOwn(properties, key) ? properties[key] : undefined;
     if (!inner) return [[key, member]];
-    const isFiller = !required.includes(key) && isBlank(member, inner) && !meansNone(value, key);
+    const isFiller = !required.includes(key) && isBlank(member, inner) && !isMeant(value, key);
     return isFiller ? [] : [[key, tidy(member, inner)]];
   });
   return Object.fromEntries(members);
 }
 
-function isBlank(value: Json, { properties, minimum = 0, type }: Shape): boolean {
+function isBlank(value: Json, shape: Shape): boolean {
+  const shapes = shape.anyOf ?? [shape];
   if (Array.isArray(value)) return value.length === 0;
-  if (!isJsonObject(value))
-    return value === null || value === "" || (value === 0 && minimum > 0) || (value === false && type === "boolean");
+  if (value === 0) return shapes.some(({ minimum = 0 }) => minimum > 0);
+  if (value === false) return shapes.some(({ type }) => type === "boolean");
+  if (!isJsonObject(value)) return value === null || value === "";
+  const properties = shapes.find((one) => one.properties)?.properties;
   return Object.entries(value).every(([key, member]) => properties?.[key] && isBlank(member, properties[key]));
 }
 
-/** An empty list of tools, writes or items says that there are none, where the step or phase can have them. */
-function meansNone(owner: JsonObject, key: string): boolean {
-  if (!Array.isArray(owner[key])) return false;
-  if (FANOUT_KEYS.includes(key)) return owner.kind === "fanout";
-  const forms: [string, readonly string[]][] = Object.entries(STEP_FORMS);
-  return forms.some(([form, keys]) => keys.includes(key) && !isBlank(owner[form] ?? null, {}));
+/** An empty list or a `false` is meant where the step or phase can have that key: no tools, no writes, no cache. */
+function isMeant(owner: JsonObject, key: string): boolean {
+  const forms = Object.entries<readonly string[]>(STEP_FORMS).filter(([form]) => !isBlank(owner[form] ?? null, {}));
+  if (key === "value") return forms.length === 0;
+  if (!Array.isArray(owner[key]) && owner[key] !== false) return false;
+  return FANOUT_KEYS.includes(key) ? owner.kind === "fanout" : forms.some(([, keys]) => keys.includes(key));
 }

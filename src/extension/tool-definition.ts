@@ -11,14 +11,14 @@ export interface ToolInput {
   dryRun?: boolean;
 }
 
+/** With the schema and the guidance it must stay within 4 KB, so it says what the keys' names do not. */
 const DESCRIPTION = [
-  "Run a multi-agent workflow. Give one of name (saved), spec (inline) or resume (a run id).",
-  "Use it only when work splits into independent parts or needs independent checks.",
-  "Phases run in order. A fanout runs its step for each {item} of over.",
-  "A step has one of prompt, command (argv, no shell) or workflow.",
-  "Children see only their prompt, and only read unless given tools; concurrent writers need writes.",
-  "Strings read earlier phases: {args.x}, {ID.result}, {ID.results[].field}, {ID.failures}; fields need a schema.",
-  "Report each fanout's failures. For more, read the ultra-workflows skill.",
+  "Run a multi-agent workflow, when work splits or needs checks.",
+  "Give name (saved), spec or resume (run id). dryRun is free. Read the ultra-workflows skill before writing a spec.",
+  "Phases run in order: fanout per {item} of over, repeat up to max rounds.",
+  "A step has one of prompt, command, shell, workflow, phases, value, apply, ask.",
+  "Agents see only their prompt, and only read unless given tools.",
+  "Strings read {ID.result}, {ID.results[].field}; fields need a schema. Report {ID.failures}.",
 ].join(" ");
 
 /** Some models fill every optional parameter with something empty, and some send that as JSON text. */
@@ -58,7 +58,7 @@ const PARAMETERS = {
   spec: SPEC_SCHEMA,
   resume: { type: "string" },
   args: { type: "object" },
-  dryRun: { type: "boolean", description: "Spend nothing; results are made up" },
+  dryRun: { type: "boolean" },
 };
 
 const SCHEMA: object = { type: "object", properties: PARAMETERS };

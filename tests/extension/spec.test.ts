@@ -35,3 +35,14 @@ test("text keeps its layout and comments unless it needs tidying", () => {
     expect(specSource(text)).toBe(text);
   expect(JSON.parse(specSource('{ "name": "w", "report": "" }'))).toEqual({ name: "w" });
 });
+
+test("a blank value is the step's own unless it has another form, and so is `cache: false` on an agent", () => {
+  expect(tidied({ step: { prompt: "", value: [], cache: false } }).step).toEqual({ value: [] });
+  expect(tidied({ step: { prompt: "p", value: "", cache: false } }).step).toEqual({ prompt: "p", cache: false });
+});
+
+test("a block's phases are tidied too, and standard input stays text", () => {
+  const step = { command: ["jq"], stdin: '["a"]' };
+  const inner = { id: "b", kind: "single", max: 0, resolve: false, step: { ...step, env: {}, timeout: "" } };
+  expect(tidied({ step: { phases: [inner] } }).step.phases).toEqual([{ id: "b", kind: "single", step }]);
+});
