@@ -7,7 +7,7 @@ import type { Transition } from "./events.ts";
 import { bothEndings, startFallback } from "./fallback.ts";
 import { queueFirst, queueTasks } from "./slots.ts";
 import type { Ending, PhaseRun, Task } from "./state.ts";
-import { at, fixed, sizeOf } from "./table.ts";
+import { at, fixed } from "./table.ts";
 import { tally } from "./votes.ts";
 
 /** One thing that the task waited for is over. An item that ended early releases its followers only now, in order. */
@@ -55,7 +55,7 @@ export function endWork(transition: Transition, index: number, ending: Ending): 
     countVote(transition, parent, run);
   } else if (context.spec.isolation) {
     task.status = "undelivered";
-    if (at(run.items, run.delivered) === index) deliver(transition, index);
+    if (run.items.at(run.delivered) === index) deliver(transition, index);
     else transition.effects.push({ type: "seal", trees: placementOf(task).trees });
   } else {
     if (task.waits === 0) releaseFollowers(transition, task);
@@ -87,9 +87,8 @@ export function endDelivery(transition: Transition, index: number, delivery: Del
   // The same attempt leaves other files behind when its patch is applied than when it is not.
   task.ending = fixed({ outcome: afterDelivery(outcome, delivery), writeId: writeId + delivery.status, lastWrite });
   endItem(transition, index, task, run);
-  if (++run.delivered === sizeOf(run.items)) return;
-  const next = at(run.items, run.delivered);
-  if (at(tasks, next).status === "undelivered") deliver(transition, next);
+  const next = run.items.at(++run.delivered);
+  if (next !== undefined && at(tasks, next).status === "undelivered") deliver(transition, next);
 }
 
 function afterDelivery(outcome: Settled, delivery: Delivered): Settled {

@@ -100,7 +100,7 @@ export function addItems(transition: Transition, context: PhaseContext, given: F
   const { phase } = context;
   const run = at(state.phases, phase);
   if (run.verdict) return;
-  const before = sizeOf(run.items);
+  const before = run.items.length;
   if (before + given.length > LIMITS.items) {
     breakPhase(run, TOO_MANY);
     return;
@@ -126,7 +126,7 @@ export function addItems(transition: Transition, context: PhaseContext, given: F
     } else if (task.waits === 0) free.push(first + offset);
   }
   append(state.tasks, tasks);
-  append(run.items, items);
+  run.items = run.items.append(items);
   run.unended += items.length;
   if (!asks) run.unstarted += jobs;
   queueTasks(transition, phase, free);

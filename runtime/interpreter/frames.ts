@@ -12,7 +12,7 @@ import { phasesOf } from "./queries.ts";
 import { scopeAt, scopeOf, tryEvaluate } from "./scope.ts";
 import { freeSlot, limitOf } from "./slots.ts";
 import type { Frame, FrameFacts, PhaseRun, State } from "./state.ts";
-import { append, at, fixed, peek, sizeOf } from "./table.ts";
+import { append, at, fixed, List, sizeOf } from "./table.ts";
 
 export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstPhase">, priorWritesHash = ""): number {
   const { state } = transition;
@@ -27,10 +27,10 @@ export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstP
       waits: 0,
       waiters: [],
       streams: [],
-      items: [],
+      items: List.EMPTY,
       complete: false,
       unended: 0,
-      queue: { entries: [], head: 0, tail: 0 },
+      queue: List.EMPTY,
       active: 0,
       isReady: false,
       unstarted: 0,
@@ -80,8 +80,8 @@ export function startWithoutSlots(transition: Transition, index: number): void {
   const { spec } = run.facts;
   const step = spec.step as Exclude<Step, JobStep>;
   const limit = limitOf(state, spec);
-  for (let next = peek(run.queue); next !== undefined && run.active < limit; next = peek(run.queue)) {
-    run.queue.head++;
+  for (let next = run.queue.at(0); next !== undefined && run.active < limit; next = run.queue.at(0)) {
+    run.queue = run.queue.withoutFirst(1);
     const task = at(state.tasks, next);
     const { facts } = task;
     const scope = scopeAt(state, facts);

@@ -11,7 +11,7 @@ export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], f
 
 /** Streamed items are found in the order of events, so this is the only order that anyone sees. */
 export function itemsInOrder(state: State, run: PhaseRun): { index: number; task: Task }[] {
-  const items = run.items.flat().map((index) => ({ index, task: at(state.tasks, index) }));
+  const items = run.items.first().map((index) => ({ index, task: at(state.tasks, index) }));
   if (run.facts.spec.streamsFrom === undefined) return items;
   return items.sort((a, b) => comparePositions(a.task.facts.item, b.task.facts.item));
 }

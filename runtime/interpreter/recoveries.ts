@@ -8,9 +8,11 @@ import {
   calleeFrame,
   isCompleted,
   itemsInOrder,
+  jobsOf,
   outputsSoFar,
   phasesOf,
   scopeOfTask,
+  taskAt,
   topFrame,
   tryEvaluate,
 } from "./queries.ts";
@@ -42,9 +44,9 @@ export function redoneIn(state: State, frame: Frame): Set<string> {
     if (!source) return [];
     const originals = itemsInOrder(state, source).filter(({ task }) => !isCompleted(task));
     const dropped = new Map(originals.map(({ task }) => [printAgentId(task.facts.id), task]));
-    const describe = ({ task }: { task: Task }) => ({
+    const describe = ({ task, index }: { task: Task; index: number }) => ({
       id: printAgentId(task.facts.id),
-      completed: isCompleted(task) && !hasExitedBadly(task),
+      completed: isCompleted(task) && !hasExitedBadly(task) && !isIdleBlock(state, index),
       covers: failureIdsOf(task).filter((id) => couldDoWorkOf(state, task, dropped.get(id))),
     });
     return [itemsInOrder(state, run).map(describe)];
@@ -67,6 +69,12 @@ function couldDoWorkOf(state: State, recovery: Task, original: Task | undefined)
   if (!original) return false;
   const mayWrite = ({ facts }: Task) => facts.context.step.writes.kind !== "nothing";
   return (mayWrite(recovery) || !mayWrite(original)) && programOf(state, recovery) === programOf(state, original);
+}
+
+/** A block in which no job completed has only made up a result of the right type. */
+function isIdleBlock(state: State, item: number): boolean {
+  const isBlock = taskAt(state, item).facts.context.step.form === "block";
+  return isBlock && !jobsOf(state, item).some((job) => isCompleted(taskAt(state, job)));
 }
 
 function programOf(state: State, task: Task): string | undefined {

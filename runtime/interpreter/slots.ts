@@ -4,7 +4,7 @@ import type { Phase } from "../../ir/plan/plan.ts";
 import { isJob } from "../../ir/plan/steps.ts";
 import type { Transition } from "./events.ts";
 import type { PhaseContext, PhaseRun, State } from "./state.ts";
-import { at, dequeue, enqueue, enqueueFirst, peek } from "./table.ts";
+import { at, List } from "./table.ts";
 
 /** Under `auto` a provider's gate meters the requests of these agents. Each open worktree takes room on disk. */
 const AUTO = { slots: 32, worktrees: 8 };
@@ -17,20 +17,20 @@ export function limitOf({ options: { concurrency } }: State, phase: Phase): numb
 
 export function queueTasks(transition: Transition, phase: number, tasks: number[]): void {
   const run = at(transition.state.phases, phase);
-  enqueue(run.queue, tasks);
+  run.queue = run.queue.append(tasks);
   markReady(transition, phase, run);
 }
 
 /** For a fallback, which belongs to an item that has begun and may hold a worktree. */
 export function queueFirst(transition: Transition, phase: number, task: number): void {
   const run = at(transition.state.phases, phase);
-  enqueueFirst(run.queue, task);
+  run.queue = run.queue.prepend(task);
   markReady(transition, phase, run);
 }
 
 /** Notes that a phase may have something to start. */
 function markReady({ state, agenda }: Transition, index: number, run: PhaseRun): void {
-  if (run.isReady || run.queue.head === run.queue.tail) return;
+  if (run.isReady || run.queue.length === 0) return;
   const { spec, rank } = run.facts;
   if (!isJob(spec.step)) {
     agenda.push(["startWithoutSlots", index]);
@@ -40,8 +40,8 @@ function markReady({ state, agenda }: Transition, index: number, run: PhaseRun):
   const { ready } = state;
   const below = ready.findLastIndex((bucket) => bucket.rank <= rank);
   const bucket = ready[below];
-  if (bucket?.rank === rank) enqueue(bucket.phases, [index]);
-  else ready.splice(below + 1, 0, { rank, phases: { entries: [[index]], head: 0, tail: 1 } });
+  if (bucket?.rank === rank) bucket.phases = bucket.phases.append([index]);
+  else ready.splice(below + 1, 0, { rank, phases: List.EMPTY.append([index]) });
 }
 
 /** Claims slots for the next jobs of one phase, as far as the run's limit and the phase's own allow. */
@@ -51,20 +51,21 @@ export function claimSlots(state: State): number[] {
   while (free > 0) {
     const bucket = state.ready.at(-1);
     if (!bucket) break;
-    const index = peek(bucket.phases);
+    const index = bucket.phases.at(0);
     if (index === undefined) {
       state.ready.pop();
       continue;
     }
     const run = at(state.phases, index);
-    const tasks = dequeue(run.queue, Math.min(free, limitOf(state, run.facts.spec) - run.active));
-    if (tasks.length > 0) {
-      run.active += tasks.length;
-      state.running += tasks.length;
-      return tasks;
+    const tasks = run.queue.first(Math.min(free, limitOf(state, run.facts.spec) - run.active));
+    run.queue = run.queue.withoutFirst(tasks.length);
+    run.active += tasks.length;
+    state.running += tasks.length;
+    if (tasks.length === 0 || run.queue.length === 0) {
+      run.isReady = false;
+      bucket.phases = bucket.phases.withoutFirst(1);
     }
-    run.isReady = false;
-    bucket.phases.head++;
+    if (tasks.length > 0) return tasks;
   }
   return [];
 }

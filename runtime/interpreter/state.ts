@@ -5,7 +5,7 @@ import type { Phase, Step, Workflow } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
 import type { Failure, Settled, Share, Tree } from "../contracts/job.ts";
 import type { AgentId } from "../identity/agent-id.ts";
-import { fixed, type Queue, type Table } from "./table.ts";
+import { fixed, type List, type Table } from "./table.ts";
 
 export interface Options extends Conditions {
   concurrency: number | "auto";
@@ -27,7 +27,7 @@ export interface State {
   phases: Table<PhaseRun>;
   tasks: Table<Task>;
   /** Phases with a job that could start, by ascending rank. */
-  ready: { rank: number; phases: Queue }[];
+  ready: { rank: number; phases: List }[];
   running: number;
   /** Started, and spent, over the run's whole life. */
   agents: number;
@@ -83,11 +83,11 @@ export interface PhaseRun {
   /** Set when it begins, unless it is skipped. */
   context?: Readonly<PhaseContext>;
   /** Item tasks, in the order in which they were found. `complete` once no more can come. */
-  items: Table<number>;
+  items: List;
   complete: boolean;
   unended: number;
   /** Tasks that wait only for a slot, how many have one, and whether it stands in the state's `ready` list. */
-  queue: Queue;
+  queue: List;
   active: number;
   isReady: boolean;
   /** In a phase of agents, how many are sure to run and have not started. */

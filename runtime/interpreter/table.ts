@@ -26,37 +26,48 @@ export function at<T>(table: Table<T>, index: number): T {
   return value;
 }
 
-export interface Queue {
-  entries: Table<number>;
-  head: number;
-  tail: number;
-}
+/** A list of indices that never changes: each method gives a new one. That is cheaper than a draft. */
+export class List {
+  static readonly EMPTY = new List([], 0, 0);
+  readonly length: number;
+  readonly #chunks: Table<number>;
+  readonly #start: number;
 
-export function enqueue(queue: Queue, values: number[]): void {
-  // An empty queue starts anew, which is cheaper than changing what it has.
-  const entries = queue.head === queue.tail ? [] : queue.entries;
-  const first = append(entries, values);
-  if (first === 0) Object.assign(queue, { entries, head: 0 });
-  queue.tail = first + values.length;
-}
+  private constructor(chunks: Table<number>, start: number, length: number) {
+    this.#chunks = chunks;
+    this.#start = start;
+    this.length = length;
+  }
 
-/** Takes the place of the entry that left last, if one has. */
-export function enqueueFirst(queue: Queue, value: number): void {
-  const chunk = queue.entries[Math.floor((queue.head - 1) / CHUNK)];
-  if (chunk) chunk[--queue.head % CHUNK] = value;
-  else enqueue(queue, [value]);
-}
+  at(index: number): number | undefined {
+    return index < this.length ? at(this.#chunks, this.#start + index) : undefined;
+  }
 
-export function peek({ entries, head, tail }: Queue): number | undefined {
-  return head < tail ? at(entries, head) : undefined;
-}
+  first(most = Infinity): number[] {
+    const values: number[] = [];
+    for (let index = 0; index < Math.min(most, this.length); index++)
+      values.push(at(this.#chunks, this.#start + index));
+    return values;
+  }
 
-export function dequeue(queue: Queue, most: number): number[] {
-  const { entries, head, tail } = queue;
-  const values: number[] = [];
-  for (let next = head; next < Math.min(head + most, tail); next++) values.push(at(entries, next));
-  queue.head = head + values.length;
-  return values;
+  withoutFirst(count: number): List {
+    if (count >= this.length) return List.EMPTY;
+    const start = this.#start + count;
+    const chunks = start < CHUNK ? this.#chunks : this.#chunks.slice(Math.floor(start / CHUNK));
+    return new List(chunks, start % CHUNK, this.length - count);
+  }
+
+  append(values: number[]): List {
+    const chunks = this.#chunks.map((chunk) => (chunk.length < CHUNK ? chunk.slice() : chunk));
+    append(chunks, values);
+    return new List(chunks, this.#start, this.length + values.length);
+  }
+
+  prepend(value: number): List {
+    const [head = [], ...rest] = this.#start > 0 ? this.#chunks : [Array(CHUNK).fill(0), ...this.#chunks];
+    const start = (this.#start || CHUNK) - 1;
+    return new List([head.with(start, value), ...rest], start, this.length + 1);
+  }
 }
 
 class Fixed {}

@@ -63,6 +63,15 @@ it("redoes a phase inside a block by its id alone", async () => {
   await expect(bench.resume({ redo: ["all/twp"] })).rejects.toThrow('Did you mean "two"?');
 });
 
+it.each([
+  ["an agent", single("inner", "Again"), "completed"],
+  ["only a value", value("inner", "Made up"), "partial"],
+])("counts a block with %s as a recovery or not", async (_, inner, status) => {
+  bench.answer = ({ id }) => (id === "try" ? dropped() : done("ok"));
+  const again = block("again", [inner], each("{try.failures}"), { return: "{inner.result}" });
+  expect((await bench.run(planOf({ phases: [single("try", "Try"), again] }))).status).toBe(status);
+});
+
 it("evaluates values without an agent, and streams through them", async () => {
   const slow = Promise.withResolvers();
   bench.answer = ({ id, prompt }) => {
