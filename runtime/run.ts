@@ -9,7 +9,8 @@ import { openWorkspace } from "./workspace/index.ts";
 
 export type { Environment, Limits, ResumeRequest, RunHandle, RunRequest } from "./contracts/requests.ts";
 export { startDryRun } from "./dry-run/dry-run.ts";
-export { listRuns, readRun } from "./report/stored.ts";
+export type { RunDetails } from "./report/details.ts";
+export { listRuns, readRun, type StoredRun } from "./report/stored.ts";
 
 /** Everything on this machine and in this process. */
 export const LOCAL: Backend = { openJournal, openWorkspace, createWorker: localWorker };

@@ -1,5 +1,4 @@
 import type { WorkflowDocument } from "../grammar/schema.ts";
-import { compile as compileText } from "../ir/compile.ts";
 import type { Plan } from "../ir/plan/plan.ts";
 import { Refusal } from "../runtime/contracts/job.ts";
 import type { RunRecord } from "../runtime/contracts/record.ts";
@@ -69,8 +68,7 @@ function planOf(workflow: Workflow, project: Project): Plan {
 }
 
 function analyse(workflow: Workflow, project: Project) {
-  const source = sourceOf(workflow, project);
-  return { ...source, ...compileText(source.text, project.library) };
+  return project.compile(sourceOf(workflow, project));
 }
 
 function sourceOf(workflow: Workflow, project: Project): Source {

@@ -9,7 +9,13 @@ export async function activate(context: ExtensionContext): Promise<void> {
     "ultra",
     "Ultra",
     { module: context.asAbsolutePath("dist/server.mjs"), transport: TransportKind.stdio },
-    { documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "ultra" })) },
+    {
+      documentSelector: [
+        ...["file", "untitled"].map((scheme) => ({ scheme, language: "ultra" })),
+        // The server answers only for those that a workflow uses as prompt files.
+        ...["markdown", "plaintext"].map((language) => ({ scheme: "file", language })),
+      ],
+    },
   );
   const previews = new Previews(client);
   context.subscriptions.push(

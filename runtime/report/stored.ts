@@ -10,14 +10,16 @@ import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
 import { replay } from "../resume/replay.ts";
+import { detailsOf, type RunDetails } from "./details.ts";
 import { headingOf, recordOfReplay } from "./record.ts";
 import { countsOf } from "./view.ts";
 
-interface StoredRun {
+export interface StoredRun {
   record: RunRecord;
   plan: Plan;
   /** Those of the last process that ran it. */
   options: Begin["options"];
+  details(): RunDetails;
 }
 
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
@@ -28,8 +30,9 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
   const status: RunView["status"] = history.end?.status ?? (live ? "running" : "interrupted");
   const path = existsSync(recordPath(dir)) ? recordPath(dir) : journalPath(dir);
   const heading = { ...headingOf(history), status, reason: history.end?.reason, path };
-  const record = recordOfReplay(replay(history), heading);
-  return { record, plan: history.current.plan, options: history.current.options };
+  const replayed = replay(history);
+  const record = recordOfReplay(replayed, heading);
+  return { record, plan: history.current.plan, options: history.current.options, details: () => detailsOf(replayed) };
 }
 
 /** Newest first. A run whose journal cannot be read is listed with the reason. */

@@ -87,7 +87,7 @@ function defineHistory(program: Command): void {
     .description("print a run, or the value of one reference in it")
     .argument("<run>", RUN)
     .argument("[reference]", "such as 'review.results[].findings[] | count'")
-    .addOption(format("text", "json", "html"))
+    .addOption(format("text", "json", "html", "markdown"))
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
     .action(lazy(() => import("./commands/show.ts")));
 }

@@ -1,6 +1,5 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { isJsonObject, type Json } from "../../ir/common/json.ts";
-import { compile } from "../../ir/compile.ts";
 import type { Param, Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { listRuns } from "../../runtime/run.ts";
@@ -55,7 +54,7 @@ async function offersAfter(call: Call, [verb, ...words]: string[], partial: stri
     return project.workflows().map(({ name, plan }) => [`${name} `, plan ? about(plan) : "broken"]);
   }
   const source = project.library.workflow(name);
-  const params = (source && compile(source.text, project.library).plan?.params) ?? [];
+  const params = (source && project.compile(source).plan?.params) ?? [];
   // Amid plain words, an offer would be taken by the Enter that ends the sentence.
   const inProse = words.slice(1).some((word) => !/^-|=|^[\d.]+$/.test(word));
   return inProse ? [] : params.flatMap((param) => parameterOffers(param, words, partial));

@@ -20,6 +20,10 @@ export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
     switch (step.form) {
       case "prompt":
       case "call":
+      case "block":
+      case "value":
+      case "apply":
+      case "ask":
         return beyond.length > 0 && `uses ${listed(beyond)}`;
       case "command":
         if (beyond.length > 0) return "runs a command, which counts as `bash`";

@@ -9,6 +9,7 @@ const LULL_MS = 10;
 
 /** Checks one document at a time, the most recently changed first, and lets messages in between. */
 export function publisher(workspace: Workspace, send: (params: PublishDiagnosticsParams) => unknown) {
+  const published = new Set<string>();
   let waiting: string[] = [];
   let lull: NodeJS.Timeout | undefined;
   let slow = false;
@@ -22,9 +23,15 @@ export function publisher(workspace: Workspace, send: (params: PublishDiagnostic
   function publishNext(): void {
     const uri = waiting.shift();
     if (uri === undefined) return;
-    const snapshot = workspace.snapshot(uri);
     const started = performance.now();
-    send({ uri, version: snapshot?.document.version, diagnostics: snapshot ? diagnostics(snapshot) : [] });
+    const version = workspace.versionOf(uri);
+    const views = version === undefined ? [] : workspace.viewsOf(uri);
+    // A document that is neither a workflow nor a prompt file is left alone, except to clear what it once had.
+    if (views.length > 0 || published.has(uri)) {
+      send({ uri, version, diagnostics: diagnostics(views) });
+    }
+    if (views.length > 0) published.add(uri);
+    else published.delete(uri);
     slow = performance.now() - started > SLOW_MS;
     if (waiting.length > 0) schedule();
   }

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join, relative, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { isJsonObject, type JsonObject } from "../../ir/common/json.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
@@ -92,4 +92,10 @@ export function entriesOf(folder: string): string[] {
 
 export function realPath(path: string): string {
   return kindOf(path) ? realpathSync(path) : path;
+}
+
+/** Whether the path is the folder or lies below it, going by the names alone. */
+export function isWithin(folder: string, path: string): boolean {
+  const below = relative(folder, path);
+  return !isAbsolute(below) && below.split(sep)[0] !== "..";
 }

@@ -1,14 +1,13 @@
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { digest } from "../../ir/common/json.ts";
-import { compile, type Library } from "../../ir/compile.ts";
-import type { Diagnostic } from "../../ir/diagnostics/diagnostic.ts";
-import type { Plan } from "../../ir/plan/plan.ts";
+import { type Compilation, compile, type Library } from "../../ir/compile.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import { discover, type Found, type Origin, originsOf } from "./discovery.ts";
 import { filesIn, kindOf, readText, realPath } from "./files.ts";
 import { workflowFolders } from "./folders.ts";
 import { memoized } from "./memoized.ts";
+import { promptFileReader } from "./prompt-files.ts";
 import { discoverRoles, roleFiles, roleFolders } from "./roles.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { suggestion } from "./suggestion.ts";
@@ -27,11 +26,12 @@ export interface Source {
   text: string;
 }
 
-export interface SavedWorkflow extends Omit<Found, "unreadable"> {
-  diagnostics: Diagnostic[];
-  /** Absent when it is broken. */
-  plan?: Plan;
+/** Absent for a label, as an inline workflow has no folder for prompt files. */
+export function pathOf({ file }: Source): string | undefined {
+  return /^<\w+>$/.test(file) ? undefined : file;
 }
+
+export interface SavedWorkflow extends Omit<Found, "unreadable">, Compilation {}
 
 /** Ultra's view of one folder, without loading Pi. It reads lazily, and is opened anew for each use. */
 export interface Project {
@@ -45,6 +45,9 @@ export interface Project {
   /** Where workflows are saved. */
   folders: Record<Origin, string>;
   library: Library;
+  /** The prompt files that have been read through `library`. */
+  promptFiles: ReadonlySet<string>;
+  compile(source: Source): Source & Compilation;
   /** Throws a `Refusal` that names the file, the key and what it takes. */
   settings(): Settings;
   /** Compiles them all. Sorted by name. */
@@ -72,7 +75,12 @@ export function openProject(options: ProjectOptions = {}): Project {
   const folders = workflowFolders(cwd, agentDir);
   const saved = memoized(() => discover(folders, originsOf(trusted)));
   const roles = memoized(() => discoverRoles(roots));
+  const promptFiles = new Set<string>();
   const library: Library = {
+    promptFile: promptFileReader(cwd, (file) => {
+      promptFiles.add(file);
+      return readText(file);
+    }),
     workflow: (name) => saved().get(name),
     role: (name) => roles().get(name),
     workflowNames: () => [...saved().keys()].sort(),
@@ -84,6 +92,8 @@ export function openProject(options: ProjectOptions = {}): Project {
     trusted,
     folders,
     library,
+    promptFiles,
+    compile: (source) => ({ ...source, ...compile(source.text, library, pathOf(source)) }),
     get awaitsTrust() {
       return !trusted && hasOwnResources(own);
     },
@@ -118,9 +128,9 @@ function hasOwnResources(own: string): boolean {
 }
 
 function compileSaved({ unreadable, ...found }: Found, library: Library): SavedWorkflow {
-  if (unreadable === undefined) return { ...found, ...compile(found.text, library) };
+  if (unreadable === undefined) return { ...found, ...compile(found.text, library, found.file) };
   const span = { start: 0, end: 0 };
-  return { ...found, diagnostics: [{ code: "unreadable", severity: "error", message: unreadable, span }] };
+  return { ...found, files: [], diagnostics: [{ code: "unreadable", severity: "error", message: unreadable, span }] };
 }
 
 /** A bare word is a name before it is a file, so that a stray file cannot stand in for a saved workflow. */

@@ -1,5 +1,6 @@
 // The text that reports a run's outcome.
 import type { RunRecord } from "../../runtime/contracts/record.ts";
+import { type Drop, dropsOf, FATES } from "./drops.ts";
 import { unpricedNote } from "./progress-rows.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
 import { savingsLines } from "./savings.ts";
@@ -13,29 +14,48 @@ export interface AnswerOptions {
 }
 
 const ENTRIES_LISTED = 20;
+const ANSWERS_HINTED = 3;
 const ENTRY_WIDTH = 240;
+const LONGEST_PATH = 1000;
 /** The share of a bound that the lists may take when the report needs the rest. */
 const LISTS_SHARE = 0.4;
 
 /** A run for a person or a model to read, safe for a terminal. What went wrong always comes before the report. */
 export function renderAnswer(record: RunRecord, options: AnswerOptions = {}): string {
-  const { resume = `ultra resume ${record.runId}`, maxBytes = Number.POSITIVE_INFINITY } = options;
-  const head = statusLines(record).join("\n");
-  const next = record.resumeWith ? `To resume: ${[resume, ...record.resumeWith].join(" ")}` : "";
+  const { resume, maxBytes = Number.POSITIVE_INFINITY } = options;
+  const drops = dropsOf(record);
+  const head = statusLines(record, drops.length).join("\n");
+  const next = resumeCommand(record, resume)?.replace(/^/, "To resume: ") ?? "";
   const path = record.path ? `Full record: ${label(record.path)}` : "";
   const report = reportText(record);
 
   const room = maxBytes - Buffer.byteLength([head, "", next, "", path].join("\n\n"));
-  const lists = bounded(caveats(record), Math.max(room * LISTS_SHARE, room - Buffer.byteLength(report)), "these lists");
+  const lists = bounded(
+    caveats(record, drops),
+    Math.max(room * LISTS_SHARE, room - Buffer.byteLength(report)),
+    "these lists",
+  );
   const body = bounded(report, room - Buffer.byteLength(lists), "the report");
   return [head, lists, next, body, path].filter(Boolean).join("\n\n");
 }
 
-function statusLines(record: RunRecord): string[] {
+/** Absent if a resume would do nothing. */
+export function resumeCommand(
+  { runId, resumeWith, questions = [] }: RunRecord,
+  command = `ultra resume ${runId}`,
+): string | undefined {
+  const answers = questions
+    .slice(0, ANSWERS_HINTED)
+    .map(({ id, schema }) => `--answer ${id}=${schema === undefined ? "yes" : "@FILE"}`);
+  return resumeWith && [command, ...resumeWith, ...answers].join(" ");
+}
+
+/** `dropped` is the length of the lists below, which also hold items that are not one agent: calls, blocks and votes. */
+export function statusLines(record: RunRecord, dropped: number): string[] {
   const { counts, workflow, status, runId, reason, startedAt, endedAt } = record;
   const work = [
     `${counts.completed} completed`,
-    `${counts.dropped} dropped`,
+    `${dropped} dropped`,
     ...tally(counts, ["running", "queued", "reused"]).map(([text]) => text),
   ];
   const spent = [...(endedAt === undefined ? [] : [duration(endedAt - startedAt)]), ...spending(record.usage)];
@@ -49,22 +69,19 @@ function statusLines(record: RunRecord): string[] {
   ];
 }
 
-function caveats({ phases, dropped, cuts }: RunRecord): string {
+function caveats({ phases, cuts, questions = [] }: RunRecord, drops: Drop[]): string {
   const agents = phases.flatMap((phase) => phase.agents);
   const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
-  const failure = ({ agentId, code, message }: RunRecord["dropped"][number]) =>
-    `${agentId}${summaries.get(agentId) ?? ""}: ${code}: ${message}`;
+  const dropList = (fate: Drop["fate"]) =>
+    list(
+      FATES[fate],
+      drops.filter((drop) => drop.fate === fate),
+      ({ id, about, code, message }) => `${id}${about && ` (${about})`}: ${code}: ${message}`,
+    );
   const sections = [
-    list(
-      "Dropped, so missing from the report",
-      dropped.filter(({ redone }) => !redone),
-      failure,
-    ),
-    list(
-      "Voters dropped, so not counted",
-      agents.filter(({ voter, status }) => status === "dropped" && voter),
-      ({ id, problem }) => `${id}: ${problem?.code}: ${problem?.message}`,
-    ),
+    list("Questions that wait for an answer", questions, ({ id, text }) => `${id}: ${text}`),
+    dropList("missing"),
+    dropList("voter"),
     list(
       "Phases that did not complete",
       phases.filter(({ status }) => !["completed", "partial", "skipped"].includes(status)),
@@ -100,11 +117,8 @@ function caveats({ phases, dropped, cuts }: RunRecord): string {
       agents.filter(({ compactions }) => compactions),
       ({ id, compactions = 0 }) => `${id}${summaries.get(id)}: ${plural(compactions, "compaction")}`,
     ),
-    list(
-      "Dropped, then redone by a recovery",
-      dropped.filter(({ redone }) => redone),
-      failure,
-    ),
+    dropList("retried"),
+    dropList("redone"),
   ];
   return sections.filter(Boolean).join("\n\n");
 }
@@ -116,8 +130,12 @@ function list<T>(title: string, entries: T[], describe: (entry: T) => string): s
   return [`${title} (${entries.length}):`, ...lines].join("\n");
 }
 
+/** A long text loses its middle, since a message may end in the path of a patch that was kept. */
 function entry(text: string): string {
-  return truncate(label(text), ENTRY_WIDTH);
+  const shown = truncate(label(text), ENTRY_WIDTH);
+  const path =
+    shown.endsWith("…") && /\s(?:at|in) (?:\/|\w:\\)(?!.*\s(?:at|in) \/).*$/.exec(text.slice(-LONGEST_PATH))?.[0];
+  return path ? `${truncate(label(text.slice(0, -path.length)), ENTRY_WIDTH)} ${label(path)}` : shown;
 }
 
 function reportText({ report, status, dryRun }: RunRecord): string {

@@ -6,20 +6,14 @@ import { Lines, type Range } from "./diagnostics-position.ts";
 import { sanitize } from "./terminal.ts";
 
 /** A diagnostic with its place, as `ultra check --format json` prints it. */
-export interface Finding extends Range, Pick<Diagnostic, "code" | "severity" | "message" | "help"> {
-  file: string;
-}
+export interface Finding extends Range, Pick<Diagnostic, "code" | "severity" | "message" | "help"> {}
 
-export function findingsOf({ file, text, diagnostics }: Checked): Finding[] {
-  const lines = new Lines(diagnostics.length > 0 ? text : "");
-  return diagnostics.map(({ code, severity, message, span, help }) => ({
-    file,
-    code,
-    severity,
-    message,
-    ...lines.range(span),
-    ...(help && { help }),
-  }));
+export function findingsOf(checked: Checked): Finding[] {
+  const lines = new Lines(checked);
+  return checked.diagnostics.map(({ code, severity, message, span, help }) => {
+    const { file, ...position } = lines.range(span);
+    return { file, code, severity, message, ...position, ...(help && { help }) };
+  });
 }
 
 function withHelp({ message, help }: { message: string; help?: string }): string {
@@ -46,7 +40,11 @@ export function sarifLog(files: Checked[], tool: SarifTool): object {
   const codes = [...new Set(files.flatMap(({ diagnostics }) => diagnostics.map(({ code }) => code)))];
   const rules = codes.map((id) => {
     const { title, markdown } = tool.rule(id) ?? { title: id, markdown: id };
-    return { id, shortDescription: { text: title }, help: { text: markdown, markdown } };
+    return {
+      id,
+      shortDescription: sarifMessage(title),
+      help: { ...sarifMessage(markdown), markdown: sarifMessage(markdown).text },
+    };
   });
   return {
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
@@ -61,32 +59,41 @@ export function sarifLog(files: Checked[], tool: SarifTool): object {
   };
 }
 
-function sarifResults({ file, text, diagnostics }: Checked, codes: string[]): object[] {
-  const lines = new Lines(text);
-  const uri = isAbsolute(file) ? pathToFileURL(file).href : file.split(sep).map(encodeURIComponent).join("/");
-  const artifactLocation = { uri };
+/** In SARIF a single brace opens a placeholder. */
+function sarifMessage(text: string): { text: string } {
+  return { text: text.replace(/[{}]/g, "$&$&") };
+}
+
+function sarifResults(checked: Checked, codes: string[]): object[] {
+  const lines = new Lines(checked);
+  const artifactOf = (span: Span) => {
+    const { file } = lines.range(span);
+    return { uri: isAbsolute(file) ? pathToFileURL(file).href : file.split(sep).map(encodeURIComponent).join("/") };
+  };
   const regionOf = (span: Span) => {
     const { line, column, endLine, endColumn } = lines.range(span);
     return { startLine: line, startColumn: column, endLine, endColumn };
   };
-  const locationOf = (span: Span) => ({ physicalLocation: { artifactLocation, region: regionOf(span) } });
-  return diagnostics.map((diagnostic) => ({
+  const locationOf = (span: Span) => ({
+    physicalLocation: { artifactLocation: artifactOf(span), region: regionOf(span) },
+  });
+  return checked.diagnostics.map((diagnostic) => ({
     ruleId: diagnostic.code,
     ruleIndex: codes.indexOf(diagnostic.code),
     level: diagnostic.severity,
-    message: { text: withHelp(diagnostic) },
+    message: sarifMessage(withHelp(diagnostic)),
     locations: [locationOf(diagnostic.span)],
     relatedLocations: diagnostic.related?.map(({ span, message }, id) => ({
       id,
       ...locationOf(span),
-      message: { text: message },
+      message: sarifMessage(message),
     })),
     fixes: diagnostic.fixes?.map(({ title, edits }) => {
-      const replacements = edits.map((edit) => ({
-        deletedRegion: regionOf(edit),
-        insertedContent: { text: edit.text },
+      const artifactChanges = [...Map.groupBy(edits, (edit) => artifactOf(edit).uri)].map(([uri, own]) => ({
+        artifactLocation: { uri },
+        replacements: own.map((edit) => ({ deletedRegion: regionOf(edit), insertedContent: { text: edit.text } })),
       }));
-      return { description: { text: title }, artifactChanges: [{ artifactLocation, replacements }] };
+      return { description: sarifMessage(title), artifactChanges };
     }),
   }));
 }

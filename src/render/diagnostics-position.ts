@@ -3,33 +3,53 @@ import type { Span } from "../../ir/diagnostics/diagnostic.ts";
 
 /** Counted from 1. Columns are UTF-16 code units, as editors and SARIF count them, and the end is exclusive. */
 export interface Range {
+  file: string;
   line: number;
   column: number;
   endLine: number;
   endColumn: number;
 }
 
-/** A text's lines. A byte-order mark is not part of the first. */
-export class Lines {
-  readonly isEmpty: boolean;
-  readonly #document: TextDocument;
-  readonly #skipped: number;
+/** A workflow's text and its prompt files. They share one range of offsets, in which each file begins at its `start`. */
+export interface Texts {
+  file: string;
+  text: string;
+  files?: TextAt[];
+}
 
-  constructor(text: string) {
-    this.isEmpty = text === "";
-    this.#skipped = text.startsWith("\uFEFF") ? 1 : 0;
-    this.#document = TextDocument.create("", "", 0, text.slice(this.#skipped));
+export interface TextAt {
+  file: string;
+  text: string;
+  start: number;
+}
+
+/** The text that holds an offset. */
+export function textAt({ file, text, files }: Texts, offset: number): TextAt {
+  return files?.findLast(({ start }) => start <= offset) ?? { file, text, start: 0 };
+}
+
+/** Turns offsets into files, lines and columns. A byte-order mark is not part of a first line. */
+export class Lines {
+  readonly #texts: Texts;
+  readonly #documents = new Map<string, TextDocument>();
+
+  constructor(texts: Texts) {
+    this.#texts = texts;
   }
 
   range(span: Span): Range {
-    const start = this.#document.positionAt(span.start - this.#skipped);
-    const end = this.#document.positionAt(span.end - this.#skipped);
-    return { line: start.line + 1, column: start.character + 1, endLine: end.line + 1, endColumn: end.character + 1 };
+    const { file, text, start } = textAt(this.#texts, span.start);
+    const skipped = text.startsWith("\uFEFF") ? 1 : 0;
+    const document = this.#documents.get(file) ?? TextDocument.create("", "", 0, text.slice(skipped));
+    this.#documents.set(file, document);
+    const from = document.positionAt(span.start - start - skipped);
+    const to = document.positionAt(span.end - start - skipped);
+    return { file, line: from.line + 1, column: from.character + 1, endLine: to.line + 1, endColumn: to.character + 1 };
   }
 
-  /** Without its line break. */
-  text(line: number): string {
+  /** The first line of a range that `range` gave, without its line break. */
+  text({ file, line }: Range): string {
     const at = (character: number) => ({ line: line - 1, character });
-    return this.#document.getText({ start: at(0), end: at(Number.MAX_SAFE_INTEGER) });
+    return this.#documents.get(file)?.getText({ start: at(0), end: at(Number.MAX_SAFE_INTEGER) }) ?? "";
   }
 }

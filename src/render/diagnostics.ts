@@ -1,11 +1,9 @@
 import type { Diagnostic, Edit } from "../../ir/diagnostics/diagnostic.ts";
-import { Lines, type Range } from "./diagnostics-position.ts";
+import { Lines, type Range, type Texts } from "./diagnostics-position.ts";
 import { displayWidth, oneLine, type Paint, plain, plural, sanitize, type Tone, UNSAFE } from "./terminal.ts";
 
 /** One file and what was found in it. */
-export interface Checked {
-  file: string;
-  text: string;
+export interface Checked extends Texts {
   diagnostics: Diagnostic[];
 }
 
@@ -28,10 +26,11 @@ interface Layout {
 }
 
 /** Each diagnostic under its source line, with an empty line between them and no final line break. */
-export function prettyDiagnostics({ file, text, diagnostics }: Checked, paint: Paint = plain): string {
-  if (diagnostics.length === 0) return "";
-  const lines = new Lines(text);
-  return diagnostics.map((diagnostic) => block(diagnostic, oneLine(file), lines, paint).join("\n")).join("\n\n");
+export function prettyDiagnostics(checked: Checked, paint: Paint = plain): string {
+  const lines = new Lines(checked);
+  return checked.diagnostics
+    .map((diagnostic) => block(diagnostic, lines, checked.text === "", paint).join("\n"))
+    .join("\n\n");
 }
 
 /** `2 errors and 1 warning`, or empty. */
@@ -43,7 +42,7 @@ export function countDiagnostics(diagnostics: Diagnostic[]): string {
   return counted.filter(Boolean).join(" and ");
 }
 
-function block(diagnostic: Diagnostic, file: string, lines: Lines, paint: Paint): string[] {
+function block(diagnostic: Diagnostic, lines: Lines, isEmpty: boolean, paint: Paint): string[] {
   const { severity, code, message, help, related = [], fixes = [] } = diagnostic;
   const range = lines.range(diagnostic.span);
   const marks = [
@@ -51,18 +50,27 @@ function block(diagnostic: Diagnostic, file: string, lines: Lines, paint: Paint)
     ...related.map(({ span, message }) => ({ range: lines.range(span), label: oneLine(message), primary: false })),
   ].sort((a, b) => a.range.line - b.range.line);
   const edited = fixes.flatMap(({ edits }) => edits.slice(0, 1).map((edit) => lines.range(edit).line));
-  const gutter = String(Math.max(marks.at(-1)?.range.line ?? 1, ...edited)).length;
+  const gutter = String(Math.max(...marks.map(({ range }) => range.line), ...edited)).length;
   const layout = { lines, paint, gutter };
   const rows = [
     `${paint(severity, `${severity}[${code}]`)}: ${paint("bold", oneLine(message))}`,
-    `${" ".repeat(gutter)}${paint("muted", "-->")} ${file}:${range.line}:${range.column}`,
-    ...(lines.isEmpty ? [] : markedLines(layout, marks, severity)),
+    heading(layout, "-->", range),
   ];
+  const byFile = Map.groupBy(marks, (mark) => mark.range.file);
+  for (const file of isEmpty ? [] : new Set([range.file, ...byFile.keys()])) {
+    const own = byFile.get(file) ?? [];
+    if (own[0] && file !== range.file) rows.push(heading(layout, ":::", own[0].range));
+    rows.push(...markedLines(layout, own, severity));
+  }
   if (help) rows.push(note(layout, "help", help));
   for (const { title, edits } of fixes.slice(0, FIXES_SHOWN)) {
     rows.push(note(layout, "fix", title), ...preview(layout, edits));
   }
   return rows;
+}
+
+function heading({ paint, gutter }: Layout, arrow: string, { file, line, column }: Range): string {
+  return `${" ".repeat(gutter)}${paint("muted", arrow)} ${oneLine(file)}:${line}:${column}`;
 }
 
 function markedLines(layout: Layout, marks: Mark[], severity: Tone): string[] {
@@ -102,7 +110,7 @@ function preview(layout: Layout, [edit, another]: Edit[]): string[] {
 
 /** A source line and the marks under it. A span of several lines is marked on its first. */
 function excerpt(layout: Layout, range: Range, symbol: string, tone: Tone, replacement?: string): [string, string] {
-  const text = layout.lines.text(range.line);
+  const text = layout.lines.text(range);
   const start = range.column - 1;
   const end = range.endLine === range.line ? range.endColumn - 1 : text.length;
   const from = text.length > WINDOW ? Math.max(0, start - LEAD) : 0;

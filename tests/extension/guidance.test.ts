@@ -22,7 +22,7 @@ function firstColumn(heading) {
 
 test("the skill's examples compile with no diagnostic", () => {
   const examples = [...skill.matchAll(/```json\n(.*?)```/gs)].map(([, text]) => text);
-  expect(examples.map((text) => compile(text).diagnostics)).toEqual([[], [], []]);
+  expect(examples.map((text) => compile(text).diagnostics)).toEqual([[], [], [], []]);
 });
 
 test.each([

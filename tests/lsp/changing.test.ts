@@ -101,7 +101,7 @@ describe("rename", () => {
     await attempt(scan, 'a"b').toThrow("letters");
     await attempt(edited("Study", "Study {build it}", scan), "build").toThrow("read differently");
     await attempt(edited('"over":', '"over"', scan), "sweep").toThrow("Fix the JSON on line 19");
-    await attempt(marked("{item.fi‸le}"), "path").toThrow("Only a phase");
+    await attempt(marked("St‸udy"), "path").toThrow("Only a phase");
     await attempt(edited('"lookup", "args": { "topic"', '"research", "args": { "ques‸tion"', CALLER), "q").toThrow(
       "comes with Ultra",
     );

@@ -36,8 +36,8 @@ const inStep = (typed) => edited('"summary": "Probe",', `"summary": "${AWKWARD}"
 const cutAtCursor = (text) => text.slice(0, text.indexOf("‸") + 1);
 
 const IN_REFERENCES = [
-  ["{‸", ["item", "args", "scan"]],
-  ["{sc‸}", ["item", "args", "scan"]],
+  ["{‸", ["item", "args", "probe", "scan"]],
+  ["{sc‸}", ["item", "args", "probe", "scan"]],
   ["{args.‸", ["area"]],
   ["{item.‸}", ["file", "level", "first seen"]],
   ["{item.fi‸le}", ["file", "level", "first seen"]],
@@ -48,12 +48,12 @@ const IN_REFERENCES = [
   ["{scan.result.bugs | where ‸", ["file", "level", "first seen"]],
   ["{scan.result.bugs | group file | sort ‸", ["key", "items"]],
   ["{scan.result.bugs | sort file ‸", ["|", "desc"]],
-  ["{scan.result.bugs | where level == ‸", ["'minor'", "'major'"]],
+  ["{scan.result.bugs | where level == ‸", ["'minor'", "'major'", "item", "args", "probe", "scan"]],
   ["{scan.result.bugs | where level in ['minor', 'm‸", ["'minor'", "'major'"]],
-  ["{scan.result.bugs | concat ‸", ["item", "args", "scan"]],
+  ["{scan.result.bugs | concat ‸", ["item", "args", "probe", "scan"]],
   ["{scan.result.bugs | concat scan.result.‸", ["bugs", "done"]],
-  ["{scan.result.done == ‸", ["true", "false", "null"]],
-  ["{item.level ‸", ["|", "==", "!=", "<", "<=", ">", ">=", "in"]],
+  ["{scan.result.done == ‸", ["true", "false", "null", "item", "args", "probe", "scan"]],
+  ["{item.level ‸", ["|", "==", "!=", "<", "<=", ">", ">=", "in", "not in"]],
   ["{item.file} ‸", []],
   ["${HO‸", []],
   ["import { ‸", []],
@@ -130,7 +130,15 @@ describe("values", () => {
 
 describe("keys", () => {
   test("those that are there, or that do not go with them, are left out", async () => {
-    expect(await labels(inStep("‸"))).toEqual(["tools", "model", "thinkingLevel", "role", "writes", "votes"]);
+    expect(await labels(inStep("‸"))).toEqual([
+      "tools",
+      "model",
+      "thinkingLevel",
+      "role",
+      "writes",
+      "votes",
+      "fallback",
+    ]);
     expect(await labels(edited('"kind": "single",', '"kind": "single", "‸"'))).toEqual([
       "when",
       "require",

@@ -105,7 +105,7 @@ test("a crash of the checker is an error, not a clean file", () => {
     },
   };
   const document = TextDocument.create("file:///a.ultra.json", "json", 1, CALLER);
-  const [found] = diagnostics(new Snapshot(document, { library }));
+  const [found] = diagnostics([new Snapshot(document, { library }).viewAt(0)]);
   expect(found).toMatchObject({ code: "checker-crash", severity: 1, message: expect.stringContaining("out of order") });
 });
 

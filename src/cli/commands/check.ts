@@ -1,10 +1,10 @@
-import { compile, diagnose, type Library } from "../../../ir/compile.ts";
+import { check as checkText, compile, type Library } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { kindOf, readText, reasonOf } from "../../project/files.ts";
-import { fixText, replaceFile } from "../../project/fix.ts";
-import { openProject } from "../../project/project.ts";
+import { fixSource, replaceFile } from "../../project/fix.ts";
+import { openProject, pathOf } from "../../project/project.ts";
 import { type Checked, countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
 import { findingsOf, githubAnnotation, sarifLog } from "../../render/diagnostics-formats.ts";
 import { type Paint, paintFor, plural, safeJson } from "../../render/terminal.ts";
@@ -51,10 +51,10 @@ async function checkFile(target: string, library: Library, flags: Flags): Promis
   try {
     let text = await readTarget(target);
     if (flags.fix && target === STDIN) {
-      text = fixText(text, library).text;
+      text = fixSource({ file, text }, library, { inPromptFiles: false }).texts.get(file) ?? text;
       printVerbatim(text);
     }
-    return { file, text, ...(flags.resolve ? compile(text, library) : { diagnostics: diagnose(text, library) }) };
+    return { file, text, ...(flags.resolve ? compile : checkText)(text, library, pathOf({ file, text })) };
   } catch (error) {
     const fault =
       error instanceof Refusal
@@ -71,12 +71,12 @@ async function checkFile(target: string, library: Library, flags: Flags): Promis
 function fixFiles(files: string[], library: Library): void {
   for (const file of files.filter((target) => target !== STDIN && kindOf(target) === "file")) {
     try {
-      const { text, fixed } = fixText(readText(file), library);
+      const { texts, fixed } = fixSource({ file, text: readText(file) }, library);
       if (fixed === 0) continue;
-      replaceFile(file, text);
-      notify("note", `Applied ${plural(fixed, "fix", "fixes")} to ${file}.`);
+      for (const [changed, text] of texts) replaceFile(changed, text);
+      notify("note", `Applied ${plural(fixed, "fix", "fixes")} to ${[...texts.keys()].join(", ")}.`);
     } catch (error) {
-      // The file is as it was, so the check that follows still fails on it.
+      // The check that follows still reports what was not fixed.
       notify("note", `${file} was not fixed. ${reasonOf(error)}`);
     }
   }

@@ -4,7 +4,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import type { WorkflowDocument } from "../../../grammar/schema.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { discover, stemOf } from "../../project/discovery.ts";
-import { kindOf, reasonOf } from "../../project/files.ts";
+import { kindOf, readText, reasonOf } from "../../project/files.ts";
 import { openProject, type Project } from "../../project/project.ts";
 import { oneLine } from "../../render/terminal.ts";
 import { EXIT, type Exit, notify, print, shownPath, tell } from "../shared/output.ts";
@@ -60,7 +60,10 @@ export default function create(target: string, flags: { global?: boolean; from?:
     throw new Refusal(`"${name}" cannot name a workflow. Use letters, digits, - and _.`);
   }
   const file = isPath ? resolve(target) : placeFor(name, project, flags.global ? "global" : "project");
-  write(file, flags.from === undefined ? `${JSON.stringify({ name, ...STARTER }, null, 2)}\n` : copy(flags.from, name));
+  const starter = new Map([[file, `${JSON.stringify({ name, ...STARTER }, null, 2)}\n`]]);
+  const texts = flags.from === undefined ? starter : copies(flags.from, name, file);
+  for (const path of texts.keys()) if (kindOf(path)) throw new Refusal(`${shownPath(path)} already exists.`);
+  for (const [path, text] of texts) write(path, text);
 
   print(oneLine(shownPath(file)));
   const saved = isPath ? undefined : discover(project.folders).get(name);
@@ -77,15 +80,19 @@ function placeFor(name: string, { folders }: Project, origin: "global" | "projec
   return join(folders[origin], `${name}.json`);
 }
 
-function copy(from: string, name: string): string {
+/** The texts to write: the workflow under its new name, and those of its prompt files that are not there already. */
+function copies(from: string, name: string, file: string): Map<string, string> {
   const project = openProject({ trusted: true });
   if (!loadPlan(project, from)) throw new Refusal("Only a workflow without errors is copied.");
-  const text = project.source(from).text.replace(/^\uFEFF/, "");
-  return applyEdits(text, modify(text, ["name"], name, {}));
+  const original = project.compile(project.source(from));
+  const text = original.text.replace(/^\uFEFF/, "");
+  const prompts = original.files
+    .map(({ path, text }) => [join(dirname(file), path), text] as const)
+    .filter(([path, text]) => kindOf(path) !== "file" || readText(path) !== text);
+  return new Map([[file, applyEdits(text, modify(text, ["name"], name, {}))], ...prompts]);
 }
 
 function write(file: string, text: string): void {
-  if (kindOf(file)) throw new Refusal(`${shownPath(file)} already exists.`);
   try {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text, { flag: "wx" });

@@ -1,3 +1,4 @@
+import { estimateOf } from "../../project/estimate.ts";
 import { describePlan } from "../../render/plan/describe.ts";
 import { planMermaid } from "../../render/plan/mermaid.ts";
 import { planTree } from "../../render/plan/tree.ts";
@@ -16,7 +17,13 @@ export default async function plan(workflow: string, words: string[], flags: Fla
   const plan = loadPlan(project, workflow);
   if (!plan) return EXIT.faults;
   const args = argumentsFor(plan, words, flags, "allowed");
-  const description = describePlan(plan, { args, settings: project.settings(), sequential: flags.sequential });
+  const estimate = await estimateOf(project.store, plan, args);
+  const description = describePlan(plan, {
+    args,
+    estimate,
+    settings: project.settings(),
+    sequential: flags.sequential,
+  });
   switch (flags.format) {
     case "tree":
       print(planTree(description, { paint: paintFor(process.stdout), width: process.stdout.columns }));

@@ -1,4 +1,3 @@
-import { isJsonObject } from "../../../ir/common/json.ts";
 import { compileReference } from "../../../ir/compile.ts";
 import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluation/evaluate.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
@@ -8,6 +7,7 @@ import { readRun } from "../../../runtime/run.ts";
 import { openProject } from "../../project/project.ts";
 import { folderOfRun } from "../../project/run-folder.ts";
 import { renderAnswer } from "../../render/answer.ts";
+import { renderMarkdown } from "../../render/answer-markdown.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 import { renderProgress } from "../../render/progress.ts";
 import { paintFor } from "../../render/terminal.ts";
@@ -20,23 +20,21 @@ const MOST_LINES = 2000;
 export default async function show(
   run: string,
   reference: string | undefined,
-  { format }: { format: "text" | "json" | "html" },
+  { format }: { format: "text" | "json" | "html" | "markdown" },
 ): Promise<Exit> {
-  if (reference !== undefined && format === "html") throw new Refusal("A page shows a whole run, not one reference.");
+  if (reference !== undefined && (format === "html" || format === "markdown")) {
+    throw new Refusal(`--format ${format} shows a whole run, not one reference.`);
+  }
   const project = openProject({ cwd: folderOfRun(run) });
-  const { record, plan, options } = await readRun(project.store, run);
+  const stored = await readRun(project.store, run);
+  const { record, plan } = stored;
   if (reference !== undefined) return showReference(reference, record, plan, format === "json");
   if (format === "json") {
     printJson(record);
   } else if (format === "html") {
-    const [{ describePlan }, { planHtml }] = await Promise.all([
-      import("../../render/plan/describe.ts"),
-      import("../../render/plan/page/html.ts"),
-    ]);
-    const args = isJsonObject(record.args) ? record.args : {};
-    const { sandbox, maxAgents, sequential } = options;
-    const settings = { models: project.settings().models, sandbox, maxAgents };
-    printVerbatim(planHtml(describePlan(plan, { args, settings, sequential }), record));
+    printVerbatim((await import("../../render/plan/page/run-page.ts")).runPage(stored));
+  } else if (format === "markdown") {
+    print(renderMarkdown(record));
   } else {
     const width = process.stdout.columns || WIDTH_OFF_TERMINAL;
     const phases = renderProgress(record, {
@@ -68,9 +66,16 @@ function showReference(text: string, record: RunRecord, plan: Plan, asJson: bool
 function scopeOf({ args, phases }: RunRecord): Scope {
   return (root) => {
     if (root === "args") return args;
-    const phase = root === "item" ? undefined : phases[root];
+    const phase = typeof root === "number" ? phases[root] : undefined;
     if (!phase) return null;
-    const { results, completed, failures } = phase;
-    return { results, result: results[0] ?? null, completed, failures };
+    const { results, completed, failures, rounds } = phase;
+    return {
+      results,
+      result: results[0] ?? null,
+      completed,
+      failures,
+      last: results.at(-1) ?? null,
+      done: rounds?.done ?? null,
+    };
   };
 }

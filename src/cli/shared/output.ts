@@ -1,4 +1,5 @@
-import { isAbsolute, relative, sep } from "node:path";
+import { isAbsolute, relative } from "node:path";
+import { isWithin } from "../../project/files.ts";
 import { paintFor, safeJson, sanitize } from "../../render/terminal.ts";
 
 export const EXIT = { ok: 0, faults: 1, refused: 2 } as const;
@@ -44,6 +45,5 @@ export async function flush(): Promise<void> {
 
 /** Relative when it is below the working directory. */
 export function shownPath(file: string): string {
-  const path = relative(".", file);
-  return isAbsolute(file) && !isAbsolute(path) && path.split(sep)[0] !== ".." ? path : file;
+  return isAbsolute(file) && isWithin(".", file) ? relative(".", file) : file;
 }

@@ -1,35 +1,51 @@
 // `ultra check --resolve`: asks Pi whether the models, credentials and tools of a plan exist.
-import { findNodeAtLocation, parseTree } from "jsonc-parser";
+import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
-import type { AgentSpec, Phase, Plan } from "../../../ir/plan/plan.ts";
-import { agentOf, calleeOf } from "../../../ir/plan/steps.ts";
+import { possibleAgents } from "../../../ir/evaluation/agents.ts";
+import { EvaluationError } from "../../../ir/evaluation/evaluate.ts";
+import { knowledgeOf } from "../../../ir/forecast/knowledge.ts";
+import type { AgentSpec, Phase, Plan, Workflow } from "../../../ir/plan/plan.ts";
+import { calleeOf } from "../../../ir/plan/steps.ts";
 import type { Children } from "../../../runtime/contracts/children.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 
-/** What Pi cannot provide, as an error at the id of each phase that needs it. */
+/** What Pi cannot provide, as an error at the id of each phase that needs it. An argument counts with its default. */
 export async function unresolved(children: Children, plan: Plan, text: string): Promise<Diagnostic[]> {
-  const tree = parseTree(text.replace(/^\uFEFF/, " "), [], { allowTrailingComma: true });
   const diagnostics: Diagnostic[] = [];
-  for (const [index, phase] of plan.phases.entries()) {
-    const needs = needsOf(phase, plan, new Set());
-    try {
-      if (needs.length > 0) await children.resolve(needs);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      const { offset = 0, length = 0 } = (tree && findNodeAtLocation(tree, ["phases", index, "id"])) ?? {};
-      const span = { start: offset, end: offset + length };
-      diagnostics.push({ code: "unresolved", severity: "error", message: error.message, span });
+  const report = (error: unknown, node: Node | undefined) => {
+    if (!(error instanceof Refusal || error instanceof EvaluationError)) throw error;
+    const { offset = 0, length = 0 } = node ?? {};
+    const span = { start: offset, end: offset + length };
+    diagnostics.push({ code: "unresolved", severity: "error", message: error.message, span });
+  };
+
+  async function visit({ phases }: Workflow, node: Node | undefined, needsOf: ReturnType<typeof needsIn>) {
+    for (const [index, phase] of phases.entries()) {
+      const at = (key: string) => node && findNodeAtLocation(node, ["phases", index, key]);
+      const callee = plan.callees[calleeOf(phase.step) ?? -1];
+      const needs = callee?.block ? [] : needsOf(phase, new Set());
+      if (callee?.block) await visit(callee, at("step"), needsOf);
+      if (needs.length > 0) await children.resolve(needs).catch((error) => report(error, at("id")));
     }
+  }
+
+  try {
+    await visit(plan, parseTree(text.replace(/^\uFEFF/, " "), [], { allowTrailingComma: true }), needsIn(plan));
+  } catch (error) {
+    report(error, undefined);
   }
   return diagnostics;
 }
 
-function needsOf({ id, step }: Phase, plan: Plan, seen: Set<number>): { phase: string; agent: AgentSpec }[] {
-  const [agent, callee = -1] = [agentOf(step), calleeOf(step)];
-  if (agent) return [{ phase: id, agent }];
-  if (seen.has(callee)) return [];
-  seen.add(callee);
-  return (plan.callees[callee]?.phases ?? [])
-    .flatMap((phase) => needsOf(phase, plan, seen))
-    .map(({ phase, agent }) => ({ phase: `${id}/${phase}`, agent }));
+/** Gives every agent that a phase can ask for, itself or through the workflow that it calls. */
+function needsIn(plan: Plan) {
+  const agents = Map.groupBy(possibleAgents(plan, knowledgeOf(plan.params, {}).args), ({ phase }) => phase);
+  return function needsOf(phase: Phase, seen: Set<Workflow>): { phase: string; agent: AgentSpec }[] {
+    const callee = plan.callees[calleeOf(phase.step) ?? -1];
+    if (!callee) return (agents.get(phase) ?? []).map(({ agent }) => ({ phase: phase.id, agent }));
+    if (seen.has(callee)) return [];
+    seen.add(callee);
+    const inner = callee.phases.flatMap((each) => needsOf(each, seen));
+    return inner.map((need) => ({ ...need, phase: `${phase.id}/${need.phase}` }));
+  };
 }

@@ -52,7 +52,7 @@ function* jsonFilesBelow(folder: string): Iterable<string> {
 function isWorkflow(file: string): boolean {
   if (/\.ultra\.json$/i.test(file) || basename(dirname(resolve(file))) === "workflows") return true;
   try {
-    return /"phases"\s*:\s*\[|"kind"\s*:\s*"(?:single|fanout)"/.test(readText(file));
+    return /"phases"\s*:\s*\[|"kind"\s*:\s*"(?:single|fanout|repeat)"/.test(readText(file));
   } catch {
     return false;
   }

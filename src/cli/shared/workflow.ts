@@ -1,5 +1,4 @@
 // Opens the project and compiles the workflow that a command names.
-import { compile } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { NOT_TRUSTED, openProject, type Project } from "../../project/project.ts";
 import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
@@ -21,10 +20,9 @@ export function currentProject({ approve }: TrustFlags, cwd?: string): Project {
 export function loadPlan(project: Project, nameOrPath: string): Plan | undefined {
   const source = project.source(nameOrPath);
   const file = shownPath(source.file);
-  const { diagnostics, plan } = compile(source.text, project.library);
-  if (diagnostics.length > 0) {
-    tell(`${prettyDiagnostics({ file, text: source.text, diagnostics }, paintFor(process.stderr))}\n`);
-  }
+  const compiled = project.compile({ file, text: source.text });
+  const { diagnostics, plan } = compiled;
+  if (diagnostics.length > 0) tell(`${prettyDiagnostics(compiled, paintFor(process.stderr))}\n`);
   if (!plan) notify("error", `${file} has ${countDiagnostics(diagnostics)}.`);
   return plan;
 }

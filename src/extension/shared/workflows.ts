@@ -1,6 +1,5 @@
 // Opens the session's project, asking about trust if need be, and compiles workflows in it.
 import { listed, nearest } from "../../../ir/common/suggest.ts";
-import { compile } from "../../../ir/compile.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import { NOT_TRUSTED, openProject, type Project, type Settings, type Source } from "../../project/project.ts";
@@ -50,8 +49,9 @@ export interface Compiled {
 
 /** Throws a `Refusal` that holds every diagnostic when there is an error. */
 export function compileSource(project: Project, source: Source): Compiled {
-  const { plan, diagnostics } = compile(source.text, project.library);
-  const shown = `${countDiagnostics(diagnostics)}:\n\n${prettyDiagnostics({ ...source, diagnostics })}`;
+  const compiled = project.compile(source);
+  const { plan, diagnostics } = compiled;
+  const shown = `${countDiagnostics(diagnostics)}:\n\n${prettyDiagnostics(compiled)}`;
   // The project may have its own workflow or role of the same name, or a spending limit.
   const trust = project.awaitsTrust ? [NOT_TRUSTED] : [];
   const notes = [...(diagnostics.length > 0 ? [`The workflow has ${shown}`] : []), ...trust].join("\n\n");

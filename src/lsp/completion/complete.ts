@@ -1,34 +1,33 @@
-import { type CompletionItem, CompletionItemKind, InsertTextFormat, MarkupKind } from "vscode-languageserver";
+import { type CompletionItem, CompletionItemKind, InsertTextFormat, type MarkupKind } from "vscode-languageserver";
 import { SEVERITIES } from "../../../ir/diagnostics/codes.ts";
 import { inString, insert, replace } from "../../../ir/diagnostics/reporter.ts";
+import { markup } from "../documents/markdown.ts";
 import { nodeAt, phaseAt } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import { type Cursor, cursorAt, needsComma } from "./cursor.ts";
 import { type KeyOffer, keyOffers } from "./keys.ts";
 import { type Completion, inSnippet, type Offer, withoutStops } from "./offer.ts";
-import { referenceCompletions } from "./references.ts";
+import { referenceCompletions, type TypedText } from "./references.ts";
 import { type CompletionContext, stringOffers, templatesFor } from "./values.ts";
 
 export const TRIGGERS = ['"', "{", ".", " ", "'", ":"];
 
 interface CompletionOptions {
   snippets: boolean;
+  formats?: MarkupKind[];
   /** The character whose typing asked for it. Absent when a person asked. */
   trigger?: string | undefined;
 }
 
 export function complete(snapshot: Snapshot, offset: number, options: CompletionOptions): CompletionItem[] {
-  const cursor = cursorAt(snapshot.text, offset);
-  // Outside strings, a list that popped up on each `{` and space would swallow the Enter that follows.
-  if (!cursor || (options.trigger && cursor.quotes === "none")) return [];
-  return completionsAt(cursor, snapshot, options).map((completion, index): CompletionItem => {
+  return completionsAround(snapshot, offset, options).map((completion, index): CompletionItem => {
     const { label, kind, detail, about, span, text, isSnippet, also } = completion;
     const asSnippet = isSnippet && options.snippets;
     return {
       label,
       kind,
       detail,
-      documentation: about ? { kind: MarkupKind.Markdown, value: about } : undefined,
+      documentation: about ? markup(about, options.formats) : undefined,
       sortText: String(index).padStart(5, "0"),
       insertTextFormat: asSnippet ? InsertTextFormat.Snippet : InsertTextFormat.PlainText,
       textEdit: snapshot.textEdit(replace(span, isSnippet && !asSnippet ? withoutStops(text) : text)),
@@ -37,9 +36,27 @@ export function complete(snapshot: Snapshot, offset: number, options: Completion
   });
 }
 
+function completionsAround(snapshot: Snapshot, offset: number, options: CompletionOptions): Completion[] {
+  if (offset > snapshot.text.length) {
+    return (
+      referenceCompletions(snapshot, { ...snapshot.lineAt(offset), offset, closing: "", escape: (text) => text }) ?? []
+    );
+  }
+  const cursor = cursorAt(snapshot.text, offset);
+  // Outside strings, a list that popped up on each `{` and space would swallow the Enter that follows.
+  return !cursor || (options.trigger && cursor.quotes === "none") ? [] : completionsAt(cursor, snapshot, options);
+}
+
+function typedString(cursor: Cursor): TypedText {
+  const { token, offset, quotes } = cursor;
+  const closing = quotes === "open" ? `"${needsComma(cursor) ? "," : ""}` : "";
+  return { start: token.start + 1, end: token.end, offset, closing, escape: inString };
+}
+
 function completionsAt(cursor: Cursor, snapshot: Snapshot, { snippets, trigger }: CompletionOptions): Completion[] {
   if (cursor.expects === "comment") return warningCompletions(cursor, snapshot.text);
-  const inReference = cursor.expects === "value" && cursor.quotes !== "none" && referenceCompletions(snapshot, cursor);
+  const inReference =
+    cursor.expects === "value" && cursor.quotes !== "none" && referenceCompletions(snapshot, typedString(cursor));
   if (inReference) return inReference;
   // A completion replaces the whole string, so none is offered where that would erase prose or a reference.
   if (cursor.expects === "value" && /[\s{]/.test(snapshot.text.slice(cursor.token.start, cursor.token.end))) return [];

@@ -1,12 +1,12 @@
 import { CompletionItemKind } from "vscode-languageserver";
-import { SHAPES, type Shape } from "../../../grammar/schema.ts";
+import { SHAPES, type Shape, TEXT_LINES } from "../../../grammar/schema.ts";
 import { memberOf, type ObjectNode, stringsOf } from "../../../grammar/tree.ts";
-import { FANOUT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
+import { FANOUT_KEYS, REPEAT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
 import { type PhaseModel, printType } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
 import { aboutParameter } from "../documents/markdown.ts";
 import { calleeOf } from "../documents/names.ts";
-import { alternativesOf, type NodeContext, shapeOfType } from "../documents/node-context.ts";
+import { alternativesOf, type NodeContext, shapeOfNode, takesAnyJson } from "../documents/node-context.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 import type { Offer } from "./offer.ts";
 import { STARTS } from "./templates.ts";
@@ -15,6 +15,11 @@ export interface KeyOffer extends Offer {
   /** A snippet for its value. */
   value: string;
 }
+
+/** The first of each is required. */
+const KEYS_OF_KINDS = new Map<string, readonly string[]>(
+  Object.entries({ single: [], fanout: FANOUT_KEYS, repeat: REPEAT_KEYS }),
+);
 
 const EMPTY: Record<string, string> = { string: '"$1"', array: "[$1]", object: "{$1}" };
 
@@ -41,8 +46,15 @@ export function keyOffers(context: NodeContext, phase: PhaseModel | undefined, s
       ? stringsOf(memberOf(keyword.schema, "required")).map(({ value }) => key(value, "{$1}", "required"))
       : context.path === "phases[].step.args"
         ? argumentOffers(calleeOf(phase, snapshot))
-        : shapeOffers(shapeOfType(context, "object"), node);
-  return offers.filter(({ label }) => !node.members.some(({ key }) => key.value === label));
+        : shapesOf(context, node).flatMap((shape) => shapeOffers(shape, node));
+  const distinct = offers.filter(({ label }, index) => offers.findIndex((other) => other.label === label) === index);
+  return distinct.filter(({ label }) => !node.members.some(({ key }) => key.value === label));
+}
+
+/** An object that has no key yet may still become any of the kinds that can stand there. */
+function shapesOf(context: NodeContext, { members }: ObjectNode): (Shape | undefined)[] {
+  if (members.some(({ key }) => key.value !== "")) return [shapeOfNode(context)];
+  return takesAnyJson(context) ? [TEXT_LINES] : alternativesOf(context.shape).filter(({ type }) => type === "object");
 }
 
 function key(label: string, value: string, detail?: string, about?: string): KeyOffer {
@@ -82,7 +94,9 @@ function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: reado
   if (shape === SHAPES.phase) {
     const kind = memberOf(node, "kind");
     const name = kind?.kind === "string" ? kind.value : "";
-    return { excluded: name === "single" ? FANOUT_KEYS : [], needed: name === "fanout" ? ["over"] : [] };
+    const own = KEYS_OF_KINDS.get(name);
+    const excluded = own ? [...FANOUT_KEYS, ...REPEAT_KEYS].filter((key) => !own.includes(key)) : [];
+    return { excluded, needed: own?.slice(0, 1) ?? [] };
   }
   const form = shape === SHAPES.step && Object.entries(STEP_FORMS).find(([name]) => memberOf(node, name));
   const allowed = form && ["summary", ...form[1]];
@@ -93,6 +107,7 @@ function rulesFor(shape: Shape | undefined, node: ObjectNode): { excluded: reado
 }
 
 function startOf(shape: Shape, name: string): string {
-  if (shape.enum) return `"\${1|${shape.enum.join(",")}|}"`;
+  const values = alternativesOf(shape)[0]?.enum;
+  if (values) return `"\${1|${values.join(",")}|}"`;
   return STARTS.get(name) ?? EMPTY[alternativesOf(shape)[0]?.type ?? ""] ?? "$1";
 }

@@ -40,6 +40,47 @@ export const PHASES: Template[] = [
     about: "Another saved workflow.",
     snippet: phase("call", SINGLE, '"summary": "$2"', '"workflow": "$3"', '"args": {$4}'),
   },
+  {
+    label: "repeat phase",
+    about: "Rounds, one after another, until a condition holds.",
+    snippet: phase(
+      "again",
+      ['"kind": "repeat"', '"max": ${2:3}', '"until": "$3"'],
+      '"summary": "$4"',
+      '"prompt": "$5"',
+    ),
+  },
+  {
+    label: "block phase",
+    about: "Several phases for each item of a list.",
+    snippet: phase("each", ['"kind": "fanout"', '"over": "$2"'], '"summary": "$3"', '"phases": [\n\t$4\n]'),
+  },
+  {
+    label: "shell phase",
+    about: "A script for `sh`, which gets values through `env`.",
+    snippet: phase("run", SINGLE, '"summary": "$2"', '"shell": "$3"'),
+  },
+  {
+    label: "question phase",
+    about: "Waits for a person's approval.",
+    snippet: phase("approve", SINGLE, '"summary": "$2"', '"ask": "$3"'),
+  },
+  {
+    label: "value phase",
+    about: "Names a value. It starts no agent and no process.",
+    snippet: phase("named", SINGLE, '"summary": "$2"', '"value": "$3"'),
+  },
+];
+
+export const LINES: Template[] = [
+  {
+    label: "each line",
+    about: "Lines for each element of a list.",
+    snippet: '{ "each": "$1", "as": "${2:entry}", "lines": ["$3"] }',
+  },
+  { label: "if line", about: "Lines that depend on a condition.", snippet: '{ "if": "$1", "lines": ["$2"] }' },
+  { label: "file line", about: "A prompt that is kept in a file.", snippet: '{ "file": "$1" }' },
+  { label: "raw line", about: "Text whose braces are no references.", snippet: '{ "raw": "$1" }' },
 ];
 
 function objectSchema(field: string, schema: string): string {
@@ -82,6 +123,13 @@ export const STARTS: ReadonlyMap<string, string> = new Map(
     step: object('"summary": "$1"', '"prompt": "$2"'),
     votes: '{ "count": ${1:3}, "on": "$2" }',
     over: '"$1"',
+    max: "${1:3}",
+    timeout: '"${1:10m}"',
+    cache: "true",
+    resolve: "true",
+    draft: '"$1"',
+    fallback: '{ "model": "${1:large}" }',
+    value: '"$1"',
     return: '"$1"',
     report: '"$1"',
   }),

@@ -1,7 +1,9 @@
 // The Markdown that hovers and completions show.
+import { type MarkupContent, MarkupKind } from "vscode-languageserver";
 import { memberOf, type Node } from "../../../grammar/tree.ts";
 import { type PhaseModel, printType, type Type } from "../../../ir/analyse.ts";
 import type { Library } from "../../../ir/analysis/library.ts";
+import { escapeMarkdown, fenced } from "../../render/markdown.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 const WIDEST_TYPE = 72;
@@ -25,13 +27,11 @@ export function paragraphs(...parts: (string | false | undefined)[]): string {
 /** An author's text, which must not turn into links, images or markup. */
 export function prose(text: string | undefined): string | undefined {
   const cut = text && text.length > LONGEST_EXCERPT ? `${text.slice(0, LONGEST_EXCERPT).toWellFormed()}…` : text;
-  return cut?.replace(/[\\`*_[\]<>#~|&]|^[-+=]|(?<=^\d+)[.)]/gm, "\\$&");
+  return cut && escapeMarkdown(cut);
 }
 
 export function code(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}typescript\n${text}\n${fence}`;
+  return fenced(text, "typescript");
 }
 
 /** `name: type`, with a long object's fields on lines of their own. */
@@ -55,7 +55,7 @@ export function descriptionOf(node: Node | undefined): string | undefined {
 }
 
 export function aboutPhase({ symbol: { id, kind, item, result }, stepKeys }: PhaseModel): string {
-  const head = `${kind === "single" ? "phase" : "fan-out"} ${id}`;
+  const head = `${{ single: "phase", fanout: "fan-out", repeat: "repeat" }[kind]} ${id}`;
   const lines = [head, ...(item ? [typed("item", item)] : []), typed("result", result)];
   return paragraphs(code(lines.join("\n")), prose(stepKeys.string("summary")?.value));
 }
@@ -102,4 +102,11 @@ export function aboutParameter(name: string, { analysis: { workflow } }: Snapsho
     descriptionOf(memberOf(memberOf(workflow?.keys.get("args"), "params"), name)),
     fallback === undefined && "A required parameter.",
   );
+}
+
+/** For a client that has not asked for Markdown, the fences and the escapes are taken out. */
+export function markup(value: string, formats: MarkupKind[] = []): MarkupContent {
+  if (formats.includes(MarkupKind.Markdown)) return { kind: MarkupKind.Markdown, value };
+  const plain = value.replace(/^(`{3,})typescript\n(.*?)\n\1$|\\([^\w\s]|_)/gms, "$2$3");
+  return { kind: MarkupKind.PlainText, value: plain };
 }

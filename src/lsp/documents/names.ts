@@ -1,10 +1,10 @@
 // Finds what a name refers to, and everywhere that it occurs.
 import type { Span, StringNode } from "../../../grammar/tree.ts";
-import type { Declared, PhaseModel } from "../../../ir/analyse.ts";
+import type { Analysis, Declared, PhaseModel } from "../../../ir/analyse.ts";
 import { isKey, nodeAt, phaseAt } from "./node-context.ts";
 import { type Snapshot, touches, withoutQuotes } from "./snapshot.ts";
 
-/** A phase, schema or parameter, and the workflow that declares it. */
+/** A phase, schema, parameter or `each` name, and the workflow that declares it. */
 export interface Named {
   owner: Snapshot;
   declared: Declared;
@@ -12,7 +12,7 @@ export interface Named {
   at: Span;
 }
 
-interface Occurrence {
+export interface Occurrence {
   snapshot: Snapshot;
   span: Span;
   declares: boolean;
@@ -53,7 +53,9 @@ export function callsOf(callee: Snapshot): { snapshot: Snapshot; phase: PhaseMod
 
 export function ownOccurrences({ owner: snapshot, declared: { declaration, mentions } }: Named): Occurrence[] {
   const declarations = declaration ? [{ snapshot, span: withoutQuotes(declaration), declares: true }] : [];
-  return [...declarations, ...mentions.map((span) => ({ snapshot, span, declares: false }))];
+  // A prompt file that is used twice has each mention twice.
+  const distinct = [...new Map(mentions.map((span) => [span.start, span])).values()];
+  return [...declarations, ...distinct.map((span) => ({ snapshot, span, declares: false }))];
 }
 
 /** For a parameter, also where its callers pass it. */
@@ -65,4 +67,9 @@ export function occurrences(named: Named): Occurrence[] {
     return members.map(({ key }) => ({ snapshot, span: withoutQuotes(key), declares: false }));
   });
   return [...ownOccurrences(named), ...passed];
+}
+
+/** The prompt file whose path is at an offset. */
+export function promptFileAt({ analysis }: Snapshot, offset: number): Analysis["files"][number] | undefined {
+  return analysis.files.find(({ mentions }) => mentions.some((mention) => touches(mention, offset)));
 }

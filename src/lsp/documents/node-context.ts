@@ -1,4 +1,4 @@
-import { SHAPES, type Shape } from "../../../grammar/schema.ts";
+import { branchOf, SHAPES, type Shape, TEXT_LINES } from "../../../grammar/schema.ts";
 import type { Member, Node, ObjectNode } from "../../../grammar/tree.ts";
 import type { Analysis, PhaseModel } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
@@ -9,7 +9,7 @@ export interface NodeContext {
   node: Node;
   parent: NodeContext | undefined;
   member: Member | undefined;
-  /** Such as `phases[].step.tools[]`, with `*` for a key that the author chose. */
+  /** Such as `phases[].step.tools[]`, with `*` for a key that the author chose. It starts anew in a block. */
   path: string;
   shape: Shape | undefined;
   isSchema: boolean;
@@ -30,8 +30,9 @@ export function isKey({ node, member }: NodeContext): boolean {
   return node === member?.key;
 }
 
+/** The innermost. */
 export function phaseAt({ workflow }: Analysis, offset: number): PhaseModel | undefined {
-  return workflow?.phases.find(({ keys }) => keys.node && holds(keys.node, offset));
+  return workflow?.phases.findLast(({ keys }) => keys.node && holds(keys.node, offset));
 }
 
 export function alternativesOf(shape: Shape | undefined): Shape[] {
@@ -39,8 +40,13 @@ export function alternativesOf(shape: Shape | undefined): Shape[] {
   return !shape ? [] : shape.anyOf && !shape.type ? shape.anyOf.flatMap(alternativesOf) : [shape];
 }
 
-export function shapeOfType({ shape }: NodeContext, type: "object" | "array"): Shape | undefined {
-  return alternativesOf(shape).find((alternative) => alternative.type === type);
+export function shapeOfNode({ shape, node }: NodeContext): Shape | undefined {
+  return shape && branchOf(node, shape);
+}
+
+/** In a place that takes any JSON, such as `return`, or below one. */
+export function takesAnyJson({ shape, parent }: NodeContext): boolean {
+  return shape ? !shape.type && !shape.anyOf : parent !== undefined && takesAnyJson(parent);
 }
 
 function holds({ start, end }: Node, offset: number): boolean {
@@ -51,7 +57,7 @@ function childAt(parent: NodeContext, offset: number): NodeContext | undefined {
   const container = parent.node;
   if (container.kind === "array") {
     const node = container.elements.find((element) => holds(element, offset));
-    const shape = shapeOfType(parent, "array")?.items;
+    const shape = shapeOfNode(parent)?.items;
     return node && below(parent, { node, member: undefined, path: `${parent.path}[]`, shape, keyword: parent.keyword });
   }
   if (container.kind !== "object") return undefined;
@@ -59,10 +65,11 @@ function childAt(parent: NodeContext, offset: number): NodeContext | undefined {
   const node = [member?.key, member?.value].find((part) => part && holds(part, offset));
   if (!member || !node) return undefined;
   const name = member.key.value;
-  const { properties = {}, additionalProperties: rest } = shapeOfType(parent, "object") ?? {};
+  const { properties = {}, additionalProperties: rest } =
+    (name === "$text" && takesAnyJson(parent) ? TEXT_LINES : shapeOfNode(parent)) ?? {};
   const known = Object.hasOwn(properties, name);
   const shape = known ? properties[name] : typeof rest === "object" ? rest : undefined;
-  const path = `${parent.path}${parent.path && "."}${known ? name : "*"}`;
+  const path = `${parent.path}${parent.path && "."}${known ? name : "*"}`.replace("phases[].step.phases", "phases");
   const inner = (member.value && KEYWORDS.get(name)?.inner?.(member.value)) ?? [];
   const keyword = parent.isSchema ? { name, schema: container, inner } : parent.keyword;
   return below(parent, { node, member, path, shape, keyword });

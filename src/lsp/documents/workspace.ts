@@ -1,36 +1,22 @@
-import { dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { basename, dirname } from "node:path";
+import { pathToFileURL } from "node:url";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { PACKAGE_ROOT } from "../../project/folders.ts";
+import { filesIn, readText } from "../../project/files.ts";
 import type { Source } from "../../project/project.ts";
 import { identityOf, ProjectFiles, projectAbove } from "./project-files.ts";
-import { Snapshot } from "./snapshot.ts";
-
-const WORKFLOW_URI = /(?:\.ultra|\/ultra\/workflows\/[^/.][^/]*)\.json$/i;
-const BUNDLED = join(PACKAGE_ROOT, "src", "workflows");
+import { Snapshot, type View } from "./snapshot.ts";
+import { isWorkflowUri, pathOf } from "./uris.ts";
 
 interface OpenDocument {
   path: string | undefined;
   identity: string | undefined;
   files: ProjectFiles;
-  snapshot: Snapshot;
+  version?: number;
+  /** Absent for a document that is not a workflow, which may still be a prompt file. */
+  snapshot: Snapshot | undefined;
 }
 
-/** Absent for a document that is not a file on this machine. */
-export function pathOf(uri: string): string | undefined {
-  try {
-    return fileURLToPath(uri);
-  } catch {
-    return undefined;
-  }
-}
-
-export function isBundled(uri: string): boolean {
-  const path = pathOf(uri);
-  return path !== undefined && dirname(identityOf(path)) === BUNDLED;
-}
-
-/** The open workflows and their projects. Each change returns the documents that must be checked again. */
+/** The open documents and their projects. Each change returns the documents that must be checked again. */
 export class Workspace {
   /** The project used for a file outside any project. */
   root = process.cwd();
@@ -38,17 +24,36 @@ export class Workspace {
   readonly #buffers = new Map<string, string>();
   readonly #projects = new Map<string, ProjectFiles>();
 
-  /** Absent for a document that is not a workflow. */
-  snapshot(uri: string): Snapshot | undefined {
-    return this.#open.get(uri)?.snapshot;
+  /** A workflow has one view. A prompt file has one for each workflow that uses it, and any other document none. */
+  viewsOf(uri: string): View[] {
+    const own = this.#open.get(uri)?.snapshot;
+    if (own) return [own.viewAt(0)];
+    const path = pathOf(uri);
+    if (!path) return [];
+    const identity = identityOf(path);
+    const closed = workflowsNaming(path).map((source) => this.#snapshotOf(source, this.#filesFor(source.file)));
+    const open = this.#snapshots().filter(({ text }) => text.includes(basename(path)));
+    return [...new Set([...open, ...closed])].flatMap((snapshot) =>
+      snapshot.analysis.files.flatMap(({ file, start }) =>
+        identityOf(file) === identity ? snapshot.viewAt(start) : [],
+      ),
+    );
+  }
+
+  /** Absent for a document that is not open. */
+  versionOf(uri: string): number | undefined {
+    return this.#open.get(uri)?.version;
   }
 
   change(document: TextDocument): string[] {
-    const context = this.#open.get(document.uri) ?? this.#locate(document);
-    if (!context) return [];
-    this.#open.set(document.uri, { ...context, snapshot: this.#snapshot(document, context.files) });
-    if (context.identity) this.#buffers.set(context.identity, document.getText());
-    return [document.uri, ...this.#staleCallers(document.uri)];
+    const { uri, languageId } = document;
+    const open = this.#open.get(uri) ?? this.#locate(uri);
+    this.#open.set(uri, open);
+    open.version = document.version;
+    if (open.snapshot || languageId === "ultra" || isWorkflowUri(uri))
+      open.snapshot = this.#snapshot(document, open.files);
+    if (open.identity) this.#buffers.set(open.identity, document.getText());
+    return [uri, ...this.#dependents(uri)];
   }
 
   close(uri: string): string[] {
@@ -57,7 +62,7 @@ export class Workspace {
     this.#open.delete(uri);
     if (open.identity) this.#buffers.delete(open.identity);
     // It may have been saved since the disk was last looked at.
-    return [uri, ...this.#staleCallers(uri), ...this.refresh()];
+    return [uri, ...this.#dependents(uri), ...this.refresh()];
   }
 
   /** Looks for changes on disk. */
@@ -73,20 +78,30 @@ export class Workspace {
     return this.#renew(stale);
   }
 
-  #staleCallers(changed: string): string[] {
+  #dependents(changed: string): string[] {
     for (const files of this.#projects.values()) files.buffersChanged();
-    return this.#renew([...this.#open].filter(([uri, { snapshot }]) => uri !== changed && snapshot.mayCall));
+    return this.#renew(
+      [...this.#open].filter(([uri, { snapshot }]) => uri !== changed && (snapshot?.readsOtherFiles ?? true)),
+    );
   }
 
   #renew(stale: [string, OpenDocument][]): string[] {
-    for (const [, open] of stale) open.snapshot = this.#snapshot(open.snapshot.document, open.files);
+    for (const [, open] of stale) open.snapshot &&= this.#snapshot(open.snapshot.document, open.files);
     return stale.map(([uri]) => uri);
   }
 
-  #locate({ uri, languageId }: TextDocument): Omit<OpenDocument, "snapshot"> | undefined {
-    if (languageId !== "ultra" && !WORKFLOW_URI.test(uri) && !isBundled(uri)) return undefined;
+  #locate(uri: string): OpenDocument {
     const path = pathOf(uri);
-    return { path, identity: path && identityOf(path), files: this.#filesFor(path) };
+    return { path, identity: path && identityOf(path), files: this.#filesFor(path), snapshot: undefined };
+  }
+
+  #snapshots(): Snapshot[] {
+    return [...this.#open.values()].flatMap(({ snapshot }) => snapshot ?? []);
+  }
+
+  #uriOf(file: string): string {
+    const wanted = identityOf(file);
+    return [...this.#open].find(([, { identity }]) => identity === wanted)?.[0] ?? pathToFileURL(file).href;
   }
 
   #filesFor(path: string | undefined): ProjectFiles {
@@ -102,28 +117,39 @@ export class Workspace {
       settings: () => files.project.settings(),
       snapshotOf: (source) => this.#snapshotOf(source, files),
       neighboursOf: (callee) => this.#neighboursOf(callee, files),
+      viewsOf: (uri) => this.viewsOf(uri),
+      uriOf: (file) => this.#uriOf(file),
     });
   }
 
   #snapshotOf({ file, text }: Source, files: ProjectFiles): Snapshot {
-    const wanted = identityOf(file);
-    const open = [...this.#open.values()].find(({ identity }) => identity === wanted);
+    const uri = this.#uriOf(file);
     // An editor does not count a byte-order mark.
-    const closed = () => TextDocument.create(pathToFileURL(file).href, "ultra", 0, text.replace(/^\uFEFF/, ""));
-    return open?.snapshot ?? this.#snapshot(closed(), files);
+    const closed = () => TextDocument.create(uri, "ultra", 0, text.replace(/^\uFEFF/, ""));
+    return this.#open.get(uri)?.snapshot ?? this.#snapshot(closed(), files);
   }
 
   #neighboursOf(callee: Snapshot, files: ProjectFiles): Snapshot[] {
     const name = callee.analysis.workflow?.keys.string("name")?.value;
     if (name === undefined) return [];
     const saved = [...files.saved().values()].filter(({ origin }) => origin !== "bundled");
-    const candidates = new Set([
-      ...[...this.#open.values()].map(({ snapshot }) => snapshot),
-      ...saved.map((source) => this.#snapshotOf(source, files)),
-    ]);
+    const candidates = new Set([...this.#snapshots(), ...saved.map((source) => this.#snapshotOf(source, files))]);
     return [...candidates].filter(({ around }) => {
       const meant = around.library.workflow(name);
       return meant && around.snapshotOf(meant).document.uri === callee.document.uri;
     });
+  }
+}
+
+/** The workflows on disk, in a file's folder and above it, in which its name occurs. Only those can have it as a prompt. */
+function workflowsNaming(path: string, folder = dirname(path)): Source[] {
+  const above = dirname(folder) === folder ? [] : workflowsNaming(path, dirname(folder));
+  try {
+    const workflows = filesIn(folder, ".json").filter((file) => isWorkflowUri(pathToFileURL(file).href));
+    const sources = workflows.map((file) => ({ file, text: readText(file) }));
+    return [...sources.filter(({ text }) => text.includes(basename(path))), ...above];
+  } catch {
+    // What cannot be read is reported when it is opened itself.
+    return above;
   }
 }

@@ -2,9 +2,9 @@ import { type CodeAction, CodeActionKind } from "vscode-languageserver";
 import type { Span } from "../../../grammar/tree.ts";
 import type { Diagnostic, Edit, Fix } from "../../../ir/diagnostics/diagnostic.ts";
 import { fix, insert } from "../../../ir/diagnostics/reporter.ts";
-import { fixText } from "../../project/fix.ts";
+import { fixSource } from "../../project/fix.ts";
 import { nodeAt } from "../documents/node-context.ts";
-import type { Snapshot } from "../documents/snapshot.ts";
+import { type Snapshot, workspaceEdit } from "../documents/snapshot.ts";
 import { declaringFixes } from "./declare.ts";
 import { shown } from "./diagnostics.ts";
 
@@ -23,7 +23,7 @@ function quickFixes(snapshot: Snapshot, span: Span): CodeAction[] {
   const within = ({ start, end }: Span) =>
     snapshot.analysis.diagnostics.filter(({ span }) => span.start <= end && start <= span.end);
   const touched = within(span);
-  return (touched.length > 0 ? touched : within(lineAt(snapshot, span.start))).flatMap((diagnostic) => {
+  return (touched.length > 0 ? touched : within(snapshot.lineAt(span.start))).flatMap((diagnostic) => {
     const { fixes = [] } = diagnostic;
     return [...fixes, ...declaringFixes(diagnostic, snapshot), ...silencing(diagnostic, snapshot)].map((offered) => ({
       title: offered.title,
@@ -39,7 +39,7 @@ function silencing({ code, severity, span }: Diagnostic, snapshot: Snapshot): Fi
   const context = severity === "warning" && code !== "invalid-ignore" && nodeAt(snapshot.analysis, span.start);
   if (!context) return [];
   const { start } = context.member?.key ?? context.node;
-  const indent = snapshot.text.slice(lineAt(snapshot, start).start, start);
+  const indent = snapshot.text.slice(snapshot.lineAt(start).start, start);
   const newline = snapshot.text.includes("\r\n") ? "\r\n" : "\n";
   const comment = indent.trim() ? `/* ultra-ignore ${code} */ ` : `// ultra-ignore ${code}${newline}${indent}`;
   return [fix(`Ignore \`${code}\` here`, insert(start, comment))];
@@ -47,17 +47,18 @@ function silencing({ code, severity, span }: Diagnostic, snapshot: Snapshot): Fi
 
 /** What `ultra check --fix` would do. */
 function fixAll(snapshot: Snapshot): CodeAction[] {
-  const { text, fixed } = fixText(snapshot.text, snapshot.around.library);
-  const edit = editOf([{ start: 0, end: snapshot.text.length, text }], snapshot);
+  const file = snapshot.path ?? "<unsaved>";
+  const { texts, fixed } = fixSource({ file, text: snapshot.text }, snapshot.around.library);
+  const edits = [{ file, text: snapshot.text, start: 0 }, ...snapshot.analysis.files].flatMap(
+    ({ file, text, start }) => {
+      const changed = texts.get(file);
+      return changed === undefined ? [] : { start, end: start + text.length, text: changed };
+    },
+  );
+  const edit = editOf(edits, snapshot);
   return fixed > 0 ? [{ title: "Apply every fix that is certain", kind: FIX_ALL, edit }] : [];
 }
 
-function lineAt({ document }: Snapshot, offset: number): Span {
-  const { line } = document.positionAt(offset);
-  const at = (character: number) => document.offsetAt({ line, character });
-  return { start: at(0), end: at(Number.MAX_SAFE_INTEGER) };
-}
-
 function editOf(edits: Edit[], snapshot: Snapshot): CodeAction["edit"] {
-  return { changes: { [snapshot.document.uri]: edits.map((edit) => snapshot.textEdit(edit)) } };
+  return workspaceEdit(edits.map((edit) => ({ snapshot, edit })));
 }

@@ -1,14 +1,43 @@
 import { DiagnosticSeverity, DiagnosticTag, type Diagnostic as Shown } from "vscode-languageserver";
 import type { Diagnostic } from "../../../ir/diagnostics/diagnostic.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import type { Snapshot } from "../documents/snapshot.ts";
+import { isIn, type Snapshot, type View } from "../documents/snapshot.ts";
+import { fileName } from "../documents/uris.ts";
 
 const FADED = ["unused-schema", "unused-parameter", "unused-phase"];
 
+/** For one document. In a prompt file, what several workflows or phases report alike is shown once. */
+export function diagnostics(views: View[]): Shown[] {
+  const all = views.flatMap((view) => (view.start === 0 ? ofWorkflow(view.snapshot) : ofPromptFile(view)));
+  return views[0]?.start === 0
+    ? all
+    : [...new Map(all.map((one) => [JSON.stringify([one.range, one.message]), one])).values()];
+}
+
+function ofPromptFile(view: View): Shown[] {
+  const { snapshot } = view;
+  return snapshot.analysis.diagnostics.filter(({ span }) => isIn(view, span)).map((found) => shown(found, snapshot));
+}
+
+/** A problem in a prompt file also marks the line that names the file, so that a broken workflow never looks clean. */
+function atItsFileLine(diagnostic: Diagnostic, snapshot: Snapshot): Diagnostic {
+  const { span, message, related = [] } = diagnostic;
+  const file = snapshot.analysis.files.findLast(({ start }) => start <= span.start);
+  if (!file) return diagnostic;
+  const { uri, range } = snapshot.location(span);
+  const where = `${fileName(uri)}:${range.start.line + 1}`;
+  return {
+    ...diagnostic,
+    span: file.mentions[0] ?? { start: 0, end: 0 },
+    message: `${where}: ${message}`,
+    related: [{ span, message }, ...related],
+  };
+}
+
 /** Never throws: a file that could not be checked gets an error that says so. */
-export function diagnostics(snapshot: Snapshot): Shown[] {
+function ofWorkflow(snapshot: Snapshot): Shown[] {
   try {
-    return snapshot.analysis.diagnostics.map((diagnostic) => shown(diagnostic, snapshot));
+    return snapshot.analysis.diagnostics.map((diagnostic) => shown(atItsFileLine(diagnostic, snapshot), snapshot));
   } catch (error) {
     const span = { start: 0, end: Math.min(1, snapshot.text.length) };
     const [code, help] =

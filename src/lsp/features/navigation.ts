@@ -1,24 +1,32 @@
 import { pathToFileURL } from "node:url";
 import { type DocumentHighlight, DocumentHighlightKind, type Location, Range } from "vscode-languageserver";
-import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
+import { fieldAt, fieldOccurrences, propertiesOf } from "../documents/fields.ts";
+import { calleeOf, callsOf, namedAt, occurrences, ownOccurrences, promptFileAt } from "../documents/names.ts";
 import { isKey, nodeAt, phaseAt } from "../documents/node-context.ts";
 import { partsOf, useAt } from "../documents/parts.ts";
-import { type Snapshot, touches, withoutQuotes } from "../documents/snapshot.ts";
+import { isIn, type Snapshot, touches, withoutQuotes } from "../documents/snapshot.ts";
 
 /** A parameter that only its uses declare is defined by the first of them, and `item` by `over`. */
-export function definition(snapshot: Snapshot, offset: number): Location | null {
+export function definition(snapshot: Snapshot, offset: number): Location | Location[] | null {
   const { analysis, around } = snapshot;
   const named = namedAt(snapshot, offset);
   const [first] = named ? ownOccurrences(named) : [];
   if (first) return first.snapshot.location(first.span);
 
+  const field = fieldAt(snapshot, offset);
+  if (field) return propertiesOf(field.groups, field.name).map(({ snapshot, span }) => snapshot.location(span));
+
   const phase = phaseAt(analysis, offset);
   const use = useAt(analysis, offset);
   if (use) {
     const onItem = partsOf(use, analysis).some(({ role, span }) => role === "item" && touches(span, offset));
-    const over = onItem && phase?.keys.get("over");
+    const fanout = onItem && use.reads.find(({ selector }) => selector.root.name === "item")?.of;
+    const over = analysis.workflow?.phases.find(({ symbol }) => symbol === fanout)?.keys.get("over");
     return over ? snapshot.location(over) : null;
   }
+  const prompt = promptFileAt(snapshot, offset);
+  if (prompt) return snapshot.location({ start: prompt.start, end: prompt.start });
+
   const context = nodeAt(analysis, offset);
   if (context?.path === "phases[].step.workflow") {
     const callee = calleeOf(phase, snapshot);
@@ -33,8 +41,10 @@ export function definition(snapshot: Snapshot, offset: number): Location | null 
 /** On a workflow's name, its calls. */
 export function references(snapshot: Snapshot, offset: number, withDeclaration: boolean): Location[] {
   const named = namedAt(snapshot, offset);
-  if (named) {
-    const wanted = occurrences(named).filter(({ declares }) => withDeclaration || !declares);
+  const field = named ? undefined : fieldAt(snapshot, offset);
+  const found = named ? occurrences(named) : field && fieldOccurrences(field);
+  if (found) {
+    const wanted = found.filter(({ declares }) => withDeclaration || !declares);
     return wanted.map(({ snapshot, span }) => snapshot.location(span));
   }
   const workflow = workflowNamedAt(snapshot, offset);
@@ -45,10 +55,14 @@ export function references(snapshot: Snapshot, offset: number, withDeclaration: 
 
 export function highlights(snapshot: Snapshot, offset: number): DocumentHighlight[] {
   const named = namedAt(snapshot, offset);
-  return (named?.owner === snapshot ? ownOccurrences(named) : []).map(({ span, declares }) => ({
-    range: snapshot.range(span),
-    kind: declares ? DocumentHighlightKind.Write : DocumentHighlightKind.Read,
-  }));
+  const view = snapshot.viewAt(offset);
+  const own = named?.owner === snapshot ? ownOccurrences(named) : [];
+  return own
+    .filter(({ span }) => isIn(view, span))
+    .map(({ span, declares }) => ({
+      range: snapshot.range(span),
+      kind: declares ? DocumentHighlightKind.Write : DocumentHighlightKind.Read,
+    }));
 }
 
 function workflowNamedAt(snapshot: Snapshot, offset: number): Snapshot | undefined {

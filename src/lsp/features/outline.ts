@@ -1,6 +1,6 @@
 import { type DocumentSymbol, type SymbolInformation, SymbolKind } from "vscode-languageserver";
 import { memberOf, type Node, type Span, type StringNode } from "../../../grammar/tree.ts";
-import { printType, type WorkflowModel } from "../../../ir/analyse.ts";
+import { type PhaseModel, printType, type WorkflowModel } from "../../../ir/analyse.ts";
 import { oneLine } from "../../render/terminal.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
 
@@ -29,17 +29,15 @@ export function outline(snapshot: Snapshot): DocumentSymbol[] {
 /** For an editor that takes no nested symbols. */
 export function flatOutline(snapshot: Snapshot): SymbolInformation[] {
   const { uri } = snapshot.document;
-  return outline(snapshot).flatMap((section) =>
-    [section, ...(section.children ?? [])].map((symbol) => ({
-      name: symbol.name,
-      kind: symbol.kind,
-      location: { uri, range: symbol.range },
-      containerName: symbol === section ? undefined : section.name,
-    })),
-  );
+  const flat = (symbols: DocumentSymbol[] = [], containerName?: string): SymbolInformation[] =>
+    symbols.flatMap(({ name, kind, range, children }) => [
+      { name, kind, location: { uri, range }, containerName },
+      ...flat(children, name),
+    ]);
+  return flat(outline(snapshot));
 }
 
-function sections({ keys, parameters, schemas, phases }: WorkflowModel): OutlineItem[] {
+function sections({ keys, parameters, schemas, topLevel }: WorkflowModel): OutlineItem[] {
   const params = memberOf(keys.get("args"), "params");
   const children: Record<string, OutlineItem[]> = {
     args: [...parameters.values()].flatMap(({ declaration, type }) =>
@@ -51,10 +49,7 @@ function sections({ keys, parameters, schemas, phases }: WorkflowModel): Outline
         : [],
     ),
     schemas: [...schemas.values()].map(({ declaration, node }) => entry(declaration, node, SymbolKind.Struct)),
-    phases: phases.flatMap(({ symbol: { declaration, kind }, keys, stepKeys }) => {
-      const detail = [kind, stepKeys.string("summary")?.value].filter(Boolean).join(": ");
-      return declaration ? { ...entry(declaration, keys.node, SymbolKind.Function), detail } : [];
-    }),
+    phases: topLevel.flatMap(phaseEntry),
     return: [],
     report: [],
   };
@@ -63,6 +58,12 @@ function sections({ keys, parameters, schemas, phases }: WorkflowModel): Outline
       ? { ...entry(key, value, SymbolKind.Namespace), children: children[key.value] }
       : [],
   );
+}
+
+function phaseEntry({ symbol: { declaration, kind }, keys, stepKeys, inner }: PhaseModel): OutlineItem[] {
+  const detail = [kind, stepKeys.string("summary")?.value].filter(Boolean).join(": ");
+  const children = inner.length > 0 ? inner.flatMap(phaseEntry) : undefined;
+  return declaration ? [{ ...entry(declaration, keys.node, SymbolKind.Function), detail, children }] : [];
 }
 
 function entry(name: StringNode, value: Node | undefined, kind: SymbolKind): OutlineItem {

@@ -1,42 +1,95 @@
 import type { Range, WorkspaceEdit } from "vscode-languageserver";
 import { isName } from "../../../grammar/reference.ts";
+import type { Span } from "../../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../../grammar/vocabulary.ts";
 import type { Analysis } from "../../../ir/analyse.ts";
+import { isJsonObject } from "../../../ir/common/json.ts";
 import { replace } from "../../../ir/diagnostics/reporter.ts";
 import { valuesOf } from "../../../ir/plan/references.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import { callsOf, type Named, namedAt, occurrences, ownOccurrences } from "../documents/names.ts";
-import type { Snapshot } from "../documents/snapshot.ts";
-import { isBundled } from "../documents/workspace.ts";
+import { besideReference, type Field, fieldAt, fieldOccurrences, hasSibling } from "../documents/fields.ts";
+import { callsOf, type Named, namedAt, type Occurrence, occurrences } from "../documents/names.ts";
+import { type Changes, type Snapshot, workspaceEdit } from "../documents/snapshot.ts";
+import { fileName, isBundled } from "../documents/uris.ts";
+
+interface Renameable {
+  name: string;
+  at: Span;
+  owners: Snapshot[];
+  /** Throws a `Refusal` for a new name that is taken. */
+  occurrences(name: string): Occurrence[];
+}
 
 export function prepareRename(snapshot: Snapshot, offset: number): { range: Range; placeholder: string } {
-  const { at, declared } = renameable(snapshot, offset);
-  return { range: snapshot.range(at), placeholder: declared.name };
+  const { at, name } = renameable(snapshot, offset);
+  return { range: snapshot.range(at), placeholder: name };
 }
 
-/** Throws a `Refusal` where the workflow or a caller would not mean the same afterwards. */
+/** Throws a `Refusal` where a workflow that it touches would not mean the same afterwards. */
 export function rename(snapshot: Snapshot, offset: number, name: string): WorkspaceEdit {
-  const named = renameable(snapshot, offset);
-  if (name === named.declared.name) return { changes: {} };
-  checkName(named, name);
-  checkMeaning(named, name);
-  if (named.declared.kind === "parameter") checkCallers(named.owner);
-  const byFile = Map.groupBy(occurrences(named), ({ snapshot }) => snapshot);
-  const changes = [...byFile].map(([file, found]) => [
-    file.document.uri,
-    found.map(({ span }) => file.textEdit(replace(span, name))),
-  ]);
-  return { changes: Object.fromEntries(changes) };
+  const target = renameable(snapshot, offset);
+  if (name === target.name) return { changes: {} };
+  if (!isName(name)) throw new Refusal("A name has only letters, digits, _ and -, and starts with a letter or _.");
+  const changes = target.occurrences(name).map(({ snapshot, span }) => ({ snapshot, edit: replace(span, name) }));
+  const edit = workspaceEdit(changes);
+  // A prompt file may also belong to workflows in which the name means something else.
+  const readers = Object.keys(edit.changes ?? {}).flatMap((uri) => snapshot.around.viewsOf(uri));
+  const callers = target.owners.flatMap(callsOf);
+  const affected = new Map(
+    [...changes, ...readers, ...callers].map(({ snapshot }) => [snapshot.document.uri, snapshot]),
+  );
+  for (const workflow of affected.values()) checkMeaning(workflow, changes, name);
+  return edit;
 }
 
-function renameable(snapshot: Snapshot, offset: number): Named {
+function renameable(snapshot: Snapshot, offset: number): Renameable {
   const named = namedAt(snapshot, offset);
-  if (!named) throw new Refusal("Only a phase, a schema or a parameter can be renamed.");
-  if (named.owner !== snapshot && isBundled(named.owner.document.uri)) {
-    throw new Refusal("This parameter belongs to a workflow that comes with Ultra.");
+  const field = named ? undefined : fieldAt(snapshot, offset);
+  const target = named ? renameableName(named) : field && renameableField(field);
+  if (!target) {
+    throw new Refusal("Only a phase, a schema, a schema's field, a parameter or the name in an `each` can be renamed.");
   }
-  checkReadable(named.owner);
-  return named;
+  for (const owner of target.owners) {
+    if (owner !== snapshot && isBundled(owner.document.uri)) {
+      throw new Refusal("This name belongs to a workflow that comes with Ultra.");
+    }
+    checkReadable(owner);
+  }
+  return target;
+}
+
+function renameableName(named: Named): Renameable {
+  const { owner, declared, at } = named;
+  const { kind } = declared;
+  const isRoot = kind === "phase" || kind === "variable";
+  return {
+    name: declared.name,
+    at,
+    owners: [owner],
+    occurrences(name) {
+      if (isRoot && RESERVED_ROOTS.includes(name)) throw new Refusal(`"${name}" is reserved.`);
+      // Two `each` lines may use one name, unless one is inside the other, which the compiler reports.
+      const rivals = kind === "variable" ? ["phase"] : kind === "phase" ? ["phase", "variable"] : [kind];
+      const taken = owner.declared.find((other) => rivals.includes(other.kind) && other.name === name);
+      if (taken) throw new Refusal(`There is already a ${taken.kind} named "${name}".`);
+      if (kind === "parameter") checkCallers(owner);
+      return occurrences(named);
+    },
+  };
+}
+
+function renameableField(field: Field): Renameable {
+  return {
+    ...field,
+    owners: field.groups.map(({ snapshot }) => snapshot),
+    occurrences(name) {
+      if (hasSibling(field, name)) throw new Refusal(`There is already a field named "${name}".`);
+      if (besideReference(field)) {
+        throw new Refusal(`A schema names "${field.name}" beside a $ref, where it may or may not mean this field.`);
+      }
+      return fieldOccurrences(field);
+    },
+  };
 }
 
 function checkReadable({ analysis, document }: Snapshot): void {
@@ -46,33 +99,28 @@ function checkReadable({ analysis, document }: Snapshot): void {
   throw new Refusal(`Fix the JSON on ${where} first: it may hide a use of the name.`);
 }
 
-function checkName({ owner, declared: { kind } }: Named, name: string): void {
-  if (!isName(name)) throw new Refusal("A name has only letters, digits, _ and -, and starts with a letter or _.");
-  if (kind === "phase" && RESERVED_ROOTS.includes(name)) throw new Refusal(`"${name}" is reserved.`);
-  if (owner.declared.some((other) => other.kind === kind && other.name === name)) {
-    throw new Refusal(`There is already a ${kind} named "${name}".`);
-  }
-}
-
 /** Which braces are references depends on the names of the phases, and `{args}` passes parameters on by name. */
-function checkMeaning(named: Named, name: string): void {
-  const before = named.owner.analysis;
-  const after = named.owner.analysisAfter(ownOccurrences(named).map(({ span }) => replace(span, name)));
+function checkMeaning(workflow: Snapshot, changes: Changes, name: string): void {
+  const before = workflow.analysis;
+  const after = workflow.analysisAfterChanges(changes);
+  const file = fileName(workflow.document.uri);
   if (wording(after) !== wording(before)) {
-    throw new Refusal(`With a phase named "${name}", some braces in the workflow's text would be read differently.`);
+    throw new Refusal(`With the name "${name}", some braces in the text of ${file} would be read differently.`);
   }
   const errors = ({ diagnostics }: Analysis) => diagnostics.filter(({ severity }) => severity === "error");
   const known = new Set(errors(before).map(({ message }) => message));
   const added =
     errors(after).length > errors(before).length && errors(after).find(({ message }) => !known.has(message));
-  if (added) throw new Refusal(`The new name would cause an error: ${added.message}.`);
+  if (added) throw new Refusal(`The new name would cause an error in ${file}: ${added.message}.`);
 }
 
 /** The text around the references. */
 function wording({ workflow }: Analysis): string {
   const values = (workflow?.phases ?? []).flatMap(({ lowered }) => valuesOf(lowered));
-  const templates = values.map(([, value]) => (value.kind === "text" ? value.template : []));
-  return JSON.stringify([workflow?.uses.length, templates.flat().filter((part) => typeof part === "string")]);
+  const templates = values.flatMap(([, value]) => (value.kind === "text" ? [value.template] : []));
+  const withoutNames = (key: string, value: unknown) =>
+    key === "as" || (isJsonObject(value) && "root" in value) ? undefined : value;
+  return JSON.stringify([workflow?.uses.length, templates], withoutNames);
 }
 
 function checkCallers(callee: Snapshot): void {
@@ -82,8 +130,4 @@ function checkCallers(callee: Snapshot): void {
     const where = `"${phase.symbol.id}" in ${fileName(snapshot.document.uri)}`;
     throw new Refusal(`The phase ${where} passes its arguments as one reference, whose fields cannot be renamed.`);
   }
-}
-
-function fileName(uri: string): string {
-  return decodeURIComponent(uri.slice(uri.lastIndexOf("/") + 1));
 }

@@ -2,7 +2,7 @@ import { type SemanticTokens, SemanticTokensBuilder, type SemanticTokensLegend }
 import type { Span } from "../../../grammar/tree.ts";
 import type { Analysis, Use } from "../../../ir/analyse.ts";
 import { type Part, partsOf } from "../documents/parts.ts";
-import { type Snapshot, withoutQuotes } from "../documents/snapshot.ts";
+import { isIn, type View, withoutQuotes } from "../documents/snapshot.ts";
 
 const TYPES = ["namespace", "type", "parameter", "variable", "property", "function", "enumMember", "keyword"] as const;
 type Token = [Span, (typeof TYPES)[number]];
@@ -14,6 +14,7 @@ const BY_ROLE: Record<Part["role"], Token[1]> = {
   root: "variable",
   args: "variable",
   item: "variable",
+  variable: "variable",
   parameter: "parameter",
   "phase-field": "property",
   field: "property",
@@ -24,17 +25,21 @@ const BY_ROLE: Record<Part["role"], Token[1]> = {
 };
 
 /** Colours exactly the braces that the compiler reads as references, which no pattern could. */
-export function semanticTokens(snapshot: Snapshot): SemanticTokens {
-  const { analysis, declared } = snapshot;
+export function semanticTokens(view: View): SemanticTokens {
+  const { analysis, declared } = view.snapshot;
   const names = declared.flatMap(({ kind, declaration, mentions }): Token[] => {
     const type = kind === "schema" ? "type" : BY_ROLE[kind];
     const spans = [...(declaration ? [withoutQuotes(declaration)] : []), ...(kind === "schema" ? mentions : [])];
     return spans.map((span) => [span, type]);
   });
-  const tokens = [...names, ...(analysis.workflow?.uses ?? []).flatMap((use) => tokensOf(use, analysis))];
+  // A prompt file that several phases use has each of its references several times.
+  const uses = new Map(analysis.workflow?.uses.map((use) => [use.syntax.start, use]));
+  const tokens = [...names, ...[...uses.values()].flatMap((use) => tokensOf(use, analysis))].filter(([span]) =>
+    isIn(view, span),
+  );
   const builder = new SemanticTokensBuilder();
   for (const [{ start, end }, type] of tokens.sort(([a], [b]) => a.start - b.start)) {
-    const { line, character } = snapshot.document.positionAt(start);
+    const { line, character } = view.document.positionAt(start - view.start);
     if (end > start) builder.push(line, character, end - start, TYPES.indexOf(type), 0);
   }
   return { data: builder.build().data };

@@ -1,14 +1,24 @@
 // Builds the description that every picture of a plan is drawn from.
-import { TIERS } from "../../../grammar/vocabulary.ts";
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
+import { possibleAgents } from "../../../ir/evaluation/agents.ts";
+import { EvaluationError } from "../../../ir/evaluation/evaluate.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
+import { lateSharedNote, optimise } from "../../../ir/optimise/index.ts";
 import type { Phase, Plan, Step, Workflow } from "../../../ir/plan/plan.ts";
-import { agentOf, calleeOf, needsSandbox, votesOf } from "../../../ir/plan/steps.ts";
+import { agentOf, calleeOf, formOf, isApproval, needsSandbox, schemaOf } from "../../../ir/plan/steps.ts";
+import { Refusal } from "../../../runtime/contracts/job.ts";
+import type { Estimate } from "../../project/estimate.ts";
 import type { Settings } from "../../project/project.ts";
+import { duration } from "../progress-text.ts";
+import { plural } from "../terminal.ts";
+import { chosenFor, describeAgent, modelOf } from "./agents.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
-import type { AgentDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
+import type { LevelDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
 import { enforcementOf, unconfinedTools } from "./enforcement.ts";
+import { FORMS } from "./facts.ts";
+import { gistOf } from "./gist.ts";
+import { savingsOf } from "./savings.ts";
 import { schedule, type Timing } from "./schedule.ts";
 import { names } from "./words.ts";
 
@@ -16,7 +26,8 @@ export interface PlanOptions {
   /** With them, defaults apply. A missing argument stays unknown. */
   args?: JsonObject;
   /** Without them, tiers are not resolved and no limit is compared. */
-  settings?: Pick<Settings, "models" | "sandbox" | "maxAgents">;
+  settings?: Pick<Settings, "sandbox" | "maxAgents"> & Partial<Pick<Settings, "models" | "concurrency">>;
+  estimate?: Estimate;
   sequential?: boolean;
 }
 
@@ -24,34 +35,50 @@ export interface PlanOptions {
 const MOST_KNOWN_ITEMS = 1000;
 const MOST_KNOWN_CHARACTERS = 8_000_000;
 
+/** Throws a `Refusal` for an argument that must name a role or a thinking level, and does not. */
 export function describePlan(plan: Plan, options: PlanOptions = {}): PlanDescription {
-  const describe = describer(plan, options);
+  const phaseNotes: string[] = [];
+  const describe = describer(plan, options, phaseNotes);
   const ahead = forecast(plan, options.args);
   const top = describe(plan, ahead);
   const calleesAhead = forecastCallees(plan);
   const callees = plan.callees.flatMap((callee, index) => {
     const calleeAhead = calleesAhead[index];
-    return calleeAhead ? [describe(callee, calleeAhead)] : [];
+    return calleeAhead && !callee.block ? [describe(callee, calleeAhead)] : [];
   });
-  const notes = [...limitNotes(ahead, options), ...argumentNotes(top), ...stepNotes(plan, options)];
-  return { ...top, hash: plan.hash, knownAgents: ahead.knownAgents, notes, callees };
+  const estimate = options.estimate && { text: estimateText(options.estimate), runs: options.estimate };
+  const notes = [
+    ...limitNotes(ahead, options),
+    ...argumentNotes(top),
+    ...stepNotes(plan, ahead.knowledge.args, options),
+    ...phaseNotes,
+  ];
+  return { ...top, hash: plan.hash, knownAgents: ahead.knownAgents, estimate, notes, callees };
 }
 
-/** Describes the workflows of one plan, which share the room for known items. */
-function describer(plan: Plan, options: PlanOptions) {
-  const { settings: { sandbox = true } = {}, sequential = false } = options;
+/** Describes the workflows of one plan, which share the room for known items. It adds to `notes`. */
+function describer(plan: Plan, options: PlanOptions, notes: string[]) {
+  const { settings: { sandbox = true, models } = {}, sequential = false } = options;
   let room = MOST_KNOWN_CHARACTERS;
 
-  function describeWorkflow(workflow: Workflow, { agents, phases, knowledge }: Forecast): WorkflowDescription {
-    const timings = schedule(workflow.phases, { sandbox, sequential });
+  function describeWorkflow(workflow: Workflow, ahead: Forecast): WorkflowDescription {
+    const { args } = ahead.knowledge;
     return {
       name: workflow.name,
       description: workflow.description,
       params: workflow.params.map((param) => ({
         name: param.name,
         required: param.default === undefined,
-        value: Object.hasOwn(knowledge.args, param.name) ? knowledge.args[param.name] : undefined,
+        value: Object.hasOwn(args, param.name) ? args[param.name] : undefined,
       })),
+      ...describeLevel(workflow, ahead),
+      report: workflow.report && new Filler().value(workflow.report),
+    };
+  }
+
+  function describeLevel(workflow: Workflow, { agents, phases, knowledge }: Forecast): LevelDescription {
+    const timings = schedule(workflow.phases, plan.callees, { sandbox, sequential });
+    return {
       agents,
       phases: workflow.phases.flatMap((phase, index) => {
         const [ahead, timing] = [phases[index], timings[index]?.timing];
@@ -59,30 +86,34 @@ function describer(plan: Plan, options: PlanOptions) {
       }),
       edges: timings.flatMap(({ edges }) => edges),
       return: new Filler().value(workflow.return),
-      report: workflow.report && new Filler().value(workflow.report),
     };
   }
 
   function describePhase(phase: Phase, ahead: PhaseForecast, timing: Timing, knowledge: Knowledge): PhaseDescription {
     const { id, kind, step, concurrency, writeIsolation, isolation } = phase;
     const { runs, items, agents, knownItems } = ahead;
+    const decisions = optimise(plan).get(phase);
+    const late = runs !== "no" && lateSharedNote(phase, decisions, knowledge);
+    if (late) notes.push(`${id}: ${late}`);
+    const callee = plan.callees[calleeOf(step) ?? -1];
     return {
       id,
       kind,
       form: step.form,
+      gist: gistOf(phase, FORMS[step.form].name || FORMS[step.form].unit, options.settings?.concurrency),
       runs,
-      over: phase.over && new Filler().value(phase.over),
-      when: phase.when?.text,
-      require: phase.require?.text,
+      ...keysOf(phase, knowledge, options),
       concurrency,
       items,
       agents,
       ...timing,
-      agent: describeAgent(step),
-      calls: plan.callees[calleeOf(step) ?? -1]?.name,
+      agent: describeAgent(step, knowledge, models),
+      calls: callee?.block ? undefined : callee?.name,
+      block: callee && ahead.block && describeLevel(callee, ahead.block),
       writes: { kind: step.writes.kind, enforcement: enforcementOf(phase, sandbox) },
       writeIsolation,
       isolation,
+      saves: savingsOf(step, decisions ?? {}, knowledge),
       step: assignmentOf(step, knowledge),
       known: kind === "fanout" && runs !== "no" && knownItems ? describeKnown(step, knownItems, knowledge) : undefined,
     };
@@ -92,39 +123,40 @@ function describer(plan: Plan, options: PlanOptions) {
     const known = [];
     for (const item of items.slice(0, MOST_KNOWN_ITEMS)) {
       if (room <= 0) break;
-      const entry = { item, ...assignmentOf(step, { ...knowledge, item }) };
+      const withItem = { ...knowledge, item };
+      const entry = { item, ...assignmentOf(step, withItem), chosen: chosenFor(step, withItem, models) };
       room -= JSON.stringify(entry).length;
       known.push(entry);
     }
     return known;
   }
 
-  function describeAgent(step: Step): AgentDescription | undefined {
-    const agent = agentOf(step);
-    if (!agent) return undefined;
-    const { model, thinkingLevel, role, tools, schema } = agent;
-    const unconfined = unconfinedTools(step);
-    return {
-      model: modelOf(model, options),
-      thinkingLevel,
-      role: role?.name,
-      tools,
-      unconfined,
-      votes: votesOf(step),
-      schema,
-    };
-  }
-
   return describeWorkflow;
 }
 
-function modelOf(requested: string | undefined, { settings }: PlanOptions): AgentDescription["model"] {
-  if (requested === undefined) return { text: "the default model" };
-  if (!TIERS.includes(requested)) return { requested, resolved: requested, text: requested };
-  if (!settings) return { requested, text: `the ${requested} tier` };
-  const resolved = Object.entries(settings.models).find(([tier]) => tier === requested)?.[1];
-  const text = resolved ? `${resolved} (${requested})` : `the default model (${requested} is not mapped)`;
-  return { requested, resolved, text };
+/** The keys of a phase and its step that are shown much as they were written. */
+function keysOf(phase: Phase, knowledge: Knowledge, { settings }: PlanOptions): Partial<PhaseDescription> {
+  const { step } = phase;
+  return {
+    over: phase.over && new Filler().value(phase.over),
+    combinations: phase.over?.kind === "product" || undefined,
+    max: phase.max && new Filler(knowledge).value(phase.max),
+    until: phase.until?.text,
+    mustFinish: phase.mustFinish,
+    when: phase.when?.text,
+    require: phase.require?.text,
+    otherwise: phase.otherwise && new Filler(knowledge).text(phase.otherwise),
+    delivery: phase.delivery,
+    resolve: phase.resolve && {
+      model: modelOf(phase.resolve.model, settings?.models),
+      thinkingLevel: phase.resolve.thinkingLevel,
+      role: phase.resolve.role?.name,
+    },
+    timeout: "timeout" in step ? step.timeout : undefined,
+    asks: formOf(step).runs === "ask" ? (isApproval(step) ? "approval" : "answer") : undefined,
+    mustBeApproved: phase.mustBeApproved,
+    schema: agentOf(step) ? undefined : schemaOf(step),
+  };
 }
 
 function limitNotes({ agents, knownAgents }: Forecast, { settings }: PlanOptions): string[] {
@@ -141,14 +173,14 @@ function argumentNotes({ params }: WorkflowDescription): string[] {
   return missing.length > 0 ? [`A run needs a value for ${names(missing)}. What depends on that is left open.`] : [];
 }
 
-function stepNotes(plan: Plan, options: PlanOptions): string[] {
+function stepNotes(plan: Plan, args: JsonObject, options: PlanOptions): string[] {
   const phases = [plan, ...plan.callees].flatMap((workflow) => workflow.phases);
-  const models = phases.flatMap(({ step }) => agentOf(step) ?? []).map(({ model }) => modelOf(model, options));
+  const models = agentsOf(plan, args).map(({ agent }) => modelOf(agent.model, options.settings?.models));
   const unmapped = new Set(models.flatMap(({ requested, resolved }) => (requested && !resolved ? [requested] : [])));
   const unconfined = new Set(phases.flatMap(({ step }) => unconfinedTools(step)));
   const sandboxed = names(phases.filter(needsSandbox).map(({ id }) => id));
   return [
-    options.settings &&
+    options.settings?.models &&
       unmapped.size > 0 &&
       `The setting ultra.models does not map ${names([...unmapped])}, so those steps use the default model.`,
     unconfined.size > 0 && `An extension's tool cannot be confined, so no write set binds ${names([...unconfined])}.`,
@@ -157,4 +189,24 @@ function stepNotes(plan: Plan, options: PlanOptions): string[] {
         ? `The sandbox is off, so programs in ${sandboxed} are not held to their write sets.`
         : `A run needs the operating system's sandbox, for ${sandboxed}.`),
   ].filter((note) => typeof note === "string");
+}
+
+function agentsOf(plan: Plan, args: JsonObject): ReturnType<typeof possibleAgents> {
+  try {
+    return possibleAgents(plan, args);
+  } catch (error) {
+    throw error instanceof EvaluationError ? new Refusal(error.message) : error;
+  }
+}
+
+function estimateText(runs: Estimate): string {
+  if (runs.length === 0) return "None, as this project has no finished run of this workflow.";
+  const spread = (key: keyof Estimate[number], show: (value: number) => string) => {
+    const values = runs.map((run) => run[key]);
+    return [...new Set([Math.min(...values), Math.max(...values)].map(show))].join(" to ");
+  };
+  const spent = runs.some(({ cost }) => cost > 0)
+    ? spread("cost", (cost) => `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`)
+    : `${spread("tokens", (tokens) => tokens.toLocaleString("en"))} tokens`;
+  return `About ${spent} and ${spread("milliseconds", duration)}, going by ${plural(runs.length, "earlier run")}.`;
 }

@@ -1,7 +1,15 @@
 import { BUILT_IN_TOOLS, EDIT_TOOLS, SHELL_TOOLS } from "../../../grammar/vocabulary.ts";
 import type { Phase, Step } from "../../../ir/plan/plan.ts";
-import { agentOf, isCall, needsSandbox, toolsOf } from "../../../ir/plan/steps.ts";
+import { agentOf, formOf, isCall, needsSandbox, toolsOf } from "../../../ir/plan/steps.ts";
 import { names } from "./words.ts";
+
+const NO_PROGRAM: Record<ReturnType<typeof formOf>["runs"], string | undefined> = {
+  job: undefined,
+  call: undefined,
+  value: "It is only evaluated.",
+  ask: "It only waits for a person.",
+  apply: "It changes the files that its patches change.",
+};
 
 export function unconfinedTools(step: Step): string[] {
   return toolsOf(step).filter((tool) => !BUILT_IN_TOOLS.includes(tool));
@@ -13,14 +21,20 @@ export function enforcementOf(phase: Phase, sandbox: boolean): string[] {
   const edits = toolsOf(step).filter((tool) => EDIT_TOOLS.includes(tool));
   const unconfined = unconfinedTools(step);
   const sentences = [
-    isCall(step) && "Each phase of the called workflow is held to its own write set.",
+    isCall(step) && "Each phase inside it is held to its own write set.",
     edits.length > 0 && step.writes.kind === "paths" && `Any ${edits.join(" or ")} elsewhere is refused, by real path.`,
     needsSandbox(phase) && sandboxSentence(step, sandbox),
     unconfined.length > 0 && `Nothing confines ${names(unconfined)}: an extension's tool can write anywhere.`,
     sharingSentence(phase),
+    phase.isolation &&
+      !sandbox &&
+      "Without the sandbox, ignored files are copied, and an absolute path can still reach the project.",
   ].filter((sentence) => typeof sentence === "string");
   if (sentences.length > 0) return sentences;
-  return [step.writes.kind === "anything" ? "It is not confined." : "It has no tool that writes."];
+  return [
+    NO_PROGRAM[formOf(step).runs] ??
+      (step.writes.kind === "anything" ? "It is not confined." : "It has no tool that writes."),
+  ];
 }
 
 function sandboxSentence(step: Step, sandbox: boolean): string {
@@ -31,9 +45,16 @@ function sandboxSentence(step: Step, sandbox: boolean): string {
   return `The operating system's sandbox holds ${program} to this${offline ? ", with no network" : ""}.`;
 }
 
-function sharingSentence({ kind, concurrency, isolation, step }: Phase): string | undefined {
+function sharingSentence({ kind, concurrency, isolation, delivery, step }: Phase): string | undefined {
+  if (delivery) {
+    const kept = delivery === "hold" ? "held for a later phase" : "committed to a new branch";
+    return `Each item works in its own git worktree. Its changes are ${kept}, and none is applied here.`;
+  }
+  if (isolation && (kind === "repeat" || concurrency === 1)) {
+    return "Each works in its own git worktree, which starts from what those before it delivered.";
+  }
   if (isolation) return "Each item works in its own git worktree, and the patches are applied in item order.";
-  if (kind === "single" || concurrency === 1 || step.writes.kind === "nothing") return undefined;
+  if (kind !== "fanout" || concurrency === 1 || step.writes.kind === "nothing") return undefined;
   if (step.writes.kind !== "anything") return "Items whose paths overlap run one after another.";
   const unwatched = isCall(step) || toolsOf(step).some((tool) => SHELL_TOOLS.includes(tool));
   const rule = "The first item to edit or write a file owns it, and a second is dropped as a conflict.";

@@ -5,10 +5,10 @@ import { html, type Markup } from "./markup.ts";
 const MOST_CHARACTERS = 50_000;
 
 /** Text as it is, and any other value as indented JSON. */
-export function block(value: Json): Markup {
+export function block(value: Json, marked = (text: string): (Markup | string)[] => [text]): Markup {
   const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
   const cut = text.length - MOST_CHARACTERS;
-  return html`<pre>${text.slice(0, MOST_CHARACTERS)}</pre>${cut > 0 && html`<p class="hint">${cut} more characters are not shown.</p>`}`;
+  return html`<pre>${marked(text.slice(0, MOST_CHARACTERS))}</pre>${cut > 0 && html`<p class="hint">${cut} more characters are not shown.</p>`}`;
 }
 
 export function fold(summary: Markup, content: Markup): Markup {

@@ -1,5 +1,5 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Edge, WorkflowDescription } from "../description.ts";
+import type { Edge, LevelDescription } from "../description.ts";
 
 export const CARD = { width: 272, height: 92 };
 const GAP = { x: 36, y: 52 };
@@ -22,7 +22,7 @@ export class Layouts {
   #nodesLeft = MOST_NODES;
 
   /** Gives none for a workflow that is too large or too wide to read as a graph. */
-  of(workflow: WorkflowDescription): Layout | undefined {
+  of(workflow: LevelDescription): Layout | undefined {
     const stages = Map.groupBy(workflow.phases, ({ stage }) => stage);
     const stageOf = new Map(workflow.phases.map(({ id, stage }) => [id, stage]));
     const span = ({ from, to }: Edge) => (stageOf.get(to) ?? 0) - (stageOf.get(from) ?? 0);
@@ -34,7 +34,7 @@ export class Layouts {
   }
 }
 
-function asGraph({ phases, edges }: WorkflowDescription, span: (edge: Edge) => number): Layout {
+function asGraph({ phases, edges }: LevelDescription, span: (edge: Edge) => number): Layout {
   const graph = new Graph().setGraph({ nodesep: GAP.x, ranksep: GAP.y, edgesep: 16, marginx: MARGIN, marginy: MARGIN });
   // Dagre keeps nodes in plain objects, where an id such as `constructor` would already be taken.
   const node = (id: string) => `phase:${id}`;

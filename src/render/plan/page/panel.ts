@@ -1,10 +1,11 @@
 import type { Json } from "../../../../ir/common/json.ts";
-import type { PhaseRecord } from "../../../../runtime/contracts/record.ts";
 import { plural } from "../../terminal.ts";
-import type { Assignment, Edge, PhaseDescription, WorkflowDescription } from "../description.ts";
+import type { Assignment, Edge, LevelDescription, PhaseDescription, WorkflowDescription } from "../description.ts";
 import { bodyOf, type Fact, factsOf, shapeOf } from "../facts.ts";
+import { names } from "../words.ts";
 import { block, fold } from "./blocks.ts";
-import { EDGE_NAMES, keyOf } from "./graph.ts";
+import { EDGE_NAMES } from "./graph.ts";
+import { keyOf, type PhaseRun } from "./inner-records.ts";
 import { html, type Markup } from "./markup.ts";
 import { phaseOutcome } from "./run.ts";
 
@@ -22,13 +23,13 @@ export function overview({ params, return: value, report }: WorkflowDescription)
 }
 
 /** Each phase's panel, kept as text so that the browser parses it only when the phase is selected. */
-export function details(workflow: WorkflowDescription, index: number, ran: Map<string, PhaseRecord>): Markup[] {
+export function details(workflow: LevelDescription, index: number, ran: Map<string, PhaseRun>): Markup[] {
   const incoming = Map.groupBy(workflow.edges, ({ to }) => to);
   const outgoing = Map.groupBy(workflow.edges, ({ from }) => from);
-  return workflow.phases.map((phase) => {
-    const record = ran.get(phase.id);
-    const { agent, known, step } = phase;
-    return html`<script type="text/html" id="${keyOf(index, phase.id)}">
+  return workflow.phases.flatMap((phase) => {
+    const record = ran.get(keyOf(index, phase.id));
+    const { agent, known, step, block: inner, schema = agent?.schema } = phase;
+    const panel = html`<script type="text/html" id="${keyOf(index, phase.id)}">
       <h2>${phase.id}</h2>
       <p class="kind">${shapeOf(phase)}</p>
       <p>${step.summary}</p>
@@ -37,9 +38,12 @@ export function details(workflow: WorkflowDescription, index: number, ran: Map<s
       ${links("Depends on", incoming.get(phase.id), "from", index)}
       ${links("Leads to", outgoing.get(phase.id), "to", index)}
       ${body(step)}
-      ${agent?.schema !== undefined && fold(html`Schema of its result`, block(agent.schema))}
+      ${inner && inside(inner, index)}
+      ${agent?.roles.map(({ name, instructions }) => fold(html`Instructions of the role ${name}`, block(instructions)))}
+      ${schema !== undefined && fold(html`Schema of its result`, block(schema))}
       ${known !== undefined && known.length > 0 && knownItems(known, phase)}
     </script>`;
+    return [panel, ...(inner ? details(inner, index, ran) : [])];
   });
 }
 
@@ -58,9 +62,17 @@ function links(title: string, edges: Edge[] | undefined, end: "from" | "to", wor
   return entries && html`<h3>${title}</h3><ul class="links">${entries}</ul>`;
 }
 
-function body(assignment: Assignment): Markup {
-  const { label, text } = bodyOf(assignment);
-  return html`<h3>${label}</h3><pre>${highlighted(text, assignment.awaits)}</pre>`;
+function inside({ phases, return: value }: LevelDescription, workflow: number): Markup {
+  const entries = phases.map(
+    (phase) =>
+      html`<li><button class="link" data-go="${keyOf(workflow, phase.id)}">${phase.id}</button> (${shapeOf(phase)})</li>`,
+  );
+  return html`<h3>Inside</h3><ul class="links">${entries}</ul><h3>Returns</h3>${block(value)}`;
+}
+
+function body(assignment: Assignment): Markup | undefined {
+  const shown = bodyOf(assignment);
+  return shown && html`<h3>${shown.label}</h3><pre>${highlighted(shown.text, assignment.awaits)}</pre>`;
 }
 
 /** Marks the references that only a run fills in. */
@@ -73,8 +85,35 @@ function highlighted(text: string, references: string[]): (Markup | string)[] {
 function knownItems(known: (Assignment & { item: Json })[], { items }: PhaseDescription): Markup {
   const entries = known.map((assignment) => {
     const writes = assignment.writes && facts([{ label: "writes", code: assignment.writes.join(", ") }]);
-    return fold(html`${assignment.summary}`, html`${writes}${body(assignment)}`);
+    const chosen = assignment.chosen?.length
+      ? facts([{ label: "agent", text: assignment.chosen.join(", ") }])
+      : undefined;
+    return fold(html`${assignment.summary}`, html`${chosen}${writes}${body(assignment)}`);
   });
   const more = items.min - known.length;
   return html`<h3>Known items</h3>${entries}${more > 0 && html`<p class="hint">And ${plural(more, "more item")}.</p>`}`;
+}
+
+/** Every phase that may change files, at any depth, so that nobody has to open each to find out. */
+export function changes(workflows: WorkflowDescription[]): Markup {
+  const entries = workflows.flatMap((workflow, index) =>
+    reachingProject(workflow)
+      .filter(
+        ({ runs, writes, agent, calls }) =>
+          runs !== "no" && !calls && (writes.kind !== "nothing" || agent?.unconfined.length),
+      )
+      .map(({ id, step, known }) => {
+        const paths = [...new Set((known?.length ? known : [step]).flatMap(({ writes = [] }) => writes))];
+        const what = paths.length > 0 ? html`<code>${names(paths)}</code>` : "anything";
+        return html`<li><button class="link" data-go="${keyOf(index, id)}">${id}</button> ${what}</li>`;
+      }),
+  );
+  const list =
+    entries.length > 0 ? html`<ul>${entries}</ul>` : html`<p>Nothing. No phase changes the project's files.</p>`;
+  return html`<section id="changes"><h2>What it may change</h2>${list}</section>`;
+}
+
+/** What is held back or put on a branch changes nothing by itself, whatever the phases inside it do. */
+function reachingProject({ phases }: LevelDescription): PhaseDescription[] {
+  return phases.flatMap((phase) => (phase.delivery ? [] : phase.block ? reachingProject(phase.block) : phase));
 }

@@ -1,27 +1,54 @@
 /** Runs in the page. The only markup that it inserts was escaped when the page was written. */
 export const SCRIPT = `
-const panel = document.getElementById("panel");
-const overview = [...panel.childNodes];
-const cards = new Map([...document.querySelectorAll(".card")].map((card) => [card.dataset.key, card]));
+const byId = (id) => document.getElementById(id);
+const panel = byId("panel");
+let cards;
+/** The card whose phase the panel shows. */
 let selected;
+/** Draws the panel again, and the element that opened it. */
+let shown;
+let opener;
+const openFolds = new Set();
+
+const foldKey = (fold) => [fold.closest("#panel") && fold.closest("#panel").querySelector("h2").textContent, fold.firstChild.textContent].join();
+function restoreFolds(root) {
+  for (const fold of root.querySelectorAll("details")) fold.open = openFolds.has(foldKey(fold));
+}
+
+function fillPanel(draw, from) {
+  selected?.removeAttribute("aria-current");
+  selected = undefined;
+  for (const lit of document.querySelectorAll(".lit")) lit.classList.remove("lit");
+  [shown, opener] = [draw, from];
+  byId("close").hidden = !draw;
+  document.body.classList.toggle("open", Boolean(draw));
+  byId("side").scrollTop = 0;
+  if (draw) draw();
+  else panel.innerHTML = byId("overview").text;
+  restoreFolds(panel);
+}
 
 function select(card) {
-  if (card === selected) return;
-  selected?.removeAttribute("aria-current");
-  for (const lit of document.querySelectorAll(".lit")) lit.classList.remove("lit");
-  selected = card;
-  panel.scrollTop = 0;
-  if (!card) return panel.replaceChildren(...overview);
+  if (card !== selected) fillPanel(() => drawPhase(card.dataset.key), card);
+}
 
-  const { key } = card.dataset;
+function drawPhase(key) {
+  const card = cards.get(key);
   const graph = card.closest(".phases");
-  panel.innerHTML = document.getElementById(key).text;
+  selected = card;
+  panel.innerHTML = byId(key).text;
   graph.querySelector('.card[tabindex="0"]').tabIndex = -1;
   card.tabIndex = 0;
   card.setAttribute("aria-current", "true");
   graph.classList.add("lit");
   for (const edge of graph.querySelectorAll('[data-from="' + key + '"], [data-to="' + key + '"]')) edge.classList.add("lit");
   for (const link of panel.querySelectorAll("[data-go]")) cards.get(link.dataset.go).classList.add("lit");
+}
+
+/** The focus goes back first, since a card that gets it opens the panel. */
+function closePanel() {
+  if (byId("side").contains(document.activeElement)) opener?.focus();
+  fillPanel(undefined);
 }
 
 const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
@@ -49,24 +76,25 @@ addEventListener("focusin", ({ target }) => target.matches(".card") && select(ta
 
 addEventListener("click", ({ target }) => {
   const card = target.closest(".card") ?? cards.get(target.closest("[data-go]")?.dataset.go);
-  if (card || target.closest(".canvas")) select(card);
+  const fold = target.closest("summary")?.parentElement;
+  if (fold) openFolds[fold.open ? "delete" : "add"](foldKey(fold));
+  if (card) select(card);
+  else if (target.closest(".canvas, #close")) closePanel();
   card?.focus();
+  if (target.id !== "theme") return;
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape") return select(undefined);
+  if (event.key === "Escape") return closePanel();
   if (!event.target.matches(".card") || event.altKey || event.ctrlKey || event.metaKey) return;
   const next = event.key === "Enter" ? panel : neighbour(event.target, event.key);
   if (!next) return;
   event.preventDefault();
   select(event.target);
   next.focus();
-});
-
-document.getElementById("theme").addEventListener("click", () => {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
 });
 
 const SMALLEST_ZOOM = 0.8;
@@ -83,5 +111,11 @@ function fit() {
 }
 
 addEventListener("resize", fit);
-fit();
+
+function mount() {
+  cards = new Map([...document.querySelectorAll(".card")].map((card) => [card.dataset.key, card]));
+  fit();
+}
+mount();
+fillPanel(undefined);
 `;

@@ -35,7 +35,10 @@ mark { border-radius: 3px; background: color-mix(in srgb, var(--violet) 14%, tra
 .defs { position: absolute; width: 0; height: 0; }
 
 main { padding: 24px 28px; }
-main > section { margin-top: 20px; }
+main section, .part > h2 { margin-top: 24px; }
+.lost main::before { content: "The run can no longer be reached. This is its last known state."; display: block; margin-bottom: 12px; color: var(--red); }
+p, pre, li, dd, td, h1, summary, .summary { unicode-bidi: plaintext; }
+[hidden] { display: none !important; }
 header { position: relative; }
 #theme { position: absolute; top: 0; right: 0; padding: 3px 10px; border: 1px solid var(--border); border-radius: 7px; color: var(--muted); font-size: 12px; }
 .about { max-width: 90ch; }
@@ -54,8 +57,8 @@ header { position: relative; }
 .by-graph { position: relative; margin: 0 auto; }
 .by-graph > svg { position: absolute; width: 1px; height: 1px; overflow: visible; pointer-events: none; }
 .by-graph .card { position: absolute; width: ${CARD.width}px; }
-.block { display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 14px; padding: 4px 16px 10px; }
-.block:nth-child(n + 8) { content-visibility: auto; contain-intrinsic-size: auto 5000px; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 14px; padding: 4px 16px 10px; }
+.cards:nth-child(n + 8) { content-visibility: auto; contain-intrinsic-size: auto 5000px; }
 .band { grid-column: 1 / -1; margin-bottom: -8px; }
 .line { fill: none; stroke: var(--ink); stroke-width: 1.6; stroke-linecap: round; }
 marker path { fill: var(--ink); }
@@ -77,11 +80,12 @@ marker path { fill: var(--ink); }
   border: 1px solid var(--edge); border-radius: 10px; background: var(--surface); white-space: nowrap;
   --edge: color-mix(in srgb, var(--tone) 42%, var(--border)); box-shadow: 0 1px 3px #0000001a;
 }
+.card.repeat { outline: 1px dashed var(--edge); outline-offset: 3px; }
 .card.fanout { box-shadow: 4px 4px 0 -1px var(--surface), 4px 4px 0 0 var(--edge), 8px 8px 0 -1px var(--surface), 8px 8px 0 0 var(--edge); }
 .card:hover { --edge: var(--tone); }
 .card[aria-current] { outline: 2px solid var(--tone); outline-offset: -1px; }
 .card:focus-visible { outline: 3px solid var(--blue); outline-offset: -1px; }
-.card.runs-no, .card.skipped { border-style: dashed; background: var(--page); color: var(--muted); }
+.card.runs-no, .card.skipped, .card.unreached { border-style: dashed; background: var(--page); color: var(--muted); }
 .title { display: flex; gap: 7px; align-items: center; }
 .title svg { flex: none; width: 15px; height: 15px; fill: none; stroke: var(--tone); stroke-width: 1.6; stroke-linejoin: round; stroke-linecap: round; }
 .title b, .summary, .marks { overflow: hidden; text-overflow: ellipsis; }
@@ -92,16 +96,19 @@ marker path { fill: var(--ink); }
 .mark:is([data-mark="may write"], [data-mark="writes paths"], [data-mark=unconfined]) { color: var(--red); }
 
 .prompt { --tone: var(--violet); }
-.command { --tone: var(--teal); }
-.call, .running { --tone: var(--blue); }
+.ask { --tone: var(--amber); }
+.command, .value, .apply { --tone: var(--teal); }
+.call, .block, .running { --tone: var(--blue); }
 .completed { --tone: var(--green); }
 .partial, .paused, .cancelled, .interrupted { --tone: var(--amber); }
 .dropped, .failed { --tone: var(--red); }
-.skipped, .queued, .planned, .conditional, .runs-no { --tone: var(--muted); }
+.skipped, .unreached, .unstarted, .queued, .planned, .conditional, .runs-no { --tone: var(--muted); }
 .toned { color: var(--tone); font-weight: 600; }
 .dot { display: inline-block; width: 8px; height: 8px; margin-right: 7px; border-radius: 50%; background: var(--tone); }
 
-#panel { position: sticky; top: 0; height: 100vh; overflow-y: auto; padding: 24px; border-left: 1px solid var(--border); background: var(--surface); outline-offset: -3px; }
+#close { float: right; padding: 3px 10px; border: 1px solid var(--border); border-radius: 7px; }
+#panel { outline-offset: 6px; }
+#side { position: sticky; top: 0; height: 100vh; overflow-y: auto; padding: 24px; border-left: 1px solid var(--border); background: var(--surface); }
 #panel h2 { margin: 0; font-size: 20px; }
 #panel h2:not(:first-child) { margin-top: 28px; }
 .kind { margin-top: 0; font-size: 13px; }
@@ -116,7 +123,7 @@ summary { cursor: pointer; }
 summary::marker { color: var(--line); }
 
 .timeline, table { padding: 12px 16px; border: 1px solid var(--border); border-radius: 12px; background: var(--surface); }
-.timeline { display: grid; grid-template-columns: fit-content(20%) minmax(0, 1fr) max-content; gap: 6px 16px; align-items: center; }
+.timeline { display: grid; grid-template-columns: fit-content(20%) minmax(0, 1fr); gap: 6px 16px; align-items: center; }
 .ticks { display: flex; justify-content: space-between; color: var(--muted); font-size: 11px; }
 .lanes { position: relative; --step: clamp(2px, 130px / var(--lanes), 13px); height: calc(var(--lanes) * var(--step)); background: linear-gradient(90deg, var(--border) 1px, transparent 0) 0 0 / 25%; }
 .bar { position: absolute; top: calc(var(--lane) * var(--step)); min-width: 3px; height: calc(var(--step) * .77); border-right: 1px solid var(--surface); border-radius: 3px; background: var(--tone); }
@@ -124,12 +131,39 @@ summary::marker { color: var(--line); }
 .bar.reused { opacity: .45; }
 table { width: 100%; border-spacing: 0; font-size: 13px; }
 th, td { padding: 3px 16px 3px 0; text-align: left; vertical-align: baseline; }
-td:not(:last-child) { white-space: nowrap; }
+td p { margin: 0; }
+th button { letter-spacing: inherit; text-transform: inherit; white-space: nowrap; }
+th[aria-sort=ascending] button::after { content: " ↑"; }
+th[aria-sort=descending] button::after { content: " ↓"; }
+tbody td, tfoot td { border-top: 1px solid var(--border); }
+tfoot { font-weight: 600; }
+#dropped td:first-child { width: 34%; }
+:is(#work, #costs) :is(td, th):not(:first-child) { width: 1%; white-space: nowrap; text-align: right; font-variant-numeric: tabular-nums; }
+#work td:first-child { max-width: 0; }
+#search { width: 100%; padding: 7px 12px; border: 1px solid var(--border); border-radius: 8px; background: var(--surface); color: inherit; font: inherit; }
+.outcome { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.command-line, .markdown, #changes ul { padding: 10px 16px; border: 1px solid var(--border); border-radius: 12px; background: var(--surface); }
+.copy { float: right; color: var(--blue); }
+.markdown :is(ul, ol) { padding-inline-start: 24px; list-style: revert; }
+.markdown :is(h1, h2, h3) { margin: 12px 0 6px; color: inherit; font-size: 15px; letter-spacing: 0; text-transform: none; }
+.markdown, #report > pre { max-height: 70vh; overflow: auto; }
+.added { color: var(--green); }
+.removed { color: var(--red); }
+.heading { color: var(--muted); font-weight: 600; }
 
 @media (max-width: 820px) {
-  body { display: block; padding-bottom: 45vh; }
+  body { display: block; }
   main { padding: 16px; }
-  .card { scroll-margin-bottom: 50vh; }
-  #panel { position: fixed; inset: auto 0 0; z-index: 2; height: 45vh; padding: 16px; border-top: 1px solid var(--border); border-left: 0; }
+  #side { position: static; height: auto; padding: 16px; border-top: 1px solid var(--border); border-left: 0; }
+  .open { padding-bottom: 45vh; }
+  .open #side { position: fixed; inset: auto 0 0; z-index: 2; height: 45vh; }
+  html:has(.open) { scroll-padding-bottom: 47vh; }
+  table, .timeline { padding: 8px 10px; }
+  th, td { padding-right: 8px; }
+  #work :is(td, th):nth-child(4), .ticks span:nth-child(even) { display: none; }
+  #dropped :is(tr, td, td:first-child) { display: block; width: auto; }
+  #dropped thead { display: none; }
+  #dropped td + td { border: 0; }
+  .timeline { grid-template-columns: minmax(0, 1fr); gap: 2px; }
 }
 `;

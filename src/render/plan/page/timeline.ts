@@ -1,7 +1,8 @@
 import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
-import { keyOf } from "./graph.ts";
+import { agentState, keyOf } from "./inner-records.ts";
 import { html, type Markup } from "./markup.ts";
-import { agentFigures, elapsed, phaseSpending } from "./run.ts";
+import { elapsed } from "./run.ts";
+import { agentFigures } from "./work.ts";
 
 interface Bar {
   phase: PhaseRecord;
@@ -15,25 +16,36 @@ const MOST_BARS = 5000;
 const LONGEST_IDLE_MS = 10_000;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 
-export function timeline(record: RunRecord): Markup | false {
-  const { bars, length, idle } = barsOf(record);
+/** An agent that has not ended has been at work until now or, in a run that was killed, until its last sign of life. */
+export function endsIn({ phases, status, endedAt: runEnd }: RunRecord): (agent: AgentView) => number {
+  const agents = phases.flatMap((phase) => phase.agents);
+  const latest = agents.reduce((most, { startedAt = 0, endedAt = startedAt }) => Math.max(most, endedAt), 0);
+  const end = runEnd ?? (status === "running" ? Date.now() : latest);
+  return ({ endedAt }) => endedAt ?? end;
+}
+
+export function timeline(record: RunRecord, endOf: (agent: AgentView) => number): Markup | false {
+  const { bars, length, idle } = barsOf(record, endOf);
   if (bars.length === 0) return false;
-  const drawn = bars.filter(({ agent }, index) => index < MOST_BARS || agent.status === "dropped");
-  const rows = [...Map.groupBy(drawn, ({ phase }) => phase)].map(([phase, own]) => row(phase, own, length));
+  const drawn = bars.filter(({ agent }, index) => index < MOST_BARS || agent.status !== "completed");
+  const rows = [...Map.groupBy(drawn, ({ phase }) => phase)].map(([phase, own]) => row(phase, own, length, record));
   const ticks = TICKS.map((share) => html`<span>${elapsed(share * length)}</span>`);
   return html`<section id="timeline"><h2>Timeline</h2>
     ${idle > 0 && html`<p class="hint">It leaves out ${elapsed(idle)} in which nothing ran.</p>`}
-    ${drawn.length < bars.length && html`<p class="hint">Of ${bars.length} agents and commands, the first ${MOST_BARS} and all dropped ones are drawn.</p>`}
-    <div class="timeline"><span></span><div class="ticks">${ticks}</div><span></span>${rows}</div></section>`;
+    ${drawn.length < bars.length && html`<p class="hint">Of ${bars.length} agents and commands, the first ${MOST_BARS} and all that did not complete are drawn.</p>`}
+    <div class="timeline"><span></span><div class="ticks">${ticks}</div>${rows}</div></section>`;
 }
 
 /** In order of their start, with times counted from the first. */
-function barsOf({ phases, endedAt: runEnd }: RunRecord): { bars: Bar[]; length: number; idle: number } {
+function barsOf(
+  { phases }: RunRecord,
+  endOf: (agent: AgentView) => number,
+): { bars: Bar[]; length: number; idle: number } {
   const timed = phases
     .flatMap((phase) =>
       phase.agents.flatMap((agent) => {
-        const { startedAt: start, endedAt, activeAt } = agent;
-        return start === undefined ? [] : [{ phase, agent, start, end: endedAt ?? activeAt ?? runEnd ?? start }];
+        const { startedAt: start } = agent;
+        return start === undefined ? [] : [{ phase, agent, start, end: endOf(agent) }];
       }),
     )
     .sort((a, b) => a.start - b.start);
@@ -48,17 +60,22 @@ function barsOf({ phases, endedAt: runEnd }: RunRecord): { bars: Bar[]; length: 
   return { bars, length: Math.max(1, latest - first - idle), idle };
 }
 
-function row(phase: PhaseRecord, bars: Bar[], length: number): Markup {
+function row(phase: PhaseRecord, bars: Bar[], length: number, record: RunRecord): Markup {
   const laneEnds: number[] = [];
   const percent = (time: number) => ((100 * time) / length).toFixed(2);
-  const drawn = bars.map(({ agent, start, end }) => {
+  const drawn = bars.map(({ agent, start, end }, index) => {
     const free = laneEnds.findIndex((laneEnd) => laneEnd <= start);
     const lane = free < 0 ? laneEnds.length : free;
     laneEnds[lane] = end;
-    const title = [`${agent.id}: ${agent.summary}`, agentFigures(agent), agent.problem?.message].filter(Boolean);
-    return html`<i class="bar ${agent.status}${agent.reused && " reused"}" title="${title.join("\n")}"
-      style="left:${percent(start)}%;width:${percent(end - start)}%;--lane:${lane}"></i>`;
+    const state = agentState(agent, record);
+    const title = [
+      `${agent.id}: ${agent.summary}`,
+      `${state} · ${agentFigures(agent, end - start)}`,
+      agent.problem?.message,
+    ].filter(Boolean);
+    return html`<button data-agent="${agent.id}" tabindex="${index === 0 ? 0 : -1}" class="bar ${state}${agent.reused && " reused"}" title="${title.join("\n")}"
+      style="left:${percent(start)}%;width:${percent(end - start)}%;--lane:${lane}"></button>`;
   });
   return html`<button class="link" data-go="${keyOf(0, phase.id)}">${phase.id}</button>
-    <div class="lanes" style="--lanes:${laneEnds.length}">${drawn}</div><span class="hint">${phaseSpending(phase)}</span>`;
+    <div class="lanes" style="--lanes:${laneEnds.length}">${drawn}</div>`;
 }

@@ -1,0 +1,24 @@
+// Says what the optimisation pass decided for a phase.
+import { fill, type Knowledge } from "../../../ir/forecast/knowledge.ts";
+import type { Decisions } from "../../../ir/optimise/index.ts";
+import type { Step } from "../../../ir/plan/plan.ts";
+import { votesOf } from "../../../ir/plan/steps.ts";
+import { plural } from "../terminal.ts";
+
+export function savingsOf(step: Step, { shared, votes }: Decisions, knowledge: Knowledge): string[] {
+  const parts = shared
+    ? fill(shared.prefix, knowledge).flatMap((part) =>
+        typeof part === "object" && "lines" in part ? part.lines.flat() : part,
+      )
+    : [];
+  const characters = parts.reduce((sum, part) => sum + (typeof part === "string" ? part.length : 0), 0);
+  const open = parts.some((part) => typeof part !== "string") ? ", and the results in them" : "";
+  const prefix =
+    parts.length > 0 ? `the prompt's first ${plural(characters, "character")}${open}` : "only tools and system prompt";
+  const count = votesOf(step)?.count ?? 0;
+  return [
+    shared && `Its agents share ${prefix}, which the provider caches where that pays.`,
+    votes && votes.first < count && `${votes.first} of ${count} voters start, and the rest only if they disagree.`,
+    "cache" in step && step.cache && "An earlier run's answer is reused if nothing that it read has changed.",
+  ].filter((sentence) => typeof sentence === "string");
+}
