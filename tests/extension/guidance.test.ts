@@ -43,7 +43,7 @@ test("the tool's schema has every key of a phase and a step, and only plain keyw
     ...Object.keys(rest),
     ...[...Object.values(properties), ...(items ? [items] : [])].flatMap(keywords),
   ];
-  expect(new Set(keywords(TOOL.parameters))).toEqual(new Set(["type", "description", "enum", "required"]));
+  expect(new Set(keywords(TOOL.parameters))).toEqual(new Set(["type", "enum", "required"]));
 });
 
 test("at its fullest, Ultra adds at most 4 KB to a request, and gives each tier's real levels", async () => {

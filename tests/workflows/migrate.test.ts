@@ -27,7 +27,7 @@ test("changes each file once, and lets no editor write another", async () => {
   expect(run).toMatchObject({ status: "completed", value: { testsPassed: true, changed: PATHS, remaining: [] } });
   expect(PATHS.map(repo.read)).toEqual(["newName()\n", "newName()\n"]);
   expect(repo.read("src/i.js")).toBe("untouched\n");
-  expect(repo.prompts("Use newName</recipe>\n<work>")).toHaveLength(2);
+  expect(repo.prompts("<work>")).toEqual(Array(2).fill(expect.stringContaining("Use newName</recipe>")));
 });
 
 test("holds the tests back for a dropped editor, and a resume redoes only that file", async () => {
