@@ -9,6 +9,7 @@ import { widen } from "../types/widen.ts";
 import { lowerItems } from "./items.ts";
 import type { PhaseSymbol } from "./model.ts";
 import type { Outline } from "./outline.ts";
+import { trialScope } from "./references.ts";
 import { lowerResult } from "./results.ts";
 import { Templates } from "./templates.ts";
 
@@ -17,8 +18,8 @@ const MOST_PASSES = 32;
 
 export function inferEarlierResults(outermost: Outline, { scope, files }: Templates): void {
   for (let pass = 1, again = true; again; pass++) {
-    const trial = { readsEarlier: false };
-    const templates = new Templates({ ...scope, reporter: scope.reporter.silent(), types: undefined, trial }, files);
+    const tried = trialScope(scope);
+    const templates = new Templates(tried, files);
     let changed = false;
     const assume = (symbol: PhaseSymbol) => {
       const wider = widen(symbol.earlier, symbol.result);
@@ -34,6 +35,6 @@ export function inferEarlierResults(outermost: Outline, { scope, files }: Templa
       if (outline.symbol.ordered) assume(outline.symbol);
     };
     visit(outermost);
-    again = changed && trial.readsEarlier;
+    again = changed && tried.trial.readsEarlier;
   }
 }

@@ -27,6 +27,8 @@ export function lowerItems({ keys, symbol }: Outline, templates: Templates): Ite
   if (symbol.kind === "repeat") items = lowerMax(keys.get("max"), symbol, templates);
   if (symbol.kind === "fanout") {
     const over = lowerOver(keys.get("over"), { key: "over", phase: symbol }, templates);
+    const { syntax } = (over?.kind === "reference" && templates.uses.at(-1)) || {};
+    if (syntax && !syntax.test && syntax.filters.length === 0) symbol.overEnd = syntax.selector.segments.at(-1);
     symbol.item = over ? templates.elementOf(over) : UNKNOWN;
     items = { over, bounds: over ? boundsOf(over, templates) : ANY_NUMBER };
   }

@@ -32,7 +32,7 @@ function linesOf(node: Node | undefined, position: ReferencePosition, context: L
 }
 
 function lowerLine(line: Node, position: ReferencePosition, context: LineContext): Line {
-  if (line.kind === "string") return context.text(line, position);
+  if (line.kind === "string") return context.text(line, { ...position, inLine: true });
   const [each, condition, file, raw] = ["each", "if", "file", "raw"].map((key) => memberOf(line, key));
   if (each?.kind === "string") return lowerEach(line, each, position, context);
   if (condition?.kind === "string") {

@@ -80,6 +80,8 @@ export interface PhaseSymbol extends PhaseTypes {
   ordered: boolean;
   /** The type of those results. It holds `result`, and is known before the step is checked. */
   earlier: Type;
+  /** The last segment of `over`, if a `[]` after it would make one list of a list of lists. */
+  overEnd?: Span | undefined;
   /** The reads of what it gives once it has ended. */
   reads: Read[];
   /** The fields that are read from inside its own step or `until`, and `item`. */
@@ -127,6 +129,8 @@ export interface ReferencePosition {
   key: UseKey;
   /** Absent in the workflow's `return` and `report`. For a block's `return`, the phase that has the block. */
   phase: PhaseSymbol | undefined;
+  /** Its string is one line of a longer text. */
+  inLine?: boolean | undefined;
   /** The names of the `each` lines around it. */
   variables?: Variable[] | undefined;
 }
@@ -136,6 +140,8 @@ export interface Use extends ReferencePosition {
   node: StringNode;
   syntax: ReferenceSyntax;
   foreignSyntax: Placeholder["foreignSyntax"];
+  /** For one that does not parse: the valid reference that was probably meant. */
+  correction?: string | undefined;
   /** It has no error of its own. Otherwise its type is unknown, and `lowered` means nothing. */
   valid: boolean;
   lowered: Reference;
@@ -168,6 +174,8 @@ export interface Scope {
   parameters: Map<string, Parameter>;
   /** Without `params`, a use declares its parameter. */
   implicitParameters: boolean;
+  /** The references in prompts whose root is near no known name. They are reported together. */
+  placeholders?: Use[] | undefined;
   /** Set while types are only being inferred, when nothing is recorded but whether earlier results were read. */
   trial?: { readsEarlier: boolean };
   /** Kept only for an editor. */

@@ -5,7 +5,7 @@ import type { Span, StringNode } from "../../grammar/tree.ts";
 import { FILTERS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";
 import type { Fix } from "../diagnostics/diagnostic.ts";
-import { didYouMean, fix, IN_JSON, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
+import { type Advice, didYouMean, fix, IN_JSON, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { withSource } from "../types/argument-source.ts";
 import { Demand } from "../types/demand.ts";
 import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
@@ -277,18 +277,14 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
         ...(use.variables ?? []).map((each) => each.name),
         ...visible.map(({ id }) => id),
       ]));
-  const rename = (text: string) => fix(`Change to \`${text}\``, replace(root, text));
-  const known = visible.length > 0 ? `the phases before this one are ${listed(visible.map(({ id }) => id))}` : "";
-  const lead = meant
-    ? `did you mean \`${meant}${printSegments(segments)}\`? Or, `
-    : ofPhase && known
-      ? `${known}; `
-      : "";
-  // With two fixes neither is applied unasked, which is right where the braces may well be quoted code.
-  const inText = ofPhase || selector !== use.syntax.selector ? [] : [escapeFix(use.syntax.start)];
-  const fixes = meant ? [rename(meant), ...inText] : inText.flatMap((keep) => [rename(`args.${name}`), keep]);
+  const isInText = !ofPhase && selector === use.syntax.selector;
+  if (isInText && !meant && scope.placeholders && mayBePasted(use)) {
+    scope.placeholders.push(use);
+    return undefined;
+  }
   const message = ofPhase ? `there is no phase \`${name}\`` : `\`${name}\` is not \`args\`, \`item\` or a phase`;
-  reporter.report("unknown-name", root, message, { help: lead + ESCAPE_HELP, fixes });
+  const keep = isInText ? [escapeFix(use.syntax.start)] : [];
+  reporter.report("unknown-name", root, message, unknownNameAdvice(selector, meant, ofPhase ? visible : [], keep));
   const [owner = "", field] = meant?.split(".") ?? [];
   const target = owner === "args" || owner === "item" ? owner : scope.phases.get(owner);
   if (!target && ofPhase) scope.reporter.incomplete = true;
@@ -301,6 +297,28 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
       taken: segments.length,
     }
   );
+}
+
+/** A string that is nothing but a reference was meant as one. */
+function mayBePasted({ key, inLine, node, syntax }: Use): boolean {
+  return ["prompt", "ask", "stdin"].includes(key) && (inLine || node.value.length > syntax.end - syntax.start);
+}
+
+/** With two fixes neither is applied unasked, which is right where the braces may well be quoted code. */
+function unknownNameAdvice(
+  { root, segments }: SelectorSyntax,
+  meant: string | undefined,
+  phases: PhaseSymbol[],
+  keep: Fix[],
+): Advice {
+  const rename = (text: string) => fix(`Change to \`${text}\``, replace(root, text));
+  if (meant)
+    return {
+      help: `did you mean \`${meant}${printSegments(segments)}\`? Or, ${ESCAPE_HELP}`,
+      fixes: [rename(meant), ...keep],
+    };
+  const known = phases.length > 0 ? `the phases before this one are ${listed(phases.map(({ id }) => id))}; ` : "";
+  return { help: known + ESCAPE_HELP, fixes: keep.flatMap((text) => [rename(`args.${root.name}`), text]) };
 }
 
 /** Whether the selector goes on as that of a phase would. */

@@ -40,11 +40,12 @@ export function useReference(
   scope: Scope,
 ): Use {
   const { reference: syntax, foreignSyntax } = placeholder;
-  const { key, phase, variables } = position;
+  const { key, phase, variables, inLine } = position;
   const use: Use = {
     key,
     phase,
     variables,
+    inLine,
     node,
     syntax,
     foreignSyntax,
@@ -62,11 +63,15 @@ export function useReference(
 
   let resolved = true;
   const select = (selector: SelectorSyntax): Type => {
+    // The rest of a placeholder is text too.
+    if (scope.placeholders?.at(-1) === use) return UNKNOWN;
     const origin = resolve(selector, use, scope, reporter);
     resolved &&= origin !== undefined;
     if (!origin) return UNKNOWN;
     const { root, of, field, taken } = origin;
     typer.note(selector.segments[taken - 1] ?? selector.root, origin.type);
+    typer.listItem =
+      root === "item" && of?.overEnd ? { segment: selector.segments[taken], overEnd: of.overEnd } : undefined;
     const type = typer.follow(origin.type, selector.segments, selector.root.name, taken);
     const path = lowerPath(of ? selector.segments.slice(taken) : selector.segments, typer);
     record({ use, selector, root, of, field, lowered: { root: lowerRoot(origin, selector, use), path } }, scope);
@@ -104,6 +109,17 @@ function fitPurpose(type: Type, { syntax }: Use, purpose: Purpose, typer: Typer)
     typer.judge(type);
   }
   return type;
+}
+
+/** For typing references without reporting or recording anything. */
+export function trialScope(scope: Scope): Scope & Required<Pick<Scope, "trial">> {
+  return {
+    ...scope,
+    reporter: scope.reporter.silent(),
+    types: undefined,
+    placeholders: undefined,
+    trial: { readsEarlier: false },
+  };
 }
 
 function record(read: Read, { trial }: Scope): void {

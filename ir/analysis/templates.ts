@@ -1,16 +1,18 @@
+import { parseReference } from "../../grammar/parser.ts";
 import { TEXT_LINES } from "../../grammar/schema.ts";
 import { type Placeholder, parseTemplate, type TemplatePart } from "../../grammar/template.ts";
-import { locator, type Node, type ObjectNode, type StringNode } from "../../grammar/tree.ts";
+import { locator, type Node, type ObjectNode, type Span, type StringNode } from "../../grammar/tree.ts";
 import { RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import type { Json } from "../common/json.ts";
-import { fix, insert, replace } from "../diagnostics/reporter.ts";
+import { didYouMeanString, fix, replace } from "../diagnostics/reporter.ts";
 import type { Reference, Template, Text, Value } from "../plan/plan.ts";
 import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union, withoutNull } from "../types/type.ts";
 import { conform } from "./conform.ts";
 import { type LineContext, lowerLines } from "./lines.ts";
 import type { ReferencePosition, Scope, Use, Variable } from "./model.ts";
 import type { PromptFiles } from "./prompt-files.ts";
-import { type Purpose, useReference } from "./references.ts";
+import { type Purpose, trialScope, useReference } from "./references.ts";
+import { rewritten } from "./rewrites.ts";
 
 const WANTED: Record<string, string> = {
   over: "a list, or exactly one reference to a list",
@@ -59,7 +61,7 @@ export class Templates implements LineContext {
     const [only] = this.#lower(parts, node, position, parts.length === 1 ? purpose : "value");
     if (parts.length === 1 && typeof only === "object") return only;
     if (parts.every((part) => typeof part === "string" || (!part.foreignSyntax && !part.reference.fault))) {
-      this.#reportNoReference(node, parts, key);
+      this.#reportNoReference(node, parts, key, this.#correction(node.value, node, position, purpose));
     }
     return undefined;
   }
@@ -151,15 +153,29 @@ export class Templates implements LineContext {
       if (typeof part === "string") return part;
       const use = useReference(part, node, position, purpose, this.scope);
       this.uses.push(use);
+      if (use.syntax.fault?.closed)
+        use.correction = this.#correction(this.#decoded(use.syntax), node, position, purpose);
       if (parts.length === 1) this.#types.set(use.lowered, use.type);
       return use.lowered;
     });
   }
 
-  #reportNoReference(node: StringNode, parts: TemplatePart[], key: string): void {
+  #decoded(span: Span): string {
+    const source = this.scope.reporter.source(span);
+    return this.scope.reporter.fileAt(span.start) ? source : source.replace(/\\(["\\])/g, "$1");
+  }
+
+  /** What was written in another language's way, as a reference that is valid here. */
+  #correction(written: string, node: StringNode, position: ReferencePosition, purpose: Purpose): string | undefined {
+    const text = this.scope.trial ? undefined : rewritten(written);
+    const parsed = text && parseReference(text, 0, () => node.start);
+    if (!parsed || parsed.next < text.length) return undefined;
+    const use = useReference(parsed, node, position, purpose, trialScope(this.scope));
+    return use.valid ? use.lowered.text : undefined;
+  }
+
+  #reportNoReference(node: StringNode, parts: TemplatePart[], key: string, correction: string | undefined): void {
     const { reporter } = this.scope;
-    const root = /^[\w-]+(?=\.)/.exec(node.value)?.[0] ?? "";
-    const unbraced = !node.value.includes("{") && (RESERVED_ROOTS.includes(root) || this.scope.phases.has(root));
     const compared = parts.length > 1 && /\}\s*[=!<>]/.test(node.value);
     const message = `\`${key}\` must be ${WANTED[key] ?? "exactly one reference"}`;
     const help = compared
@@ -172,7 +188,7 @@ export class Templates implements LineContext {
         parts.length > 1
           ? help
           : `a reference is written in braces, as in \`{${key === "max" ? "args.rounds" : "find.results"}}\``,
-      fixes: unbraced ? [fix("Add the braces", insert(node.start + 1, "{"), insert(node.end - 1, "}"))] : number,
+      fixes: correction ? didYouMeanString(correction, node).fixes : number,
     });
     if (parts.length <= 1) reporter.incomplete = true;
   }

@@ -3,7 +3,7 @@
 import { type LiteralSyntax, type Operator, printLiteral, type SegmentSyntax } from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
-import { type Advice, didYouMean, fix, insert, type Reporter } from "../diagnostics/reporter.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { describeType, printType } from "../types/print.ts";
 import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
 import { renameSegment } from "./names.ts";
@@ -23,10 +23,17 @@ function fieldsOf(type: Type): [string, Type][] {
   return type.variants.flatMap((variant) => (variant.kind === "object" ? [...variant.fields] : []));
 }
 
-export function reportNoField(type: Type, at: SegmentSyntax, name: string, subject: Subject, reporter: Reporter): void {
+export function reportNoField(
+  type: Type,
+  at: SegmentSyntax,
+  name: string,
+  subject: Subject,
+  reporter: Reporter,
+  overEnd?: Span,
+): void {
   if (!has(type, "object")) {
     const message = `${subject()} is ${describeType(type)}, so it has no field \`${name}\``;
-    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter) : {};
+    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter, overEnd) : {};
     reporter.report("not-an-object", at, message, isProse(type) ? { help: NEEDS_SCHEMA } : advice);
     return;
   }
@@ -46,13 +53,23 @@ function unknownFieldAdvice(type: Type, at: SegmentSyntax, name: string, subject
   };
 }
 
-function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter): Advice {
+/** `overEnd` is given when the list is a fan-out's item, where the mistake is more likely in `over`. */
+function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter, overEnd?: Span): Advice {
   const elements = typeOf(
     ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
   );
   const inElements = declares(elements, name);
   if (!inElements && /^(len|count|size)$/.test(name)) return renameSegment("length", at, reporter);
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
+  if (inElements && overEnd) {
+    // A replacement, so that the same fix from several references is applied once.
+    const flatten = fix("Add `[]` to `over`", replace(overEnd, `${reporter.source(overEnd)}[]`));
+    return {
+      help: "`over` is a list of lists; end it with `[]` for one item for each element",
+      fixes: [flatten],
+      related: { span: overEnd, message: "each of these is a list" },
+    };
+  }
   if (reporter.characterAt(at.start - 1) === " ")
     return { help: "this is a list of lists; end the selector with `[]` to make one list of it" };
   const fixes =

@@ -10,7 +10,6 @@ import type { Span } from "../../grammar/tree.ts";
 import type { Advice, Reporter } from "../diagnostics/reporter.ts";
 import { EACH, type Path } from "../plan/plan.ts";
 import { below } from "../types/argument-source.ts";
-import { hasBrand } from "../types/built-in.ts";
 import type { Demand, DemandedKind } from "../types/demand.ts";
 import { nounOf } from "../types/print.ts";
 import {
@@ -59,6 +58,8 @@ export class Typer {
   judgesProse = false;
   /** The segments `.length` that measure a list or a text. */
   lengths: Set<SegmentSyntax> | undefined;
+  /** Set while a selector that begins with the item is typed: its first segment, and where `[]` could go in `over`. */
+  listItem: { segment: SegmentSyntax | undefined; overEnd: Span } | undefined;
   readonly reporter: Reporter;
   readonly #types: Map<Typed, Type> | undefined;
 
@@ -126,7 +127,8 @@ export class Typer {
       this.lenient ||= !field && variant.kind !== "null" && variant.kind !== "object";
     }
     if (fits || described(type).length === 0) return union(results);
-    reportNoField(type, segment, name, subject, this.reporter);
+    const overEnd = this.listItem?.segment === segment ? this.listItem.overEnd : undefined;
+    reportNoField(type, segment, name, subject, this.reporter, overEnd);
     return UNKNOWN;
   }
 
@@ -158,7 +160,8 @@ export class Typer {
 
   #fieldOf(variant: Variant, name: string, at: Span): Type | undefined {
     if (variant.kind === "unknown") return part(variant, name, this.#demand(variant, "object", at)?.field(name));
-    if (name === "approved" && hasBrand(variant, "approval")) variant.answerRead = true;
+    if (variant.kind === "object" && variant.fieldsRead?.has(name) === false && variant.fields.has(name))
+      variant.fieldsRead.set(name, at);
     return variant.kind === "object" ? fieldOf(variant, name) : undefined;
   }
 

@@ -16,6 +16,7 @@ import { type OutlineServices, outlinePhases, symbolsOf } from "./outline.ts";
 import { declareParameters, lowerParameter } from "./parameters.ts";
 import { analysePhases, TOP_LEVEL } from "./phase.ts";
 import { reportBadIds } from "./phase-ids.ts";
+import { reportPlaceholders } from "./placeholders.ts";
 import { PromptFiles } from "./prompt-files.ts";
 import { lowerReturn } from "./results.ts";
 import type { Context } from "./step.ts";
@@ -51,7 +52,7 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
   }
   const byId = new Map(symbols.toReversed().map((symbol) => [symbol.id, symbol]));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
-  const scope: Scope = { reporter, phases: byId, parameters, implicitParameters, types };
+  const scope: Scope = { reporter, phases: byId, parameters, implicitParameters, types, placeholders: [] };
 
   const templates = new Templates(scope, new PromptFiles(library, file, reporter));
   const topLevel = analysePhases(outlines, TOP_LEVEL, {
@@ -69,8 +70,9 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
   // Only now is it known, since an answer may be read after the blocks around it have returned it.
   for (const { symbol, lowered } of phases) {
     const [result] = isApproval(lowered.step) ? symbol.result.variants : [];
-    if (hasBrand(result, "approval") && !result.answerRead) lowered.mustBeApproved = true;
+    if (hasBrand(result, "approval") && !result.fieldsRead?.has("approved")) lowered.mustBeApproved = true;
   }
+  reportPlaceholders(scope);
   reportDuplicateKeys(root, reporter);
   reportBadIds(phases, reporter);
   return {

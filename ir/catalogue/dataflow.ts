@@ -8,7 +8,7 @@ export const DATAFLOW = {
   "reference-syntax": {
     title: "A reference does not parse",
     text: "A `{` directly followed by `args`, `item` or a phase's id begins a reference, which must parse up to its `}`.",
-    example: afterTest("Explain these {test.result.lines | length} lines."),
+    example: afterTest("Explain these {test.result.lines | length} lines: {test.result.stderr}"),
     correction: ["length", "count"],
   },
   "ambiguous-braces": {
@@ -19,21 +19,29 @@ export const DATAFLOW = {
   },
   "expected-reference": {
     title: "A key takes exactly one reference",
-    text: "`when` and `require` are one reference and nothing else. So are `over` and a call's `args` when they are strings.",
+    text: "`when`, `until`, `require`, `apply`, `each` and `if` are one reference and nothing else. So are `over`, `max` and a call's `args` when they are strings.",
     example: afterTest("Explain the failure.", '"when": "{test.result.exitCode} != 0"'),
     correction: ["} != 0", " != 0}"],
   },
   "unknown-name": {
     title: "A reference begins with an unknown name",
-    text: "Braces that hold a well-formed reference are never sent as text unasked, since that is how a renamed phase goes unnoticed. For text such as `/users/{id}`, put a backslash before the brace or use a raw line.",
+    text: "Braces that hold a well-formed reference are never sent as text unasked, since that is how a renamed phase goes unnoticed. For text such as `/users/{id}`, put a backslash before the brace or use a raw line. A prompt gets one diagnostic for all its names that are near no known one, and `--fix` escapes them.",
     example: afterTest("Explain {tests.result.stderr}."),
     correction: ["{tests", "{test"],
   },
   "forward-reference": {
     title: "A phase reads itself or a later phase",
-    text: "Phases run in order, and nothing loops back. Only `require` may read its own phase.",
+    text: "Phases run in order. Only `require` and `otherwise` read their own phase once it has ended. Inside its step, a repeat or a fan-out with `concurrency: 1` can read the results before the present one.",
     example: workflow([single("test", '"command": ["npm", "test"]', '"when": "{test.result.ok}"')]),
     correction: ['"when"', '"require"'],
+  },
+  "hidden-phase": {
+    title: "A reference reads into a block",
+    text: "A block gives one value, its `return`. Its phases can be read only inside it.",
+    example: workflow([single("gate", `"return": "{test.result}", "phases": [\n${TEST.replace(/\n */, "\n  ")}]`)], {
+      after: '"return": "{test.result.ok}"',
+    }),
+    correction: ["{test.result.ok}", "{gate.result.ok}"],
   },
   "item-out-of-scope": {
     title: "`item` is used outside a fan-out's step",
@@ -51,7 +59,7 @@ export const DATAFLOW = {
   },
   "bare-phase": {
     title: "A reference names a phase but none of its fields",
-    text: "A phase offers `results`, `completed` and `failures`, and a single phase also `result`.",
+    text: "A phase offers `results`, `completed` and `failures`, a single phase also `result`, and a repeat `last` and `done`.",
     example: afterTest("Explain {test}."),
     correction: ["{test}", "{test.result}"],
   },
@@ -75,9 +83,18 @@ export const DATAFLOW = {
   },
   "not-a-list": {
     title: "Something that is no list is used as one",
-    text: "`over`, `[]`, an index and every filter but `not` need a list. Null counts as the empty list.",
-    example: workflow([TEST, fanout("explain", '"{test.result.stdout}"', '"prompt": "Explain {item}."')]),
+    text: "`over`, `[]`, an index and most filters need a list. Null counts as the empty list.",
+    example: workflow([
+      TEST,
+      fanout("explain", '"{test.result.stdout}"', '"prompt": "Explain {item}."', '"when": "{test.result.ok | not}"'),
+    ]),
     correction: ["stdout", "lines"],
+  },
+  "not-a-number": {
+    title: "A filter that takes numbers is given something else",
+    text: "The path of `sum`, `mean`, `min` and `max` must lead to numbers. Nulls are left out.",
+    example: workflow([CHECK], { after: '"return": "{check.results | max stderr}"' }),
+    correction: ["stderr", "exitCode"],
   },
   "impossible-comparison": {
     title: "A value is compared with a literal that it can never be",
@@ -114,6 +131,21 @@ export const DATAFLOW = {
     ]),
     correction: ['"type": "string"', '"enum": ["low", "high"]'],
   },
+  "unlisted-values": {
+    title: "The values of a model, role or level cannot be listed",
+    text: "Every model and role is resolved before the first request. So a reference there must lead to literal items, an `enum` or an argument. The same holds for what a call passes to such a parameter.",
+    example: workflow([
+      single("size", '"prompt": "Which tier suits this task?", "schema": { "type": "string" }'),
+      single("work", '"prompt": "Do the task.", "model": "{size.result}"'),
+    ]),
+    correction: ['"type": "string"', '"enum": ["small", "large"]'],
+  },
+  "braces-as-text": {
+    title: "Braces that look like a reference are text",
+    text: "A `shell` script is no template, and gets values through `env` and `stdin`. In a template, braces with an unknown name or in another tool's spelling are text if they use more than [the basic syntax](language.md#braces-that-are-text).",
+    example: workflow([fanout("size", FILES, '"shell": "wc -l {item}", "writes": []')]),
+    correction: ['{item}"', '\\"$FILE\\"", "env": { "FILE": "{item}" }'],
+  },
   "unused-phase": {
     title: "Nothing reads a phase that changes nothing",
     text: "Children share no conversation, so the phase is paid for and its work is lost. The last phase is exempt.",
@@ -125,7 +157,7 @@ export const DATAFLOW = {
   },
   "unused-item": {
     title: "A fan-out ignores its item",
-    text: "Every item would get the same prompt, command or arguments. `summary` does not count.",
+    text: "Every item would get the same prompt, command or arguments. `summary` does not count. A list that only counts, such as `[1, 2, 3]`, asks for several samples and is not reported.",
     example: workflow([fanout("review", FILES, '"prompt": "Review the file."')]),
     correction: ["the file", "{item}"],
   },
@@ -136,9 +168,15 @@ export const DATAFLOW = {
     correction: ['safe?"', 'safe?", "schema": { "type": "boolean" }'],
   },
   "ignored-exit-code": {
-    title: "A `require` holds even when its command fails",
+    title: "A `require` or `until` holds even when its command fails",
     text: "A command's result is an object, and so is true, whatever the exit code. The run would complete with the tests failing.",
     example: workflow([single("test", '"command": ["npm", "test"]', '"require": "{test.result}"')]),
     correction: ["{test.result}", "{test.result.ok}"],
+  },
+  "unread-exit-code": {
+    title: "A command's output is read, and its exit code is not",
+    text: "A command that crashes has a result too, with no output, and the run would complete with an empty answer. Reading `ok`, `exitCode` or `stderr` anywhere is enough, and so is a `require` on the command, or inserting or returning the whole result.",
+    example: workflow([single("list", '"command": ["git", "ls-files"]')], { after: '"return": "{list.result.lines}"' }),
+    correction: ['"single"', '"single", "require": "{list.result.ok}"'],
   },
 } satisfies Record<string, Explanation>;

@@ -31,6 +31,10 @@ export function fanout(id: string, over: string, step: string, keys = ""): strin
   return phase(id, `"kind": "fanout", "over": ${over}${keys && `, ${keys}`}`, step);
 }
 
+export function repeat(id: string, max: string, step: string, keys = ""): string {
+  return phase(id, `"kind": "repeat", "max": ${max}${keys && `, ${keys}`}`, step);
+}
+
 export const FILES = '["a.ts", "b.ts"]';
 export const TEST = single("test", '"command": ["npm", "test"]');
 export const REVIEW = fanout("review", FILES, '"prompt": "Review {item}."');

@@ -5,13 +5,13 @@ const retry = (keys = "") => fanout("retry", '"{review.failures}"', '"prompt": "
 export const FAILURES = {
   "unread-failures": {
     title: "A phase builds on a fan-out whose failures nothing reads",
-    text: "A dropped item leaves a null among the results, which a later child takes for nothing found. Reading `failures` anywhere is enough, `return` and `report` included.",
+    text: "A dropped item leaves a null among the results, which a later child takes for nothing found. Reading `failures` anywhere is enough, `return` and `report` included. Results that a block returns count as read by what reads the block.",
     example: workflow([REVIEW, single("merge", '"prompt": "Merge {review.results}."')]),
     correction: ["results}.", "results}. Not reviewed: {review.failures[].item}."],
   },
   "recovery-mismatch": {
     title: "A recovery is not given the original assignment",
-    text: "A recovery's child starts afresh. It needs the same schema, at least the same tools, and every reference that the original prompt had; its `{item}` or `{item.item}` stands for the original's item.",
+    text: "A recovery's child starts afresh. It needs the same form and schema, for a command the same program, at least the same tools, and every reference that the original prompt had; its `{item}` or `{item.item}` stands for the original's item.",
     example: workflow([fanout("review", FILES, '"prompt": "Review {item} for {args.concern}."'), retry()]),
     correction: ["{item.item}.", "{item.item} for {args.concern}."],
   },

@@ -1,4 +1,4 @@
-import { type Explanation, FILES, fanout, objectSchema, single, workflow } from "./example.ts";
+import { type Explanation, FILES, fanout, objectSchema, repeat, single, workflow } from "./example.ts";
 
 const ASK = '"prompt": "List the open TODOs."';
 const asking = (keys: string) => workflow([single("scan", `${ASK}, ${keys}`)]);
@@ -14,7 +14,7 @@ export const FORM = {
   },
   "limit-exceeded": {
     title: "The workflow is past a limit",
-    text: "A file may have 16 MiB, 64 levels of nesting and 20,000 phases. A phase may have 100,000 items, and calls may go 8 deep.",
+    text: "A file may have 16 MiB, 64 levels of nesting and 20,000 phases. A phase may have 100,000 items, and calls may go 8 deep. Its prompt files may come to 16 MiB, and a timeout to 500 hours.",
     example: workflow([fanout("scan", '"{args.files}"', '"prompt": "Scan {item}."')], {
       before:
         '"args": { "params": { "files": { "type": "array", "items": { "type": "string" }, "minItems": 200000 } } }',
@@ -29,7 +29,7 @@ export const FORM = {
   },
   "misplaced-key": {
     title: "A key belongs somewhere else",
-    text: "The phase says when and how often a step runs, and the step says what is done and with what. Some keys go only with a fan-out, or only with one form of step.",
+    text: "The phase says when and how often a step runs, and the step says what is done and with what. Some keys go only with one kind of phase, or only with one form of step.",
     example: workflow([single("scan", ASK, '"tools": ["grep"]')]),
     correction: ['"tools": ["grep"],\n      "step": {', '\n      "step": { "tools": ["grep"],'],
   },
@@ -41,7 +41,7 @@ export const FORM = {
   },
   "missing-key": {
     title: "A required key is missing",
-    text: "A workflow needs `name` and `phases`. A phase needs `id`, `kind` and `step`, and a fan-out needs `over`. A step needs `summary` and one of `prompt`, `command` and `workflow`.",
+    text: "A workflow needs `name` and `phases`. A phase needs `id`, `kind` and `step`, a fan-out needs `over`, and a repeat `max`. A step needs `summary` and one key that gives it its form, such as `prompt`.",
     example: workflow([`{ "id": "scan", "kind": "single", "step": { ${ASK} } }`]),
     correction: ['"prompt"', '"summary": "Scan", "prompt"'],
   },
@@ -59,7 +59,7 @@ export const FORM = {
   },
   "duplicate-id": {
     title: "Two phases have one id",
-    text: "References, agent ids and resumes all go by the id.",
+    text: "References, agent ids and resumes all go by the id, so it is unique in the whole file, blocks included. The `as` of an `each` line differs from every id, and from the names around it.",
     example: workflow([single("scan", ASK), single("scan", '"prompt": "Rank {scan.result}."')]),
     correction: ['} },\n    { "id": "scan"', '} },\n    { "id": "rank"'],
   },
@@ -95,7 +95,7 @@ export const FORM = {
   },
   "broken-role": {
     title: "A role's file cannot be read",
-    text: "Mend the file, or name another role. In this example the file of `auditor` has a mistake.",
+    text: "Fix the file, or name another role. In this example the file of `auditor` has a mistake.",
     example: asking('"role": "auditor"'),
     correction: ["auditor", "explore"],
   },
@@ -119,9 +119,47 @@ export const FORM = {
   },
   "recursive-call": {
     title: "A workflow calls itself",
-    text: "Without recursion, the most that a run can do is known before it starts. Write out as many rounds as you will pay for, each with a `when`.",
+    text: "Without recursion, the most that a run can do is known before it starts. For rounds, use a `repeat` phase.",
     example: workflow([single("again", '"workflow": "example", "args": { "file": "a.ts" }')]),
     correction: ['"workflow": "example"', '"workflow": "summarise"'],
+  },
+  "unreadable-file": {
+    title: "A `file` line names a file that cannot be used",
+    text: "The file must be text, at or below the workflow's folder. An inline workflow, as in this example, has no folder.",
+    example: workflow([single("review", '"prompt": [{ "file": "review.md" }]')]),
+    correction: ['{ "file": "review.md" }', '"Review the last commit."'],
+  },
+  "invalid-rounds": {
+    title: "A repeat's `max` is no number of rounds",
+    text: "The most rounds must be known before the run. So `max` is a number, or one reference to an integer parameter, whose argument must then be from 1 to 100.",
+    example: workflow([repeat("test", '"{args.tries}"', '"command": ["npm", "test"]', '"until": "{test.last.ok}"')], {
+      before: '"args": { "params": { "tries": { "type": "string" } } }',
+    }),
+    correction: ['"string"', '"integer"'],
+  },
+  "invalid-cwd": {
+    title: "`cwd` is outside the working directory",
+    text: "A step works in the project, in a folder at or below the directory in which the run was started.",
+    example: workflow([single("test", '"command": ["npm", "test"], "cwd": "../api"')]),
+    correction: ["../api", "packages/api"],
+  },
+  "invalid-cache": {
+    title: "A step that does more than read has `cache`",
+    text: "An answer can be reused only if all that it depends on is known, which holds for the four read tools. The workflow's own `cache` passes over other steps.",
+    example: workflow([single("audit", '"prompt": "Audit the licences.", "tools": ["read", "bash"], "cache": true')]),
+    correction: ['"bash"', '"grep"'],
+  },
+  "invalid-draft": {
+    title: "A `draft` cannot be an answer to its question",
+    text: "A draft is a value of the step's `schema` that the person starts from, so an approval has none.",
+    example: workflow([single("name", '"ask": "Name the release.", "schema": { "type": "string" }, "draft": 2')]),
+    correction: ['"draft": 2', '"draft": "2.0"'],
+  },
+  "needless-otherwise": {
+    title: "An `otherwise` can never be shown",
+    text: "It is the message for a false `require`, for rounds that run out while nothing reads `done`, and for a refusal while nothing reads `approved`. It is no `else` for `when`.",
+    example: workflow([single("test", '"command": ["npm", "test"]', '"otherwise": "The tests fail."')]),
+    correction: ['"otherwise"', '"require": "{test.result.ok}", "otherwise"'],
   },
   "extension-tool": {
     title: "A tool is not built in",

@@ -3,10 +3,16 @@ import { type Explanation, FILES, fanout, objectSchema, single, workflow } from 
 const EDIT = '"prompt": "Tidy {item}.", "tools": ["read", "edit"]';
 const tidy = (over: string, writes: string) => workflow([fanout("tidy", over, `${EDIT},\n"writes": ${writes}`)]);
 
+const ATTEMPT = single(
+  "attempt",
+  '"prompt": "Fix the build.", "tools": ["read", "edit"]',
+  '"isolation": "worktree", "delivery": "hold"',
+);
+
 export const WRITES = {
   "unisolated-writes": {
     title: "Items that run at the same time may write anything",
-    text: "Two children that edit one file lose each other's work. This covers commands, calls and extensions' tools too. A step with only the read tools and `bash` is not reported: it is held to writing nothing.",
+    text: "Two children that edit one file lose each other's work. This covers commands, calls, blocks and extensions' tools too. A step with only the read tools and `bash` is not reported: it is held to writing nothing.",
     example: workflow([fanout("tidy", FILES, EDIT)]),
     correction: ['"edit"]', '"edit"], "writes": ["{item}"]'],
   },
@@ -51,11 +57,31 @@ export const WRITES = {
     ]),
     correction: ['"bash"]', '"bash"], "writes": []'],
   },
+  "invalid-delivery": {
+    title: "`delivery` or `resolve` has no patch to act on",
+    text: "Both go with worktrees. `resolve` needs patches that are applied, by its phase or by an `apply` step, and its model and role are written out.",
+    example: workflow([ATTEMPT.replace('"isolation": "worktree", ', "")], {
+      after: '"return": "{attempt.completed[].patch}"',
+    }),
+    correction: ['"delivery"', '"isolation": "worktree", "delivery"'],
+  },
+  "not-a-patch": {
+    title: "`apply` is given something other than a patch",
+    text: "Only a phase with a `delivery` of `hold` or `branch` makes patches. A model's answer or an argument is never one, whatever its shape.",
+    example: workflow([ATTEMPT, single("land", '"apply": "{attempt.completed}"')]),
+    correction: ["completed}", "completed[].patch}"],
+  },
   "needless-isolation": {
     title: "A step that cannot write is told what it may write",
     text: "`writes` and `writeIsolation` give no tool. The default tools only read.",
     example: workflow([fanout("tidy", FILES, '"prompt": "Tidy {item}.", "writes": ["{item}"]')]),
     correction: ['"writes"', '"tools": ["read", "edit"], "writes"'],
+  },
+  "unread-patches": {
+    title: "Nothing reads the patches that a phase holds",
+    text: "The work is paid for, and reaches neither the project nor the result.",
+    example: workflow([ATTEMPT], { after: '"return": "{attempt.result}"' }),
+    correction: ["{attempt.result}", "{attempt.completed[].patch}"],
   },
 } satisfies Record<string, Explanation>;
 
@@ -68,9 +94,15 @@ export const COMMANDS = {
   },
   "script-injection": {
     title: "A reference is inserted into a script",
-    text: "A value in the script of `sh -c`, `node -e`, `python -c` and their like is run as code, whatever quotes are around it. As an argument of its own it stays data.",
+    text: "A value in the script of `sh -c`, `node -e`, `python -c` and their like is run as code, whatever quotes are around it. As an argument of its own it stays data. A `shell` may be one reference only to a text parameter, which no caller may fill from a result.",
     example: workflow([single("count", '"command": ["sh", "-c", "grep -c TODO {args.file}"]')]),
     correction: ['{args.file}"', '-- \\"$1\\"", "sh", "{args.file}"'],
+  },
+  "invalid-env": {
+    title: "A key of `env` cannot name a variable",
+    text: "Names are literal, and only the values are templates.",
+    example: workflow([single("test", '"command": ["npm", "test"], "env": { "NODE-ENV": "test" }')]),
+    correction: ["NODE-ENV", "NODE_ENV"],
   },
   "command-line": {
     title: "A command's program looks like a command line",

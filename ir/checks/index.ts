@@ -3,7 +3,7 @@ import { checkAmbiguousBraces, checkBracesAsText } from "./ambiguous-braces.ts";
 import { checkCallArguments } from "./call-arguments.ts";
 import { checkCommands } from "./commands.ts";
 import { checkDrafts } from "./drafts.ts";
-import { checkExitCodes } from "./exit-codes.ts";
+import { checkExitCodes, checkUnreadExitCodes } from "./exit-codes.ts";
 import { checkIsolation } from "./isolation.ts";
 import { checkItemLimit } from "./item-limit.ts";
 import { checkModels } from "./models.ts";
@@ -32,6 +32,7 @@ export const CHECKS: Check[] = [
   checkVotes,
   checkTextConditions,
   checkExitCodes,
+  checkUnreadExitCodes,
   checkUnreadFailures,
   checkRecoveries,
   checkIsolation,

@@ -1,7 +1,8 @@
 import type { ReferenceFault, Wanted } from "../../grammar/reference.ts";
 import { FILTERS } from "../../grammar/vocabulary.ts";
 import type { Check, Use } from "../analysis/model.ts";
-import { ESCAPE_HELP } from "../analysis/names.ts";
+import { ESCAPE_HELP, escapeFix } from "../analysis/names.ts";
+import { FILTER_SYNONYMS, OPERATOR_SYNONYMS } from "../analysis/rewrites.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../diagnostics/reporter.ts";
 
@@ -22,15 +23,8 @@ const WANTED: Record<Wanted, string> = {
   end: "`|` or `}`",
 };
 
-/** What other languages call the filters and the comparisons. */
-const SYNONYMS = new Map(
-  Object.entries({
-    ...{ length: "count", len: "count", size: "count", filter: "where", select: "where", map: "pick", limit: "take" },
-    ...{ every: "all", some: "any", distinct: "unique", groupBy: "group", sortBy: "sort", batch: "chunk" },
-    ...{ avg: "mean", average: "mean", total: "sum", default: "else", or: "else", coalesce: "else" },
-    ...{ "=": "==", "===": "==", "!==": "!=", "<>": "!=", "=>": ">=", "=<": "<=" },
-  }),
-);
+const COMBINING =
+  "chain `| where` for both, and use `in [a, b]` for either, or `| else` for a default; to combine two conditions, list them in a `value` step, and read it with `| all .` or `| any .`";
 
 export const checkReferenceSyntax: Check = ({ uses }, reporter) => {
   for (const use of uses) if (use.syntax.fault) reportReferenceSyntax(use, reporter);
@@ -48,23 +42,34 @@ export function reportReferenceSyntax(use: Use, reporter: Reporter): void {
   const found = fault.found ? `\`${shortened(fault.found, 20)}\`` : "the end of the string";
   const wanted = fault.wanted === "end" && fault.found === "." ? undefined : WANTED[fault.wanted];
   const message = wanted ? `expected ${wanted}, found ${found}` : "expected a field's name after `.`";
-  reporter.report("reference-syntax", fault, message, adviceFor(fault, use, reporter));
+  reporter.report("reference-syntax", fault, message, adviceForWhole(use, reporter) ?? adviceFor(fault, use, reporter));
+}
+
+/** As in a comprehension, an object or a block of statements. A format such as `{item.score:.2f}` does not count. */
+const QUOTED_CODE = /^\{[^|'"(]*?(: +\S|;|, | for )/;
+
+function adviceForWhole({ correction, key, syntax }: Use, reporter: Reporter): Advice | undefined {
+  if (correction) return didYouMean(correction, syntax);
+  const isCode = key === "prompt" && QUOTED_CODE.test(reporter.source(syntax));
+  return isCode ? { help: `this looks like quoted code; ${ESCAPE_HELP}`, fixes: [escapeFix(syntax.start)] } : undefined;
 }
 
 function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): Advice {
   const { wanted, found } = fault;
   const isWord = /^[A-Za-z_]/.test(found);
   if (wanted === "filter") {
-    const meant = (isWord && SYNONYMS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
+    const meant = FILTER_SYNONYMS.get(found) || reporter.nearest(found, Object.keys(FILTERS));
     return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 30)}` };
   }
   if (wanted === "literal" || wanted === "value" || wanted === "list") return literalAdvice(fault, isWord, reporter);
   if (wanted === "path" && /^\.\w/.test(found)) return didYouMean(found.slice(1), fault);
   if (wanted !== "end") return {};
   const last = syntax.filters.at(-1);
-  const operator = isWord ? undefined : SYNONYMS.get(found);
+  const operator = OPERATOR_SYNONYMS.get(found);
   if (operator) return didYouMean(operator, fault);
-  if (/^(&&|\|\||and|or)$/.test(found)) return { help: "chain `| where` for both, and use `in [a, b]` for either" };
+  if (/^(&&|\|\||and|or)$/.test(found)) return { help: COMBINING };
+  if (/^[-+*/]$/.test(found))
+    return { help: "there is no arithmetic, but `| sum PATH` adds up a list, and `| concat` joins two" };
   if (found === ".") return { help: "an index is written `[0]`, and an unusual name `['a name']`" };
   return {
     help: last

@@ -1,4 +1,5 @@
 import { type Check, levelsOf, type PhaseModel, readsItemOf, type Use, type UseKey } from "../analysis/model.ts";
+import type { Value } from "../plan/plan.ts";
 import { formOf, isApproval } from "../plan/steps.ts";
 import { unreadRecoveries } from "./recoveries.ts";
 
@@ -53,13 +54,21 @@ function decidesSuccess({ lowered, inner }: PhaseModel): boolean {
   );
 }
 
+/** `[1, 2, 3]` is how several samples of the same work are asked for. */
+function onlyCounts(over: Value | undefined): boolean {
+  const items = over?.kind === "constant" && Array.isArray(over.value) ? over.value : [];
+  const [first] = items;
+  return (first === 0 || first === 1) && items.every((item, index) => item === first + index);
+}
+
 /** Besides its work, the keys through which an item can get work of its own. */
 const ASSIGNING: UseKey[] = ["model", "role", "thinkingLevel", "return", "cwd", "env", "stdin", "draft"];
 
 export const checkUnusedItems: Check = ({ phases, incomplete }, reporter) => {
   for (const { symbol, lowered, usesWithin, stepKeys } of incomplete ? [] : phases) {
     // A recovery of at most one item can name it without `{item}`.
-    if (lowered.kind !== "fanout" || (lowered.recovers && lowered.items.max === 1)) continue;
+    if (lowered.kind !== "fanout" || (lowered.recovers && lowered.items.max === 1) || onlyCounts(lowered.over))
+      continue;
     const { workKey: key, key: formKey } = formOf(lowered.step);
     const assigns = (use: Use) =>
       use.phase === symbol ? use.key === key || ASSIGNING.includes(use.key) : use.key !== "summary";

@@ -58,6 +58,7 @@ export const SEVERITIES = {
   "unused-item": "warning",
   "text-condition": "warning",
   "ignored-exit-code": "warning",
+  "unread-exit-code": "warning",
 
   "unread-failures": "warning",
   "recovery-mismatch": "warning",

@@ -87,7 +87,10 @@ class Forecaster {
       const value = ahead.runs === "yes" ? knownResult(phase, knowledge) : undefined;
       if (value !== undefined) knowledge.values.set(index, value);
       const met = ahead.runs === "no" ? "yes" : requirement(phase, knowledge);
-      if (met !== "yes") reached = met === "no" && answer(phase.when, knowledge) === "yes" ? "no" : "maybe";
+      // A phase that is skipped after a loss requires nothing, and the pure phases after it still run.
+      const cannotBeSkipped = phase.reads.length === 0 && (phase.purity === "pure" || index === 0);
+      if (met !== "yes")
+        reached = met === "no" && cannotBeSkipped && answer(phase.when, knowledge) === "yes" ? "no" : "maybe";
     }
     return { ...phases.reduce(sum, NOBODY), phases, knowledge };
   }

@@ -3,6 +3,7 @@
 import { type Member, memberOf, type Node, type ObjectNode, type StringNode, stringsOf } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
 import { didYouMeanString, fix, type Reporter, replace } from "../diagnostics/reporter.ts";
+import { portablePattern } from "../evaluation/patterns.ts";
 import { IN_PLACE, KEYWORDS, TYPE_NAMES } from "./keywords.ts";
 
 export interface SchemaRef {
@@ -93,11 +94,12 @@ function checkTypeNames(names: StringNode[], reporter: Reporter): void {
 
 function checkPattern(pattern: StringNode, reporter: Reporter): void {
   try {
-    new RegExp(pattern.value, "u");
+    const source = portablePattern(pattern.value);
+    new RegExp(source, /\\[pPu]\{/.test(source) ? "u" : "");
   } catch (error) {
     const reason = String(error).split(": ").at(-1)?.toLowerCase();
     reporter.report("invalid-schema", pattern, `this is no regular expression: ${reason}`, {
-      help: "patterns are JavaScript's, with the `u` flag",
+      help: "patterns are JavaScript's regular expressions, without the slashes",
     });
   }
 }

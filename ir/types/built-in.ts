@@ -21,6 +21,7 @@ function branded(brand: ObjectType["brand"], name: string, fields: Record<string
   return typeOf({
     kind: "object",
     brand,
+    fieldsRead: brand === "patch" ? undefined : new Map(),
     name,
     fields: new Map(Object.entries(fields)),
     required: new Set(Object.keys(fields)),
@@ -36,7 +37,7 @@ export function hasBrand(
 
 const COMMAND_FIELDS = { ok: BOOLEAN, exitCode: INTEGER, stdout: STRING, stderr: STRING, lines: listOf(STRING) };
 
-/** `json` is the type that the command's `schema` gives. */
+/** A new type for each phase, as is an approval's, since it records what is read. `json` is the type that the command's `schema` gives. */
 export function commandResult(json?: Type): Type {
   return branded(
     "command",
@@ -45,7 +46,6 @@ export function commandResult(json?: Type): Type {
   );
 }
 
-/** A new type each time, since it records whether this one question's answer is read. */
 export function approval(): Type {
   return branded("approval", "Approval", { approved: BOOLEAN, note: nullable(STRING) });
 }

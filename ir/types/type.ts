@@ -1,5 +1,6 @@
 // The types that references are checked against, and the basic operations on them.
 
+import type { Span } from "../../grammar/tree.ts";
 import { isJsonObject, type Json, type JsonObject, type Literal } from "../common/json.ts";
 import type { Path } from "../plan/plan.ts";
 import type { Demand } from "./demand.ts";
@@ -58,8 +59,8 @@ export interface ObjectType {
   required: ReadonlySet<string>;
   /** Only Ultra makes such a value, so no other object of the same shape stands for it. */
   brand?: "command" | "patch" | "approval";
-  /** Set once a reference reads an approval's `approved`. */
-  answerRead?: boolean;
+  /** For a branded type: where each field is first read, also after blocks and values have passed it on. */
+  fieldsRead?: Map<string, Span>;
   /** The type of every other field. Absent when there are no others. */
   rest?: Type | undefined;
 }

@@ -38,6 +38,20 @@ const SHAPES = {
       ),
     ],
   }),
+  "N phases in repeats and blocks nested 8 deep": (size) => {
+    const nest = (id, depth) => {
+      const work = single(
+        `${id}-${depth}`,
+        depth > 0 ? `Go on from {r${id}-${depth - 1}.last.notes[].file}.` : "Begin.",
+      );
+      const own = `r${id}-${depth}`;
+      const phases = depth < 7 ? [work, nest(id, depth + 1)] : [work];
+      const notes = `{${own}.last.notes | concat ${work.id}.result.notes}`;
+      return { id: own, kind: "repeat", max: 2, step: { summary: `Round {${own}.round}`, phases, return: { notes } } };
+    };
+    const tops = range(Math.floor(size / 16)).map((id) => nest(id, 0));
+    return { schemas: { Notes: NOTES }, phases: tops, return: tops.map(({ id }) => `{${id}.done}`) };
+  },
   "N literal items with writes": (size) => ({
     phases: [
       {

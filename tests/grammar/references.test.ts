@@ -16,6 +16,10 @@ const name = fc.constantFrom(
   "count",
   "where",
   "desc",
+  "not",
+  "join",
+  "else",
+  "length",
   "in",
   "null",
   "true",
@@ -31,19 +35,31 @@ const path = fc.oneof(
 );
 const finite = fc.double({ noNaN: true, noDefaultInfinity: true });
 const literal = fc.record({ value: fc.oneof(text, finite, fc.integer(), fc.boolean(), fc.constant(null)) });
+const operand = selector.filter(({ root }) => !["null", "true"].includes(root.name));
+const literals = fc.array(literal, { minLength: 1, maxLength: 3 });
 const comparison = fc.oneof(
   fc.constant(undefined),
   fc.record({ operator: fc.constantFrom("==", "!=", "<", "<=", ">", ">="), literals: fc.tuple(literal) }),
-  fc.record({ operator: fc.constant("in"), literals: fc.array(literal, { minLength: 1, maxLength: 3 }) }),
+  fc.record({ operator: fc.constantFrom("in", "not in"), literals }),
+  fc.record({ operator: fc.constantFrom("==", "<=", "in", "not in"), literals: fc.constant([]), selector: operand }),
 );
 const none = fc.constant([]);
 const filter = fc.oneof(
   fc.record({ name: fc.constantFrom("where", "all", "any"), path, test: comparison }),
   fc.record({ name: fc.constantFrom("pick", "unique", "group"), path }),
   fc.record({ name: fc.constant("sort"), path, descending: fc.boolean() }),
-  fc.record({ name: fc.constantFrom("chunk", "take"), path: none, size: fc.integer({ min: 1 }) }),
+  fc.record({ name: fc.constantFrom("chunk", "take", "tail"), path: none, size: fc.integer({ min: 1 }) }),
   fc.record({ name: fc.constant("concat"), path: none, selector }),
-  fc.record({ name: fc.constantFrom("first", "count", "not"), path: none }),
+  fc.record({ name: fc.constantFrom("first", "last", "count", "not"), path: none, resultTest: comparison }),
+  fc.record({ name: fc.constantFrom("sum", "mean", "min", "max"), path, resultTest: comparison }),
+  fc.record({ name: fc.constant("sort"), path, literals, descending: fc.boolean() }),
+  fc.record({
+    name: fc.constant("join"),
+    path: none,
+    literals: fc.tuple(fc.record({ value: fc.constantFrom("\n", "\\n", "', ") })),
+  }),
+  fc.record({ name: fc.constant("else"), path: none, literals: fc.tuple(literal) }),
+  fc.record({ name: fc.constant("else"), path: none, selector: operand }),
 );
 
 test("printing a reference and parsing it gives the same reference", async () => {

@@ -1,7 +1,15 @@
 import { expect, test } from "vitest";
-import { asText, EvaluationError, evaluateValue, expandEntries, holds, render } from "../../ir/evaluation/evaluate.ts";
+import {
+  asText,
+  EvaluationError,
+  evaluateResult,
+  evaluateValue,
+  expandEntries,
+  holds,
+  render,
+} from "../../ir/evaluation/evaluate.ts";
 import { itemsOf } from "../../ir/evaluation/items.ts";
-import { fanout, planOf, single, workflow } from "./support.ts";
+import { fanout, planOf, repeat, single, workflow } from "./support.ts";
 
 const ARGS = { args: { params: { v: true } } };
 const scopeOf = (v) => () => ({ v });
@@ -114,4 +122,102 @@ test("items keep their position in the source, and a null is no item", () => {
     { position: [4], value: "é" },
   ]);
   expect(items(["{args.v[1]}", "x"])).toEqual([{ position: [1], value: "x" }]);
+});
+
+test.each([
+  [" | pick t.length", [2, null, 0, 2, null]],
+  ["[] | where n not in [2] | pick s", ["B"]],
+  ["[] | where n not in args.v[9].t | count", 3],
+  ["[] | where . in args.v | count", 4],
+  ["[] | where n > args.v[0].n | pick s", ["B"]],
+  ["[] | where n != args.v[3].n", []],
+  ["[] | sort s in ['a', 'b'] | pick s", ["a", "b", "B", "é"]],
+  ["[] | sort s in ['a', 'b'] desc | pick s", ["b", "a", "B", "é"]],
+  [" | sum n", 14],
+  [" | min n", 2],
+  [" | max n >= 10 | not", false],
+  [" | sum none", 0],
+  [" | mean none", null],
+  ["[].n | tail 0", []],
+  ["[].n | tail 9", [2, 10, 2]],
+  ["[0].t | join '\\n'", "x\ny"],
+  ["[3].t | join '\n'", "null\nz"],
+  ["[3].n | else args.v[2].n", 10],
+])("v%s is %j", (rest, expected) => {
+  expect(evaluated(`{args.v${rest}}`, ROWS)).toEqual(expected);
+});
+
+test("a text is measured and cut by code points", () => {
+  expect(evaluated(["{args.v.length}", "{args.v | tail 2}", "{args.v | tail 3}"], "😀a😀")).toEqual([
+    3,
+    "[1 earlier character cut] a😀",
+    "😀a😀",
+  ]);
+});
+
+test("a field named `length` is still read as one", () => {
+  expect(evaluated("{args.v.length}", { length: "long" })).toBe("long");
+  const either = { anyOf: [{ type: "object", properties: { length: true } }, { type: "array" }] };
+  const plan = planOf(workflow([single("a", "Go")], { args: { params: { v: either } }, return: "{args.v.length}" }));
+  expect(evaluateValue(plan.return, scopeOf([1]))).toBeNull();
+});
+
+test("a membership test goes through its list once, however many items ask", () => {
+  let visits = 0;
+  const others = Array.from({ length: 500 }, (_, id) => ({
+    get id() {
+      visits++;
+      return id;
+    },
+  }));
+  const args = { others, mine: others.map((_, id) => id * 2) };
+  const [{ over, step }] = planOf(
+    workflow([fanout("a", "{args.mine | where . not in args.others[].id}", "{item in args.others[].id}")]),
+  ).phases;
+  const items = itemsOf(over, () => args);
+  for (const { value } of items) expect(render(step.prompt, (root) => (root === "item" ? value : args))).toBe("false");
+  expect([items.length, visits]).toEqual([250, 1000]);
+});
+
+test("`each` and `if` give no line where they give nothing", () => {
+  const lines = [
+    "top",
+    {
+      each: "{args.v}",
+      as: "row",
+      lines: [{ if: "{row.t}", lines: [{ each: "{row.t}", as: "t", lines: ["{row.s} {t}"] }], else: [] }],
+    },
+    "",
+    { raw: "{end}" },
+  ];
+  expect(evaluated({ $text: lines }, ROWS)).toBe("top\nb x\nb y\na z\n\n{end}");
+  expect(evaluated({ $text: ["a"], other: 1 }, null)).toEqual({ $text: ["a"], other: 1 });
+});
+
+test("`each` stops at the size limit, also where its lines are left out", () => {
+  const nested = (lines) => ({ $text: [{ each: "{args.v}", as: "x", lines: [{ each: "{args.v}", as: "b", lines }] }] });
+  const many = Array.from({ length: 100_000 }, () => 0);
+  expect(() => evaluated(nested(["{x}{b}"]), many)).toThrow(/more than 4 MiB/);
+  expect(() => evaluated(nested([{ if: "{x}", lines: ["{b}"] }]), many)).toThrow(/more than 4 MiB/);
+});
+
+test("an object of lists gives every combination, and is refused past the limit before any is built", () => {
+  const { over } = planOf(
+    workflow([fanout("a", { n: "{args.v}", s: ["x", null, "y"], m: "{args.v}" }, "{item}")], ARGS),
+  ).phases[0];
+  expect(itemsOf(over, scopeOf([1])).map(({ value }) => value)).toEqual([
+    { n: 1, s: "x", m: 1 },
+    { n: 1, s: "y", m: 1 },
+  ]);
+  expect(() => itemsOf(over, scopeOf(new Array(100_000).fill(1)))).toThrow(/20000000000 combinations/);
+});
+
+test("a value that doubles or deepens in each round is refused at the limit", () => {
+  const grow = (value, rounds) => {
+    const { step } = planOf(workflow([repeat("a", 2, { value })])).phases[0];
+    let last = null;
+    for (let round = 0; round < rounds; round++) last = evaluateResult(step.value, () => last);
+  };
+  expect(() => grow(["{a.last}", "{a.last}"], 100)).toThrow(/larger than 64 MiB/);
+  expect(() => grow({ before: "{a.last}" }, 2000)).toThrow(/nested more than/);
 });

@@ -1,10 +1,11 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { analyse } from "../../ir/analyse.ts";
 import { compile } from "../../ir/compile.ts";
-import { evaluateValue, holds } from "../../ir/evaluation/evaluate.ts";
+import { blockScope, evaluateValue, holds } from "../../ir/evaluation/evaluate.ts";
 import { itemsOf } from "../../ir/evaluation/items.ts";
 import { validate } from "../../ir/evaluation/validate.ts";
-import { fanout, single, workflow } from "./support.ts";
+import { fanout, repeat, single, workflow } from "./support.ts";
 
 const FIELDS = ["a", "b", "constructor"];
 
@@ -77,9 +78,47 @@ function attempt(schema, root, random, depth = 0) {
   return pick([...JUNK, [true]].filter((value) => validate(schema, value).length === 0));
 }
 
-const SEGMENTS = [...FIELDS.map((name) => `.${name}`), "[]", "[]", "[0]", ".result", ".item", ".key", ".items"];
-const TESTS = [" == 'x'", " != 1", " < 2", " >= 'x'", " in [true, 1]", " == null"];
-const PATHS = [".", "a", "b", "constructor", "a.b", "a[]", "b[].a", "a[0]", "result", "result.a", "key", "items[].a"];
+const SEGMENTS = [
+  ...FIELDS.map((name) => `.${name}`),
+  "[]",
+  "[]",
+  "[0]",
+  ".result",
+  ".item",
+  ".key",
+  ".items",
+  ".length",
+];
+const TESTS = [
+  " == 'x'",
+  " != 1",
+  " < 2",
+  " >= 'x'",
+  " in [true, 1]",
+  " == null",
+  " not in [1]",
+  " in source.results",
+  " not in source.results[].a",
+  " == source.results[0]",
+  " > source.results[1].a",
+  " <= source.results[0]",
+];
+const PATHS = [
+  ".",
+  "a",
+  "b",
+  "constructor",
+  "a.b",
+  "a[]",
+  "b[].a",
+  "a[0]",
+  "result",
+  "result.a",
+  "key",
+  "items[].a",
+  "length",
+  "a.length",
+];
 
 /** Grows a reference at random, and keeps each step that the checker accepts. */
 function grow(start, accepts, random) {
@@ -88,6 +127,9 @@ function grow(start, accepts, random) {
     pick([
       `${pick(["where", "all", "any"])} ${pick(PATHS)}${pick(["", pick(TESTS)])}`,
       `${pick(["pick", "unique", "sort", "group"])} ${pick(PATHS)}`,
+      `${pick(["sum", "mean", "min", "max"])} ${pick(PATHS)}${pick(["", pick(TESTS)])}`,
+      `${pick(["last", "first", "count", "tail 1", "else 1", "else source.results[0]"])}${pick(["", pick(TESTS)])}`,
+      pick(["join ', '", "tail 2", `sort ${pick(PATHS)} in ['x']`]),
       pick(["chunk 2", "take 1", "first", "count", "not", "concat source.results", "concat source.results[].a"]),
     ]);
   const steps = [
@@ -137,3 +179,75 @@ test("a workflow that checks clean meets no type error, and has as many items as
   expect(seen.lenient).toBeLessThan(seen.references / 3);
   expect(seen.items).toBeGreaterThan(seen.references);
 });
+
+test("so does one whose rounds, blocks, lines and combinations build on earlier rounds", async () => {
+  const seen = { rounds: 0, recursive: 0 };
+  const dice = fc.array(fc.noBias(fc.nat()), { minLength: 997, maxLength: 997 });
+  const property = fc.property(schemas, dice, (schema, numbers) => {
+    let thrown = 0;
+    const random = (bound) => numbers[thrown++ % numbers.length] % bound;
+    const parts = {
+      a: "{source.results}",
+      b: "{source.results[0]}",
+      over: "{source.results}",
+      line: "{pair.item}",
+      until: "{loop.last}",
+    };
+    const compiled = ({ a, b, over, line, until }) => {
+      const lines = [{ each: over, as: "x", lines: ["{x}", { if: until, lines: [line] }] }];
+      const pair = fanout("pair", { a: over, b: [1, 2] }, { value: { $text: lines } });
+      const loop = repeat("loop", 4, { phases: [pair], return: { a, b } }, { until });
+      return compile(workflow([fanout("source", [1, 2, 3], { prompt: "{item}", schema }), loop])).plan;
+    };
+    for (const key of ["a", "b", "a", "over", "until", "line"]) {
+      const start =
+        key === "line" ? "pair.item" : ["loop.last", "loop.last.a", "loop.results", "source.results"][random(4)];
+      const grown = grow(start, (reference) => compiled({ ...parts, [key]: reference }), random);
+      if (compiled({ ...parts, [key]: grown })) parts[key] = grown;
+    }
+    const plan = compiled(parts);
+    // A type that nests itself without end becomes unknown, and is left to the run.
+    if (!plan || kindsInLast(parts, schema).includes("unknown")) return;
+    const [
+      {
+        phases: [pair],
+        return: returned,
+      },
+    ] = plan.callees;
+    const source = {
+      results: [1, 2, 3]
+        .map(() => attempt(schema, schema, random))
+        .map((value) => (validate(schema, value).length > 0 ? null : value)),
+    };
+    const results = [];
+    const outer = (root) => (root === 0 ? source : root.own === "last" ? (results.at(-1) ?? null) : [...results]);
+    for (let round = 0; round < 4; round++) {
+      const items = itemsOf(pair.over, blockScope(outer));
+      expect(items.length).toBeGreaterThanOrEqual(pair.items.min);
+      expect(items.length).toBeLessThanOrEqual(pair.items.max ?? Infinity);
+      for (const { value } of items)
+        evaluateValue(
+          pair.step.value,
+          blockScope(outer, () => value),
+        );
+      results.push(evaluateValue(returned, blockScope(outer)));
+      holds(plan.phases[1].until, outer);
+      seen.rounds++;
+    }
+    seen.recursive += Number(`${parts.a}${parts.b}`.includes("loop"));
+  });
+  await fc.assert(property, { seed: 2, numRuns: Number(process.env.RUNS ?? 80), endOnFailure: true });
+  expect(seen.recursive).toBeGreaterThan(seen.rounds / 10);
+});
+
+function kindsInLast({ a, b }, schema) {
+  const phases = [fanout("source", [1, 2, 3], { prompt: "{item}", schema }), repeat("loop", 4, { value: { a, b } })];
+  const seen = new Set();
+  const kinds = ({ variants }) =>
+    variants.flatMap((variant) => {
+      if (seen.has(variant)) return [];
+      seen.add(variant);
+      return [variant.kind, ...[variant.element ?? [], ...(variant.fields?.values() ?? [])].flat().flatMap(kinds)];
+    });
+  return kinds(analyse(workflow(phases)).workflow.phases[1].symbol.earlier);
+}

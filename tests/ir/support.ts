@@ -7,6 +7,7 @@ const withSummary = (step) => ({ summary: "Work", ...(typeof step === "string" ?
 /** A step is its prompt or its keys. */
 export const single = (id, step, keys = {}) => ({ id, kind: "single", ...keys, step: withSummary(step) });
 export const fanout = (id, over, step, keys = {}) => ({ id, kind: "fanout", over, ...keys, step: withSummary(step) });
+export const repeat = (id, max, step, keys = {}) => ({ id, kind: "repeat", max, ...keys, step: withSummary(step) });
 export const workflow = (phases, keys = {}) => JSON.stringify({ name: "test", ...keys, phases }, null, 2);
 
 export const object = (properties, more = {}) => ({
@@ -20,10 +21,11 @@ export const string = { type: "string" };
 export const number = { type: "number" };
 export const boolean = { type: "boolean" };
 
-export function library({ workflows = {}, roles = {} }) {
+export function library({ workflows = {}, roles = {}, files = {} }) {
   return {
     workflow: (name) => (Object.hasOwn(workflows, name) ? { file: `${name}.json`, text: workflows[name] } : undefined),
     role: (name) => (Object.hasOwn(roles, name) ? { name, instructions: `Be ${name}.`, ...roles[name] } : undefined),
+    promptFile: (path) => (Object.hasOwn(files, path) ? { file: path, text: files[path] } : { error: "it is missing" }),
     workflowNames: () => Object.keys(workflows),
     roleNames: () => Object.keys(roles),
   };
