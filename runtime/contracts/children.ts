@@ -77,6 +77,6 @@ export interface ToolRead {
 }
 
 export interface TranscriptEntry {
-  kind: "user" | "assistant" | "thinking" | "call" | "result" | "error";
+  kind: "user" | "assistant" | "thinking" | "call" | "result" | "error" | "output";
   text: string;
 }

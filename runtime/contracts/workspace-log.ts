@@ -1,5 +1,6 @@
 // The journal entries that the workspace writes. They are all that it remembers from one process to the next.
 import type { Json } from "../../ir/common/json.ts";
+import type { Delivered } from "./job.ts";
 
 export interface WorkspaceLog {
   /** What earlier processes appended, in order. */
@@ -107,12 +108,17 @@ export interface TreeState {
   open?: boolean;
   /** The git tree of its files when it was last opened or sealed. */
   result?: string;
+  /** Its HEAD when it was last sealed. */
+  head?: string;
+  /** The commit for its branch. */
+  branchCommit?: string;
+  /** In a resolver's worktree, the files that clashed, each with how many of its own lines look like conflict markers. */
+  marked?: Record<string, number>;
+  /** Those of them that still had markers when it was sealed. */
+  unresolved?: string[];
   /** An earlier delivery left some of its changes in place. */
   partlyDelivered?: true;
   delivery?: Delivery;
 }
 
-export type Delivery =
-  | { status: "applied"; changed: string[] }
-  /** `partial`: some of its changes are in the tree and could not be taken back. */
-  | { status: "conflict"; message: string; patch: string; partial?: true };
+export type Delivery = Extract<Delivered, { status: "applied" | "conflict" }>;

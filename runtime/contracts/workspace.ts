@@ -1,6 +1,6 @@
 import type { Json } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
-import type { CommandJob, Outcome, Placement, Share, Tree } from "./job.ts";
+import type { CommandJob, Delivered, Outcome, Placement, Share, Tree } from "./job.ts";
 import type { Delivery, WorkspaceLog } from "./workspace-log.ts";
 
 export interface WorkspaceOptions {
@@ -15,7 +15,7 @@ export interface WorkspaceOptions {
 }
 
 /** A job as one of the run's attempts, under whose number its reads and changes are journalled. */
-export type PlacedAttempt = Placement & { attempt: number };
+export type PlacedAttempt = Placement & { attempt: number; cwd?: string };
 
 /** Everything that a run does to the project's files. */
 export interface Workspace {
@@ -37,7 +37,7 @@ export interface Workspace {
   /** Gives an earlier process's job its first-writer claims back. */
   restore(job: Pick<Placement, "trees" | "shares">, changed: string[]): void;
   /** Never rejects. When the signal aborts, the process group is ended and the outcome is `interrupted`. */
-  runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome>;
+  runCommand(job: CommandJob, fence: Fence, control: CommandControl): Promise<Outcome>;
   /**
    * Saves the last tree's changes as a patch and frees its folder. Entering it again gives the snapshot with
    * that patch or, once it was applied, a new snapshot. Returns the patch's path, unless nothing changed.
@@ -49,10 +49,20 @@ export interface Workspace {
    * disk or if the signal aborts while it waits for the lock.
    */
   deliver(trees: Tree[], shares?: Share[], signal?: AbortSignal): Promise<Delivery>;
+  /**
+   * Seals the last tree and applies nothing. With `branch`, its changes also go on a branch of that name or, if that is
+   * taken, of a similar one. Asked again, it answers the same. A worktree that someone deleted gives a conflict.
+   */
+  hold(trees: Tree[], branch?: string): Promise<Delivered>;
   /** The next job in this tree starts from a new snapshot. Its old patch stays on disk. */
   reset(tree: string): Promise<void>;
   /** Ends every process of the run. Saves and removes the worktrees, unless a resume is to find them as they are. */
   close(options: { keepWorktrees: boolean }): Promise<void>;
+}
+
+export interface CommandControl {
+  signal: AbortSignal;
+  onOutput?(data: Buffer): void;
 }
 
 export interface JobControl {
@@ -72,6 +82,8 @@ export interface Exceptions {
 export interface Fence {
   /** Where the job works. */
   cwd: string;
+  /** That folder relative to the working directory of its tree, or "". */
+  folder: string;
   /** Aborts, with the message as its reason, when the job must stop: a sibling owns its file, or the disk is full. */
   conflict: AbortSignal;
   /** The receipts of the attempt's writes and programs that changed files, in earlier processes too. */
@@ -100,11 +112,14 @@ export interface WriteOptions {
 export interface ExecOptions {
   signal?: AbortSignal;
   env?: NodeJS.ProcessEnv;
+  stdin?: string;
   /** It is the whole job, and not an agent's shell: nobody reacts to a refused change, and it leaves nothing running. */
   isCommand?: boolean;
   /** Journalled with its changes, if it makes any. For an unconfined shell it is asked for before the start. */
   receipt?(exitCode?: number): Json;
   /** Called when it starts, which may be long after it was asked for. */
   onStart?(): void;
+  /** Called when it has ended, before its changes are committed. */
+  onExit?(): void;
   onOutput(stream: "stdout" | "stderr", data: Buffer): void;
 }

@@ -2,14 +2,17 @@
 import { createReadStream } from "node:fs";
 import { access, constants, readFile } from "node:fs/promises";
 import { resolve } from "node:path";
+import { StringDecoder } from "node:string_decoder";
 import type { BashOperations, Extension, SessionEntry, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { canonical, digest, type Json } from "../../ir/common/json.ts";
 import type { AgentJob } from "../contracts/job.ts";
+import { plainText } from "../contracts/plain-text.ts";
 import type { Fence } from "../contracts/workspace.ts";
 import type { PiHost } from "./host.ts";
 import type { Shared } from "./shared.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_HELD = 65_536;
 const WRITING_TOOLS = ["write", "edit", "bash", "powershell"];
 /** They change nothing themselves, or only through other tools. */
 const HARMLESS_TOOLS = ["read", "grep", "find", "ls", "codemode"];
@@ -141,6 +144,7 @@ function shell(
         throw new Error("Invalid timeout: it must be a positive number of seconds");
       const expiry = new AbortController();
       let timer: NodeJS.Timeout | undefined;
+      const output = withoutControlCodes(onData);
       const running = fence.exec(argv, {
         signal: AbortSignal.any([signal, expiry.signal].filter((one) => one !== undefined)),
         env: viaEnv ? { ...env, [host.agent.SHELL_COMMAND_ENV_VAR]: command } : env,
@@ -149,14 +153,32 @@ function shell(
           if (timeout) timer ??= setTimeout(() => expiry.abort(), Math.min(timeout * 1000, LONGEST_TIMER_MS));
         },
         receipt: () => receipt ?? null,
-        onOutput: (_stream, data) => onData(data),
+        onExit: () => clearTimeout(timer),
+        onOutput: (_stream, data) => output.add(data),
       });
       // Pi's shell tool knows these two messages, and adds the output so far.
       return running.finally(() => {
         clearTimeout(timer);
+        output.end();
         if (signal?.aborted) throw new Error("aborted");
         if (expiry.signal.aborted) throw new Error(`timeout:${timeout}`);
       });
     },
+  };
+}
+
+/** A code may be split between two chunks, so a line that has one is held until it is whole. */
+function withoutControlCodes(onData: (data: Buffer) => void) {
+  const decoder = new StringDecoder();
+  let held = "";
+  const pass = (text: string) => text && onData(Buffer.from(plainText(text)));
+  return {
+    add(data: Buffer) {
+      const text = held + decoder.write(data);
+      const start = text.indexOf("\x1b", text.lastIndexOf("\n") + 1);
+      held = start >= 0 && text.length - start < LONGEST_HELD ? text.slice(start) : "";
+      pass(text.slice(0, text.length - held.length));
+    },
+    end: () => pass(held + decoder.end()),
   };
 }

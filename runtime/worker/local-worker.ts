@@ -5,26 +5,39 @@ import type { Environment, Limits } from "../contracts/requests.ts";
 import type { Worker, WorkerJob } from "../contracts/worker.ts";
 import type { Fence, Workspace } from "../contracts/workspace.ts";
 import { asPause } from "../workspace/index.ts";
+import { LiveOutput } from "./live-output.ts";
 
 const WAITING = { tool: "waiting", detail: "for another run that is changing this project" };
 
 /** A worker in this process. It connects to Pi only once a plan turns out to have agents. */
 export function localWorker(workspace: Workspace, { connect, vetCommand }: Environment, limits: Limits): Worker {
   let children: Children | undefined;
+  const outputs = new Map<string, LiveOutput>();
 
   async function work(job: WorkerJob, fence: Fence, signal: AbortSignal, onActivity: (activity: Activity) => void) {
     switch (job.form) {
       case "command": {
         // A guard may be waiting for a person's answer, and that must not hold up a cancel.
-        const asking = vetCommand?.(job.argv, fence.cwd);
+        const asking = vetCommand?.(job.argv, fence.cwd, { env: job.env, stdin: job.stdin });
         const veto = asking && (await Promise.race([asking, once(signal, "abort").then(() => undefined)]));
         signal.throwIfAborted();
-        return veto === undefined ? workspace.runCommand(job, fence, signal) : sessionDrop(veto);
+        if (veto !== undefined) return sessionDrop(veto);
+        const output = new LiveOutput((detail) => onActivity({ type: "tool", tool: "output", detail }));
+        outputs.set(job.id, output);
+        return workspace.runCommand(job, fence, { signal, onOutput: output.add }).finally(() => {
+          output.close();
+          outputs.delete(job.id);
+        });
       }
       case "prompt": {
         if (!children) throw new Error("The run has no way to reach a model.");
         return children.run(
-          { job, route: job.route, cwd: fence.cwd, session: job.session },
+          {
+            job: job.cwd === undefined ? job : { ...job, cwd: fence.folder },
+            route: job.route,
+            cwd: fence.cwd,
+            session: job.session,
+          },
           { signal, fence, onActivity },
         );
       }
@@ -56,7 +69,10 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
     replayReads: async (reads) => (await children?.replayReads(reads)) ?? [],
     pause: (reason) => children?.pause(reason),
     steer: async (agentId, text) => (await children?.steer(agentId, text)) ?? false,
-    transcript: (agentId) => children?.transcript(agentId),
+    transcript(agentId) {
+      const output = outputs.get(agentId);
+      return output ? [{ kind: "output", text: output.text }] : children?.transcript(agentId);
+    },
     dispose: async () => children?.dispose(),
   };
 }

@@ -21,7 +21,7 @@ import { outputFiles, without } from "./tree/exceptions.ts";
 import { changedByOthers, fingerprint } from "./tree/fingerprint.ts";
 import { WorkDir } from "./tree/work-dir.ts";
 import { importFormat1 } from "./worktree/format-1.ts";
-import { LostWorktree, Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
+import { UnusableWorktree, Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
 
 export { asPause } from "./system/pause.ts";
 
@@ -42,7 +42,7 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       return await use(await opened);
     } catch (error) {
       const { message, name } = error as Error;
-      if (error instanceof LostWorktree || name === "AbortError") throw error;
+      if (error instanceof UnusableWorktree || name === "AbortError") throw error;
       const isFull = NO_SPACE.test(message) || /unable to write/.test(message);
       throw asPause(error) ?? (isFull ? diskFull(message) : new Pause(`A worktree failed: ${message}`));
     }
@@ -109,8 +109,9 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       const { delivery } = run().state.tree(lastOf(trees));
       if (delivery?.status === "applied") restore(around, delivery.changed);
       if (!delivery && restored.get(around.trees.at(-1)?.id ?? "")?.length) await workDirOf(around.trees, signal);
-      return withWorktrees((worktrees) => worktrees.deliver(lastOf(trees), around, signal));
+      return withWorktrees((worktrees) => worktrees.deliver(trees.at(-1) as Tree, around, signal));
     },
+    hold: (trees, branch) => withWorktrees((worktrees) => worktrees.hold(lastOf(trees), branch)),
     reset: (tree) => withWorktrees((worktrees) => worktrees.reset(tree)),
     async close({ keepWorktrees }) {
       // First, so that nothing writes in a worktree while it is saved.

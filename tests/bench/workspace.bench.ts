@@ -82,7 +82,7 @@ async function commands(cwd, dir) {
     (argv, writes, shares = []) =>
     async () => {
       const fence = await workspace.enter(job({ writes, shares }), control);
-      const { result } = await workspace.runCommand(job({ argv }), fence, control.signal);
+      const { result } = await workspace.runCommand(job({ argv }), fence, control);
       await fence.leave(DONE);
       if (!result?.ok) throw new Error(`${argv[0]} failed`);
     };

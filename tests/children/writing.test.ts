@@ -106,6 +106,13 @@ describe("a child's shell", () => {
     for (const part of ["hello", "oops", "code 3"]) expect(server.requests[1].last).toContain(part);
   });
 
+  it("shows the model no terminal control codes", async () => {
+    const command = "printf 'a\\033[3'; sleep 0.1; printf '1mred\\033[0m é\\n'";
+    const { run, server } = await setUp(turns(call("bash", { command }), "Done."));
+    await run(step);
+    expect(server.requests[1].last.trim()).toBe("ared é");
+  });
+
   it("keeps the timeout that the model asks for", async () => {
     const { run, server } = await setUp(turns(call("bash", { command: "sleep 600", timeout: 0.05 }), "Done."));
     await run(step);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { writeFiles } from "../support/git.ts";
@@ -132,4 +132,66 @@ describe("the changes of an unconfined program", () => {
     const { sh } = setUp({}, { git: true, sandbox: false });
     expect((await sh("touch stray", { writes: NOTHING })).changed).toEqual(["stray"]);
   });
+});
+
+describe.each([
+  ["unconfined", test, {}],
+  ["in a private view", sandboxTest, sharing("0")],
+  ["with a set", sandboxTest, { writes: paths("app/out") }],
+])("a full command, %s,", (_, test, job) => {
+  test("gets its variables, any amount of input, and its folder", async () => {
+    const { sh, cwd, read } = setUp({ "app/x": "" });
+    const stdin = "é".repeat(2_000_000);
+    const { result, changed } = await sh('wc -c > out; echo "$WORD $PWD"', {
+      ...job,
+      cwd: "./app/",
+      env: { WORD: "$(x)" },
+      stdin,
+    });
+    expect([result.stdout, changed, Number(read("app/out"))]).toEqual([`$(x) ${cwd}/app\n`, ["app/out"], 4_000_000]);
+    expect((await sh("true", { ...job, stdin })).status).toBe("completed");
+  });
+
+  test("is ended at its timeout with all that it started, and shows the end of its output", async () => {
+    const [word, { run }] = [randomUUID(), setUp()];
+    const script = `trap '' TERM; echo first; echo last >&2; setsid sh -c 'sleep 600; :' "$0" & sleep 600`;
+    // On a loaded machine a short timeout may pass before the program has printed.
+    await vi.waitFor(async () => {
+      const { problem } = await run(["sh", "-c", script, word], { ...job, timeout: 500 });
+      expect(problem).toMatchObject({
+        code: "timeout",
+        message: expect.stringMatching(/0\.5 s.*\n(first\nlast|last\nfirst)$/s),
+      });
+    }, PATIENTLY);
+    await vi.waitFor(() => expect(isRunning(word)).toBe(false), PATIENTLY);
+  });
+});
+
+test.each([
+  ["..", "is outside the working directory"],
+  ["away", "is outside the working directory"],
+  ["file", "is not a folder"],
+  ["missing", "is not a folder"],
+])("the folder %s is refused", async (folder, reason) => {
+  const { enter, cwd, outside } = setUp({ file: "" });
+  symlinkSync(outside, join(cwd, "away"));
+  await expect(enter({ cwd: folder })).rejects.toThrow(reason);
+});
+
+test("output that must fit a schema is parsed, and drops the item only after exit code 0", async () => {
+  const { sh } = setUp();
+  const schema = { type: "object", required: ["n"], properties: { n: { type: "integer" } } };
+  expect((await sh(`echo '{"n": 1}'; exit 3`, { schema })).result).toMatchObject({ ok: false, json: { n: 1 } });
+  expect((await sh("echo crashed; exit 3", { schema })).result).toMatchObject({ ok: false, json: null });
+  expect((await sh(`echo '{"n": "1"}'`, { schema })).problem).toMatchObject({
+    code: "schema",
+    message: expect.stringContaining("n"),
+  });
+  expect((await sh("echo prose", { schema })).problem).toMatchObject({ code: "schema", transcriptTail: "prose\n" });
+});
+
+test("a result has no terminal control codes, and git's file names are not escaped", async () => {
+  const { sh } = setUp({ "é.md": "" }, { git: true });
+  const { result } = await sh("printf '\\033[31mred\\033[0m\\a \\033]0;a title\\aa\\0b\\n'; git ls-files");
+  expect(result.lines).toEqual(["red a\0b", "é.md"]);
 });

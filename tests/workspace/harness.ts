@@ -66,7 +66,7 @@ export function setUp(files = {}, { git = false, sandbox = true, within = "", ma
       project.workspace.enter(placement(job), { signal: new AbortController().signal, ...control }),
     async run(argv, job = {}, signal = new AbortController().signal) {
       const fence = await project.enter(job, { signal });
-      return fence.leave(await project.workspace.runCommand({ ...placement(job), argv }, fence, signal));
+      return fence.leave(await project.workspace.runCommand({ ...placement(job), argv }, fence, { signal }));
     },
     sh: (script, job = {}) => project.run(["sh", "-ec", script], job),
     deliver: (...trees) => project.workspace.deliver(trees),

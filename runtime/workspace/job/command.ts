@@ -1,53 +1,89 @@
 // Runs a command step, and turns its output and exit code into an outcome.
+import type { Json } from "../../../ir/common/json.ts";
 import { LIMITS } from "../../../ir/common/limits.ts";
-import type { CommandJob, Outcome } from "../../contracts/job.ts";
-import type { Fence } from "../../contracts/workspace.ts";
+import { abridged } from "../../../ir/common/suggest.ts";
+import { validate } from "../../../ir/evaluation/validate.ts";
+import type { CommandJob, Outcome, Problem } from "../../contracts/job.ts";
+import { plainText } from "../../contracts/plain-text.ts";
+import type { CommandControl, Fence } from "../../contracts/workspace.ts";
 
 const TAIL = 2000;
 
 type Exit = { exitCode: number; stdout: string; stderr: string };
 
-export async function runCommand(job: CommandJob, fence: Fence, signal: AbortSignal): Promise<Outcome> {
+export async function runCommand(job: CommandJob, fence: Fence, control: CommandControl): Promise<Outcome> {
   // An earlier process made its changes and died before it recorded the outcome.
   const [earlier] = fence.receipts;
-  if (earlier) return completed(earlier as Exit);
-  const output: Record<"stdout" | "stderr", Buffer[]> = { stdout: [], stderr: [] };
-  const text = () => ({ stdout: String(Buffer.concat(output.stdout)), stderr: String(Buffer.concat(output.stderr)) });
-  const drop = (code: "session" | "conflict", message: string): Outcome => {
-    const { stdout, stderr } = text();
-    const tail = (stderr || stdout).slice(-TAIL);
-    return { status: "dropped", problem: { code, message, retryable: false, ...(tail && { transcriptTail: tail }) } };
-  };
+  if (earlier) return outcomeOf(job, earlier as Exit);
   if (fence.isPartlyCommitted)
     return drop("conflict", "Only some of its changes were made: its files were edited after a crash cut it short.");
 
-  const overflow = new AbortController();
+  const { signal } = control;
+  const chunks: { stream: string; data: Buffer }[] = [];
+  const textOf = (stream?: string) =>
+    plainText(
+      String(Buffer.concat(chunks.flatMap((chunk) => (chunk.stream === (stream ?? chunk.stream) ? [chunk.data] : [])))),
+    );
+  const exitWith = (exitCode = 0): Exit => ({ exitCode, stdout: textOf("stdout"), stderr: textOf("stderr") });
+  const stop = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
   let size = 0;
   const ended = await fence
     .exec(job.argv, {
       isCommand: true,
-      signal: AbortSignal.any([signal, overflow.signal]),
-      receipt: (exitCode = 0) => ({ exitCode, ...text() }),
+      signal: AbortSignal.any([signal, stop.signal]),
+      env: job.env && { ...process.env, ...job.env },
+      stdin: job.stdin,
+      receipt: exitWith,
+      onStart() {
+        if (job.timeout) timer ??= setTimeout(() => stop.abort("timeout"), job.timeout);
+      },
+      onExit: () => clearTimeout(timer),
       onOutput(stream, data) {
         size += data.length;
-        if (size > LIMITS.resultBytes) overflow.abort();
-        else output[stream].push(data);
+        if (size > LIMITS.resultBytes) return stop.abort("overflow");
+        chunks.push({ stream, data });
+        control.onOutput?.(data);
       },
     })
     .catch((error: Error) => error);
+  clearTimeout(timer);
   if (signal.aborted && fence.receipts.length === 0) return { status: "interrupted" };
-  if (fence.conflict.aborted) return drop("conflict", String(fence.conflict.reason));
-  if (overflow.signal.aborted) {
-    const limit = `${LIMITS.resultBytes / 2 ** 20} MiB`;
-    return drop("session", `The command printed more than ${limit}. Have it print less, or write to a file.`);
+  if (stop.signal.reason === "timeout") {
+    const output = textOf().trimEnd().slice(-TAIL);
+    const ending = output ? `The end of its output:\n${output}` : "It had printed nothing.";
+    return drop("timeout", `It was stopped at its timeout of ${(job.timeout ?? 0) / 1000} s. ${ending}`, output);
   }
-  if ("code" in ended && ended.code === "E2BIG")
-    return drop("session", "Its arguments are longer than the system allows. Pass less, as with `| chunk N`.");
-  if (ended instanceof Error) return drop("session", ended.message);
-  return completed({ exitCode: ended.exitCode, ...text() });
+  if (fence.conflict.aborted) return drop("conflict", String(fence.conflict.reason), textOf());
+  if (stop.signal.aborted) {
+    const limit = `${LIMITS.resultBytes / 2 ** 20} MiB`;
+    return drop("session", `The command printed more than ${limit}. Have it print less, or write to a file.`, textOf());
+  }
+  if ("code" in ended && ended.code === "E2BIG") {
+    const advice = "Pass less, as with `| chunk N`, or use `stdin`.";
+    return drop("session", `Its arguments or variables are longer than the system allows. ${advice}`);
+  }
+  return ended instanceof Error ? drop("session", ended.message, textOf()) : outcomeOf(job, exitWith(ended.exitCode));
 }
 
-function completed({ exitCode, stdout, stderr }: Exit): Outcome {
-  const lines = stdout.split(/\r?\n/).filter(Boolean);
-  return { status: "completed", result: { ok: exitCode === 0, exitCode, stdout, stderr, lines } };
+function drop(code: Problem["code"], message: string, output = ""): Outcome {
+  const transcriptTail = output.slice(-TAIL);
+  const problem = { code, message, retryable: code === "timeout", ...(transcriptTail && { transcriptTail }) };
+  return { status: "dropped", problem };
+}
+
+function outcomeOf({ schema }: CommandJob, { exitCode, stdout, stderr }: Exit): Outcome {
+  const result = { ok: exitCode === 0, exitCode, stdout, stderr, lines: stdout.split(/\r?\n/).filter(Boolean) };
+  if (schema === undefined) return { status: "completed", result };
+  let json: Json = null;
+  let fault: string | undefined;
+  try {
+    json = JSON.parse(stdout);
+    const errors = validate(schema, json);
+    if (errors.length > 0) fault = `does not fit the schema: ${abridged(errors, 5).join("; ")}`;
+  } catch (error) {
+    fault = `is not JSON: ${(error as Error).message}`;
+  }
+  if (fault && result.ok) return drop("schema", `Its standard output ${fault}`, stdout + stderr);
+  return { status: "completed", result: { ...result, json: fault ? null : json } };
 }

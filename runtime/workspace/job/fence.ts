@@ -1,5 +1,6 @@
 // Holds one job to its write set. It is the job's only way to write files and to run programs.
 
+import { join } from "node:path";
 import type { Json } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import type { Outcome, Problem } from "../../contracts/job.ts";
@@ -18,6 +19,7 @@ const MAX_RESUMABLE = 32;
 
 export class JobFence implements Fence {
   readonly cwd: string;
+  readonly folder: string;
   readonly #job: PlacedAttempt;
   readonly #workDir: WorkDir;
   readonly #run: RunContext;
@@ -31,7 +33,8 @@ export class JobFence implements Fence {
   #left = false;
 
   constructor(job: PlacedAttempt, workDir: WorkDir, run: RunContext, control: JobControl) {
-    this.cwd = workDir.cwd;
+    this.folder = workDir.folderNamed(job.cwd);
+    this.cwd = this.folder ? join(workDir.cwd, this.folder) : workDir.cwd;
     this.#job = job;
     this.#workDir = workDir;
     this.#run = run;

@@ -12,8 +12,8 @@ import { type Confinement, type Sandbox, SandboxFailure } from "../sandbox/confi
 import { canOverlay, layerFolders, MAX_LAYERS, type Mounter } from "../sandbox/layer.ts";
 import { PrivateView, type ViewPlan } from "../sandbox/view.ts";
 import { removeSmallFolder } from "../system/files.ts";
-import { withoutGitLocation } from "../system/git.ts";
-import { statOf } from "../system/paths.ts";
+import { withGitSettings, withoutGitLocation } from "../system/git.ts";
+import { realPath, statOf } from "../system/paths.ts";
 import { diskFull, freeSpace, NO_SPACE } from "../system/pause.ts";
 import { Processes, type SpawnOptions, signalProcess } from "../system/process.ts";
 import type { Semaphore } from "../system/semaphore.ts";
@@ -27,6 +27,8 @@ import type { JobWriter } from "./writer.ts";
 /** A program that complains of a full disk is believed when less than this is free. */
 const NEARLY_FULL = 64 * 1024 * 1024;
 const FULL = 16 * 1024;
+/** Git would otherwise print `é.md` as `"\303\251.md"`, which names no file. */
+const UNESCAPED_NAMES = { "core.quotePath": "false" };
 
 interface Program {
   argv: string[];
@@ -104,13 +106,13 @@ export class JobPrograms {
     const start: Program["start"] = async (sandbox, within) => {
       const inherited = options.env ?? process.env;
       const base = workDir.worktree ? withoutGitLocation(inherited) : inherited;
-      const env = { ...base, ...mark, ...writer.heldLock?.env, PWD: workDir.cwd };
+      const env = { ...withGitSettings(base, UNESCAPED_NAMES), ...mark, ...writer.heldLock?.env, PWD: writer.cwd };
       let complaint: string | undefined;
       const onOutput: ExecOptions["onOutput"] = (stream, data) => {
         complaint ??= NO_SPACE.exec(data.toString("latin1"))?.[0];
         options.onOutput(stream, data);
       };
-      const spawn: SpawnOptions = { signal: options.signal, cwd: workDir.cwd, env, onOutput };
+      const spawn: SpawnOptions = { signal: options.signal, cwd: writer.cwd, env, stdin: options.stdin, onOutput };
       const confinement = sandbox && { ...(await this.#confinement()), ...within };
       // Bubblewrap ends all that a confined program started.
       if (!confinement || confinement.unconfined || process.platform !== "linux") run.watchdog.expectOrphans();
@@ -119,6 +121,9 @@ export class JobPrograms {
         if (!sandbox || !confinement) return this.#processes.run(argv, spawn);
         return sandbox.run(argv, spawn, this.#processes, confinement, join(this.#scratch(sandbox), "tmp"));
       }, options.signal);
+      options.onExit?.();
+      // Also what has left its process group.
+      if (options.signal?.aborted && process.platform === "linux") killMarked(mark);
       // A view whose disk is full may hold cut-off files, even if the program did not notice.
       const cutOff = sandbox && within?.layers && freeSpace(sandbox.scratch) < FULL;
       const folders = complaint ? [workDir.real, sandbox?.scratch ?? []].flat() : [];
@@ -175,8 +180,8 @@ export class JobPrograms {
       const exitCode = await program.start(sandbox, { layers: view.layers, unconfined });
       // A shell that only timed out keeps its changes, as it would anywhere else.
       const isStopped = isCommand ? signal?.aborted : writer.signal.aborted;
-      if (unconfined && (isCommand || signal?.aborted)) {
-        if (isCommand) this.#processes.end();
+      if (unconfined && isCommand) {
+        this.#processes.end();
         killMarked(program.mark);
       } else if (unconfined && markedProcesses(program.mark).length > 0) this.#background.set(view, program.mark);
       if (isStopped) return exitCode;
@@ -213,7 +218,8 @@ export class JobPrograms {
     const { project, runFolder } = run;
     const repository = await project.repository();
     return {
-      cwd: workDir.real,
+      root: workDir.real,
+      cwd: realPath(this.#writer.cwd),
       scope,
       network: !(job.writes.kind === "nothing" && job.writes.declared),
       readable: [

@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import type { ExecOptions } from "../../contracts/workspace.ts";
 import { UNKNOWN_VERSION } from "../../contracts/workspace-log.ts";
-import { isWithin } from "../system/paths.ts";
+import { isWithin, realPath } from "../system/paths.ts";
 import type { Processes } from "../system/process.ts";
 import type { Semaphore } from "../system/semaphore.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
@@ -79,8 +79,9 @@ export class Turn {
   async #knownAmong(command: string): Promise<string[]> {
     const writer = this.#writer;
     const { real } = writer.workDir;
+    const folder = realPath(writer.cwd);
     const words = [...new Set(command.match(/[^\s"'`;|&<>()=$\0]+/g))].slice(0, MAX_WORDS);
-    const paths = words.filter((word) => Buffer.byteLength(word) < 256).map((word) => resolve(real, word));
+    const paths = words.filter((word) => Buffer.byteLength(word) < 256).map((word) => resolve(folder, word));
     const known: string[] = [];
     for (const path of paths.filter((each) => isWithin(real, each))) {
       const name = writer.nameOf(path);

@@ -1,5 +1,5 @@
 // One job as a writer of its tree: what it may write, its turn at the lock, its commits, and why it had to stop.
-import { relative } from "node:path";
+import { join, relative } from "node:path";
 import type { Evidence, Problem } from "../../contracts/job.ts";
 import type { JobControl, PlacedAttempt } from "../../contracts/workspace.ts";
 import type { Author, Version } from "../../contracts/workspace-log.ts";
@@ -39,6 +39,8 @@ export class JobWriter {
   readonly run: RunContext;
   readonly scope: WriteScope;
   readonly signal: AbortSignal;
+  /** Where its programs start. */
+  readonly cwd: string;
   /** Why the item must be dropped, whatever its result. */
   problem: Problem | undefined;
   /** Held from one change to the next while the job has an unconfined program running. */
@@ -60,6 +62,7 @@ export class JobWriter {
     this.run = run;
     this.scope = new WriteScope(job.writes, workDir, () => run.runFolder);
     this.signal = control.signal;
+    this.cwd = join(workDir.cwd, workDir.folderNamed(job.cwd));
     this.#control = control;
     this.#onDrop = onDrop;
   }

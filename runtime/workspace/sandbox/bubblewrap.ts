@@ -55,7 +55,7 @@ function sandboxIn(scratch: string, mount?: Mounter): Sandbox {
     mount,
     async run(argv, options, processes, within, temporary) {
       const { prefix, args } = mount?.(within.layers) ?? { prefix: [], args: [] };
-      const hidden = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.cwd, realpathSync(folder)));
+      const hidden = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.root, realpathSync(folder)));
       const confined = () => [
         ...[...ISOLATION, ...(within.network ? ["--share-net"] : []), ...SYSTEM],
         ...hidden.flatMap((folder) => ["--bind", temporary, realpathSync(folder)]),

@@ -6,6 +6,8 @@ import type { Layer, Mounter } from "./layer.ts";
 
 /** What a sandbox holds a program to. Paths are real and absolute. */
 export interface Confinement {
+  /** The folder to which the write set is relative. */
+  root: string;
   cwd: string;
   scope: WriteScope;
   network: boolean;

@@ -14,7 +14,7 @@ export async function seatbelt(): Promise<Sandbox> {
   if (exitCode !== 0) throw new Error(stderr.trim());
   return {
     scratch: usableScratch(),
-    async run(argv, options, processes, { cwd, scope, network }, temporary) {
+    async run(argv, options, processes, { root: cwd, scope, network }, temporary) {
       const { onOutput, startError } = captureStartError(options);
       const rules = profile({ cwd, patterns: scope.patterns, temporary, network });
       const env = { ...options.env, TMPDIR: temporary };

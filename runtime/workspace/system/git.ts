@@ -26,6 +26,16 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
 }
 
+/** Adds settings that outrank git's files, after any that the environment has already. */
+export function withGitSettings(env: NodeJS.ProcessEnv, settings: Record<string, string>): NodeJS.ProcessEnv {
+  let count = Number(env.GIT_CONFIG_COUNT) || 0;
+  const added = Object.entries(settings).flatMap(([key, value]) => [
+    [`GIT_CONFIG_KEY_${count}`, key],
+    [`GIT_CONFIG_VALUE_${count++}`, value],
+  ]);
+  return { ...env, ...Object.fromEntries(added), GIT_CONFIG_COUNT: String(count) };
+}
+
 /** Never refreshes the index, and runs no hook. Rejects with git's own message, in English, since callers read it. */
 export async function git(args: string[], { cwd, env, input }: GitOptions): Promise<Bytes> {
   const { exitCode, stdout, stderr } = await capture(
@@ -36,7 +46,7 @@ export async function git(args: string[], { cwd, env, input }: GitOptions): Prom
       input: Buffer.from(input ?? "", "latin1"),
     },
   );
-  if (exitCode !== 0) throw new Error(`git ${args[0]} failed: ${stderr.trim()}`);
+  if (exitCode !== 0) throw Object.assign(new Error(`git ${args[0]} failed: ${stderr.trim()}`), { exitCode });
   return stdout.toString("latin1");
 }
 

@@ -29,18 +29,20 @@ export class Processes {
   /** Resolves when the program has exited. What it left in the background goes on until `end`. */
   async run(
     [program = "", ...args]: string[],
-    { cwd, env, signal, onOutput, onStatus }: SpawnOptions,
+    { cwd, env, stdin, signal, onOutput, onStatus }: SpawnOptions,
   ): Promise<number> {
     signal?.throwIfAborted();
     const child = spawn(program, args, {
       cwd,
       env,
       detached: true,
-      stdio: ["ignore", "pipe", "pipe", onStatus ? "pipe" : "ignore"],
+      stdio: [stdin === undefined ? "ignore" : "pipe", "pipe", "pipe", onStatus ? "pipe" : "ignore"],
     });
     if (child.pid === undefined) throw cannotStart(program, (await once(child, "error"))[0]);
     const group = child.pid;
     this.#adopt(group);
+    // A program need not read all of its input.
+    child.stdin?.on("error", () => {}).end(stdin);
     child.stdout?.on("data", (data) => onOutput("stdout", data));
     child.stderr?.on("data", (data) => onOutput("stderr", data));
     child.stdio[3]?.on("data", (data) => onStatus?.(String(data)));

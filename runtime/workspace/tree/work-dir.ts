@@ -1,8 +1,9 @@
+import { dirname, join, relative, resolve } from "node:path";
 import { foldCase, foldPattern, overlaps, type WritePattern } from "../../../ir/writes/write-set.ts";
 import type { Share } from "../../contracts/job.ts";
 import type { Bytes } from "../system/files.ts";
 import { findRepository, isIgnoredFolder, type Repository } from "../system/git.ts";
-import { ignoresCase, realPath } from "../system/paths.ts";
+import { ignoresCase, isWithin, realPath, statOf } from "../system/paths.ts";
 import { lockProject, type ProjectLock } from "../system/project-lock.ts";
 import { Semaphore } from "../system/semaphore.ts";
 import { ignoredFolders } from "./ignored.ts";
@@ -46,6 +47,24 @@ export class WorkDir {
       () => undefined,
     );
     return this.#repository;
+  }
+
+  /** A step's `cwd` as a plain relative path. Throws unless it is a folder in this working directory. */
+  folderNamed(given: string | undefined): string {
+    if (!given) return "";
+    const problem = (reason: string) => new Error(`Its \`cwd\`, ${JSON.stringify(given)}, ${reason}.`);
+    if (given.includes("\0")) throw problem("holds a NUL");
+    const path = realPath(this.inTree(realPath(resolve(this.real, given))));
+    if (!isWithin(this.real, path)) throw problem("is outside the working directory");
+    if (!statOf(path)?.isDirectory()) throw problem("is not a folder");
+    return relative(this.real, path);
+  }
+
+  /** In a worktree, a path in the project stands for the same path in the worktree. */
+  inTree(path: string): string {
+    const { worktree } = this;
+    const isProjects = worktree && isWithin(worktree.project, path) && !isWithin(dirname(worktree.root), path);
+    return isProjects ? join(worktree.root, relative(worktree.project, path)) : path;
   }
 
   /** The top folder of the tree. */

@@ -4,7 +4,15 @@ import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Snapshot } from "../../contracts/workspace-log.ts";
 import { type Bytes, isTemporary, pathIn, removeFolder, toBytes, toText } from "../system/files.ts";
-import { git, headOf, joinRecords, type Repository, splitRecords } from "../system/git.ts";
+import {
+  git,
+  headOf,
+  joinRecords,
+  type Repository,
+  splitRecords,
+  withGitSettings,
+  withoutGitLocation,
+} from "../system/git.ts";
 import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
 import { NO_SPACE } from "../system/pause.ts";
 
@@ -32,6 +40,7 @@ const SETTINGS = {
   "user.name": "Ultra",
   "user.email": "ultra@localhost",
 };
+const QUIET_CONVERSIONS = { "core.safecrlf": "false", "core.splitIndex": "false", "core.untrackedCache": "false" };
 
 /** A repository of the run's own. It borrows the project's objects and history, and none of its settings. */
 export class ObjectStore {
@@ -45,17 +54,10 @@ export class ObjectStore {
     this.project = project;
     this.#run = run;
     this.#folder = join(run, "git");
-    const settings = Object.entries({ ...SETTINGS, ...(excludes && { "core.excludesFile": excludes }) });
-    this.#env = {
-      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH)/.test(name))),
-      ...Object.fromEntries(settings.map(([key], at) => [`GIT_CONFIG_KEY_${at}`, key])),
-      ...Object.fromEntries(settings.map(([, value], at) => [`GIT_CONFIG_VALUE_${at}`, value])),
-      ...mark,
-      GIT_CONFIG_COUNT: String(settings.length),
-      GIT_CONFIG_GLOBAL: "/dev/null",
-      GIT_CONFIG_NOSYSTEM: "1",
-      GIT_DIR: this.#folder,
-    };
+    const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH)/.test(name));
+    const own = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_DIR: this.#folder };
+    const settings = { ...SETTINGS, ...(excludes && { "core.excludesFile": excludes }) };
+    this.#env = withGitSettings({ ...Object.fromEntries(inherited), ...mark, ...own }, settings);
   }
 
   /** `mark` is added to the environment of its git processes, so that none outlives the run. */
@@ -153,15 +155,53 @@ export class ObjectStore {
     });
   }
 
-  /** Merges into `ours`. False if the changes touch, or a file is not text. */
-  merge(ours: string, base: string, theirs: string): Promise<boolean> {
-    return this.#git(["merge-file", "--quiet", ours, base, theirs]).then(
-      () => true,
-      (error: Error) => {
+  /** Merges into `ours`, and gives the number of places that it marked as conflicts. Undefined if a file is not text. */
+  merge(ours: string, base: string, theirs: string): Promise<number | undefined> {
+    const labels = ["-L", "already in the project", "-L", "base", "-L", "the new change"];
+    return this.#git(["merge-file", "--quiet", ...labels, ours, base, theirs]).then(
+      () => 0,
+      (error: Error & { exitCode?: number }) => {
         if (NO_SPACE.test(error.message)) throw error;
-        return false;
+        return error.exitCode && error.exitCode > 0 && error.exitCode <= 127 ? error.exitCode : undefined;
       },
     );
+  }
+
+  /** Copies the objects that a worktree's repository has made, and gives its HEAD. */
+  async absorb(folder: string, base: Snapshot): Promise<string> {
+    const own = join(folder, ".git");
+    if ((await readFile(join(own, "HEAD"), "utf8").catch(() => "")).trim() === base.commit) return base.commit;
+    const head = statOf(own) && (await headOf(folder).catch(() => undefined));
+    if (!head) return base.commit;
+    const pack = [
+      "pack-objects",
+      "-q",
+      "--revs",
+      "--local",
+      "--missing=allow-any",
+      join(this.#folder, "objects/pack/pack"),
+    ];
+    await git(pack, { cwd: folder, input: `${head}\n^${base.commit}\n` });
+    return head;
+  }
+
+  /** Packs the objects that a commit needs and only this store has. */
+  async exportCommit(commit: string): Promise<void> {
+    const known = await git(["rev-parse", "--all", "HEAD"], { cwd: this.project.root });
+    const input = `${commit}\n--not\n${known}`;
+    const pack = await this.#git(
+      ["pack-objects", "-q", "--revs", "--local", "--missing=allow-any", "--stdout"],
+      undefined,
+      input,
+    );
+    await git(["unpack-objects", "-q"], { cwd: this.project.root, input: pack });
+  }
+
+  /** Git with the project's settings and attributes, which writes its objects here. */
+  projectGit(args: string[], { folder, index }: Checkout, input?: Bytes): Promise<Bytes> {
+    const place = { GIT_DIR: this.project.own, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
+    const env = { ...withoutGitLocation(process.env), ...place, GIT_OBJECT_DIRECTORY: join(this.#folder, "objects") };
+    return git(args, { cwd: folder, env: withGitSettings(env, QUIET_CONVERSIONS), input });
   }
 
   async #writeTree(checkout: Checkout, added: Bytes[]): Promise<string> {

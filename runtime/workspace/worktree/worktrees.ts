@@ -1,8 +1,8 @@
-import { mkdir, readdir, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { digest } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
-import type { Placement, Tree } from "../../contracts/job.ts";
+import type { Delivered, Placement, Tree } from "../../contracts/job.ts";
 import type { Delivery, Snapshot, TreeState } from "../../contracts/workspace-log.ts";
 import { type CommitContext, commit } from "../commit/commit.ts";
 import { nameIn, removeFolder, removeSmallFolder, toBytes } from "../system/files.ts";
@@ -12,7 +12,8 @@ import { Semaphore } from "../system/semaphore.ts";
 import type { Watchdog } from "../system/watchdog.ts";
 import { changedByOthers } from "../tree/fingerprint.ts";
 import { WorkDir } from "../tree/work-dir.ts";
-import { prepareDelivery } from "./delivery.ts";
+import { commitForBranch, makeBranch } from "./branch.ts";
+import { countMarkers, prepareDelivery } from "./delivery.ts";
 import { type Checkout, ObjectStore } from "./object-store.ts";
 import { Spares } from "./spares.ts";
 
@@ -30,8 +31,8 @@ interface Context extends CommitContext {
   watchdog: Watchdog;
 }
 
-/** Someone deleted a worktree that held unsaved changes. */
-export class LostWorktree extends Error {}
+/** A fault of one item's worktree, as when someone has deleted it. It drops the item, and does not pause the run. */
+export class UnusableWorktree extends Error {}
 
 export const worktreesFolder = (run: string) => join(run, "worktrees");
 const LISTED = 10;
@@ -72,10 +73,42 @@ export class Worktrees {
     });
   }
 
-  deliver(id: string, around: Pick<Placement, "trees" | "shares">, signal?: AbortSignal): Promise<Delivery> {
+  hold(id: string, branch?: string): Promise<Delivered> {
     return this.#queued(id, async () => {
-      const { base, result, delivery } = await this.#seal(id);
+      const state = await this.#seal(id);
+      const { base, result, head = base?.commit, delivery } = state;
+      if (delivery?.status === "conflict") return delivery;
+      if (!base || !result || !head) return { status: "held", files: [], diff: "" };
+      const differences = await this.#store.differences(base.tree, result);
+      const within = { root: this.#store.project.root, cwd: this.#run.project.real };
+      const files = differences.map(({ path }) => nameIn(within, path));
+      const patch = files.length > 0 ? this.#patch(id) : undefined;
+      const held = { status: "held" as const, files, diff: patch ? await readFile(patch, "utf8") : "", patch };
+      if (!branch || (!patch && head === base.commit)) return held;
+      const content = {
+        base: base.commit,
+        head,
+        differences,
+        message: `Changes of ${branch}`,
+        staging: this.#staging(id),
+      };
+      // Recorded first, so that after a crash the branch is recognised by its commit and not made again.
+      const branchCommit = state.branchCommit ?? (await commitForBranch(this.#store, content));
+      if (!state.branchCommit) this.#setState(id, { ...state, branchCommit });
+      return { ...held, branch: await this.#queued("branches", () => makeBranch(this.#store, branch, branchCommit)) };
+    });
+  }
+
+  deliver({ id, copyOf }: Tree, around: Pick<Placement, "trees" | "shares">, signal?: AbortSignal): Promise<Delivery> {
+    return this.#queued(id, async () => {
+      if (copyOf && !this.#state(id).base) await this.#copy(copyOf, id);
+      const { base, result, delivery, unresolved = [] } = await this.#seal(id);
       if (delivery) return delivery;
+      if (unresolved.length > 0) {
+        const patch = this.#patch(id);
+        const message = `Conflict markers were left in ${abridged(unresolved, LISTED).join(", ")}, so nothing was applied. The attempt is kept at ${patch}`;
+        return this.#conclude(id, { status: "conflict", message, patch });
+      }
       if (!base || !result || result === base.tree) return this.#conclude(id, { status: "applied", changed: [] });
       const destination = await this.enter(around.trees, signal);
       const deliver = () => this.#deliver(id, [base.tree, result], destination, around.shares);
@@ -108,23 +141,63 @@ export class Worktrees {
     if ((await list()).length === 0) await rm(folder, { recursive: true, force: true });
   }
 
-  async #open({ id, group }: Tree, around: Destination, signal?: AbortSignal): Promise<Destination> {
+  async #open({ id, group, resolves }: Tree, around: Destination, signal?: AbortSignal): Promise<Destination> {
     let state = this.#state(id);
     const outdated = state.base && state.lineage !== around.lineage;
     // A patch that did not apply comes back with its worktree, as work that is reused still counts on it.
     if (outdated || state.delivery?.status === "applied") state = await this.#renew(id);
     const checkout = this.#checkout(id);
     const workDir = this.#workDirs.get(id) ?? this.#workDirOf(id);
-    if (state.open && !statOf(checkout.folder)) throw new LostWorktree(this.#lossMessage(id));
+    if (state.open && !statOf(checkout.folder)) throw new UnusableWorktree(this.#lossMessage(id));
     if (!state.open) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around, signal));
       const result = state.result ?? base.tree;
       await this.#checkOut(checkout, base, result);
       await mkdir(workDir.cwd, { recursive: true });
-      this.#setState(id, { ...state, base, result, lineage: around.lineage, delivery: undefined, open: true });
+      const marked = resolves && !state.base ? await this.#mergeWithMarkers(resolves, id, workDir) : state.marked;
+      const { generation, partlyDelivered } = state;
+      this.#setState(id, { generation, partlyDelivered, base, result, marked, lineage: around.lineage, open: true });
     }
     this.#workDirs.set(id, workDir);
     return { id, root: checkout.folder, workDir, lineage: `${around.lineage}/${id}:${state.generation}` };
+  }
+
+  /** Gives a tree that no job enters the changes of a held one. */
+  async #copy(held: string, id: string): Promise<void> {
+    const { base, result } = this.#state(held);
+    if (!base || !result) return;
+    if (result !== base.tree) await this.#store.savePatch(base.tree, result, this.#patch(id));
+    this.#setState(id, { ...this.#state(id), base, result });
+  }
+
+  /** Fills a resolver's new worktree with the changes that clashed. */
+  async #mergeWithMarkers(clashed: string, id: string, workDir: WorkDir): Promise<Record<string, number>> {
+    const { base, result = "" } = this.#state(clashed);
+    const target = { root: await workDir.root(), cwd: workDir.real, staging: this.#staging(id) };
+    try {
+      await removeSmallFolder(target.staging);
+      const differences = await this.#store.differences(base?.tree ?? "", result);
+      const { changes, conflicts, marked } = await prepareDelivery(this.#store, differences, target);
+      const others = conflicts.filter(({ path }) => !marked.has(path));
+      const [problem] =
+        others.length > 0 ? others : await commit(this.#run, changes, { tree: id, cwd: target.cwd }, {});
+      if (problem)
+        throw new UnusableWorktree(
+          `Its conflict cannot be resolved: ${nameIn(target, problem.path)} ${problem.reason}.`,
+        );
+      return Object.fromEntries([...marked].map(([path, count]) => [nameIn(target, path), count]));
+    } finally {
+      await removeSmallFolder(target.staging);
+    }
+  }
+
+  async #unresolved(id: string): Promise<string[]> {
+    const { cwd } = this.#workDirOf(id);
+    const unresolved: string[] = [];
+    for (const [name, own] of Object.entries(this.#state(id).marked ?? {})) {
+      if ((await countMarkers(join(cwd, name))) > own) unresolved.push(name);
+    }
+    return unresolved;
   }
 
   async #checkOut(checkout: Checkout, base: Snapshot, tree: string): Promise<void> {
@@ -186,7 +259,9 @@ export class Worktrees {
     const delivery: Delivery | undefined = lost
       ? { status: "conflict", message: this.#lossMessage(id), patch }
       : undefined;
-    const sealed = this.#setState(id, { ...state, open: false, result, delivery });
+    const head = lost ? undefined : await this.#store.absorb(this.#checkout(id).folder, state.base);
+    const unresolved = state.marked && (await this.#unresolved(id));
+    const sealed = this.#setState(id, { ...state, open: false, result, head, unresolved, delivery });
     this.#workDirs.delete(id);
     if (!lost) await this.#spares.give(this.#checkout(id));
     return sealed;
@@ -201,7 +276,7 @@ export class Worktrees {
     const target = { root, cwd: workDir.real, staging: this.#staging(id) };
     await removeSmallFolder(target.staging);
     const differences = await this.#store.differences(from, to);
-    const { changes, conflicts } = await prepareDelivery(this.#store, differences, target);
+    const { changes, conflicts, marked } = await prepareDelivery(this.#store, differences, target);
     for (const { path } of changes.files) {
       const owner = workDir.otherOwner(shares, nameIn(target, path));
       if (owner) conflicts.push({ path, reason: `has come to belong to ${owner}` });
@@ -222,7 +297,17 @@ export class Worktrees {
     );
     const outcome = `${partial ? "Only some" : "None"} of its changes were applied`;
     const message = `${outcome}. Since its worktree was made, ${reasons.join("; ")}. Its patch is kept at ${patch}`;
-    return this.#conclude(id, { status: "conflict", message, patch, ...(partial && { partial }) });
+    const clashes = [...marked.keys()].map((path) => nameIn(target, path));
+    // A write set, such as a resolver's, cannot reach outside the working directory.
+    const isResolvable =
+      !partial && clashes.length === problems.length && !clashes.some((name) => isWithin("..", name));
+    return this.#conclude(id, {
+      status: "conflict",
+      message,
+      patch,
+      ...(partial && { partial }),
+      ...(isResolvable && { clashes }),
+    });
   }
 
   #conclude(id: string, delivery: Delivery): Delivery {

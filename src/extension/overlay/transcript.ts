@@ -14,6 +14,7 @@ const STYLES: Record<TranscriptEntry["kind"], { sign: Span; tone?: Tone }> = {
   thinking: { sign: ["~ ", "muted"], tone: "muted" },
   call: { sign: ["→ ", "accent"], tone: "accent" },
   result: { sign: ["← ", "muted"], tone: "muted" },
+  output: { sign: [""] },
   error: { sign: ["✗ ", "error"], tone: "error" },
 };
 

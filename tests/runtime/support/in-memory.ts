@@ -29,7 +29,7 @@ export function inMemory(bench) {
       for (const { id } of trees) deliveries.delete(id);
       return { cwd: bench.environment.cwd, leave: async (outcome) => outcome };
     },
-    async runCommand(job, fence, signal) {
+    async runCommand(job, fence, { signal }) {
       bench.requests.push({ job });
       if (job.writes.kind === "anything") log.append({ type: "workspace", event: "unconfined", attempt: job.attempt });
       return bench.answer(job, { signal, fence });
