@@ -64,7 +64,7 @@ function madeOnce(toolFor: (receipt?: Receipt) => ToolDefinition, earlier: Set<R
 }
 
 const notRepeated = ({ id }: Receipt) =>
-  `The same call (${id}) already made its changes, or some of them, before you were interrupted, so it was not repeated.`;
+  `The same call (${id}) may have already made its changes before you were interrupted, so it was not repeated.`;
 
 function isAnswered(receipt: Receipt, transcript: SessionEntry[]): boolean {
   return transcript.some((entry) => {

@@ -54,7 +54,7 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     return workDir;
   }
 
-  /** If files changed while a shell ran unobserved, its agent must not repeat the call without being told. */
+  /** If files may have changed while a shell ran unobserved, its agent must not repeat the call without being told. */
   async function observeKilledShells(): Promise<void> {
     const { state } = run();
     const except = { paths: [dirname(dir)], outputs: outputFiles() };
@@ -63,7 +63,9 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       const changed = tree
         ? await withWorktrees((worktrees) => worktrees.unrecordedChanges(tree))
         : without(except, project.real, await changedByOthers(cwd, state.files));
-      if (changed.length > 0) state.add({ event: "observed", attempt, unknown: true, receipt });
+      const mayHaveChanged = changed.length > 0 || state.attempt(attempt).hasUnobservedChanges;
+      if (mayHaveChanged || state.files.fingerprint === undefined)
+        state.add({ event: "observed", attempt, unknown: true, receipt });
     }
   }
 

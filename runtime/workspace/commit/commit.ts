@@ -87,7 +87,8 @@ async function conclude(state: WorkspaceState, transaction: Transaction): Promis
   const failure = await transaction.finish().catch((error: Error) => error);
   if (failure) {
     await transaction.undo().catch((error: Error) => {
-      throw asPause(error) ?? new Pause(`A change is half made (${error.message}). A resume finishes or undoes it.`);
+      const cause = asPause(error)?.message ?? `It could not be undone (${error.message}).`;
+      throw new Pause(`A change to the files is half made, until a resume finishes or undoes it. ${cause}`);
     });
   }
   // Until this entry is written, the temporary files are how a resume tells which steps were made.

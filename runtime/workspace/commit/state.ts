@@ -25,6 +25,8 @@ export class AttemptState {
   readonly receipts: Json[] = [];
   /** An unconfined program has started, and what it changed is not recorded yet. */
   unobserved: Event<"unconfined"> | undefined;
+  /** Some of its changes are recorded already. */
+  hasUnobservedChanges = false;
   changesUnknown = false;
   /** One of its commits could be neither finished nor wholly undone. */
   partial = false;
@@ -120,6 +122,7 @@ export class WorkspaceState {
   #unconfined(entry: Event<"unconfined" | "observed">): void {
     const attempt = this.attempt(entry.attempt);
     attempt.changesUnknown ||= entry.event === "observed" ? entry.unknown === true : attempt.unobserved !== undefined;
+    attempt.hasUnobservedChanges = false;
     attempt.unobserved = entry.event === "unconfined" ? entry : undefined;
     if (entry.event === "observed" && entry.receipt !== undefined) attempt.receipts.push(entry.receipt);
   }
@@ -135,6 +138,7 @@ export class WorkspaceState {
       if (intent) attempt?.seen.set(path, version);
     }
     for (const step of intent?.steps ?? []) if (step.unread) attempt?.seen.delete(nameIn(intent as Intent, step.path));
+    if (attempt?.unobserved && !intent) attempt.hasUnobservedChanges = true;
     if (attempt && partial) attempt.partial = true;
     else if (intent?.receipt !== undefined) attempt?.receipts.push(intent.receipt);
     if (intent?.delivers === undefined) return;
