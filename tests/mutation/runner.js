@@ -10,6 +10,9 @@ const API = new URL("test-api.js", import.meta.url).href;
 /** Tests that start Pi or check size alone are slow, and those that mislead the scheduler judge a property. */
 const LEFT_OUT = { file: /worker-boundary/, name: /20,000|is misled/ };
 
+/** A test that has had nothing to do for this long is waiting for something that will not come. */
+const MOST_IDLE_MS = 8000;
+
 /** Instrumented code finds the active mutant here, and records coverage. */
 function mutantState() {
   globalThis.__stryker__ ??= {};
@@ -39,10 +42,15 @@ function failureOf(test) {
   const crashed = new Promise((_resolve, reject) => {
     crash = reject;
   });
-  return Promise.race([test.run(), crashed]).then(
-    () => undefined,
-    (error) => String(error).slice(0, 1000),
-  );
+  const { idle } = performance.eventLoopUtilization();
+  const hangs = () => performance.eventLoopUtilization().idle - idle > MOST_IDLE_MS;
+  const watch = setInterval(() => hangs() && crash(new Error("It hangs.")), 500);
+  return Promise.race([test.run(), crashed])
+    .then(
+      () => undefined,
+      (error) => String(error).slice(0, 1000),
+    )
+    .finally(() => clearInterval(watch));
 }
 
 let tests;

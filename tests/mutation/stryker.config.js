@@ -8,7 +8,8 @@ export default {
   mutate: ["runtime/{interpreter,identity,resume}/**/*.ts", "runtime/journal/attempt.ts"],
   plugins: ["./tests/mutation/runner.js"],
   testRunner: "in-process",
-  timeoutMS: 10_000,
+  // The runner itself notices loops and hangs. A short limit here would count a busy machine's delays as kills.
+  timeoutMS: 120_000,
   thresholds: { high: 95, low: 90, break: 90 },
   reporters: ["progress", "clear-text", "html"],
   clearTextReporter: { reportTests: false, logTests: false },

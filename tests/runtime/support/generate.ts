@@ -82,7 +82,9 @@ const near = (before, draw) => before[Math.max(0, before.length - 1 - (draw % 3 
 function settleItems({ via, from, other, literal, concurrency, max, until }, before) {
   if (via === "single") return { via };
   if (via === "repeat") return { via, max, until };
-  if (via === "literal" || before.length === 0) return { via: "literal", literal, concurrency };
+  // A list that is known to be empty would give later results a type of their own.
+  const known = literal.some(Boolean) ? literal : [...literal, "a"];
+  if (via === "literal" || before.length === 0) return { via: "literal", literal: known, concurrency };
   const second = via === "notIn" ? before[other % before.length].id : undefined;
   return { via, from: near(before, from).id, other: second, concurrency };
 }

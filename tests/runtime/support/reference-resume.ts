@@ -7,7 +7,7 @@ import { goesOn, leavesChanges, needsRedo } from "./reference-reuse.ts";
 export function referenceResume(before, sketch, answer, options = {}) {
   const edited = sketch !== before.sketch;
   const { true: withdrawn, false: kept } = Object.groupBy(before.work, (work) =>
-    isTriedAgain(work, before.work, edited),
+    before.status !== "completed" && isTriedAgain(work, before.work, edited),
   );
   return referenceRun(sketch, answer, { ...options, kept, withdrawn, session: before.session + 1 });
 }
