@@ -203,3 +203,15 @@ it("keeps streamed items in their source's order, whenever they were found", asy
   jobs.release();
   expect((await run.done).value).toEqual(["see/0.0", "see/0.1", "see/1.0", "see/1.1", "see/2.0"]);
 });
+
+it("gives a fallback its first attempt's files, and tells it so", async () => {
+  bench.outcomes = { "fix/0": dropped("schema"), see: dropped("schema") };
+  const fallback = { model: "large" };
+  const phases = [fanout("fix", ["a"], "Fix", SHARED, { ...WRITER, fallback }), single("see", "See", {}, { fallback })];
+  await bench.run(planOf({ phases }));
+  const note = "\n\nAn earlier attempt at this assignment failed (schema): scripted failure";
+  expect(jobsBy(bench, ({ prompt, shares }) => [prompt, ...shares.map(({ owner }) => owner)])).toMatchObject({
+    "fix/0#fallback": [`Fix${note}\nAny changes that it made are still in the files.`, "fix/0"],
+    "see#fallback": [`See${note}`],
+  });
+});

@@ -6,8 +6,10 @@ export function redoneIn(phases) {
   const retries = phases.flatMap(({ sketch, recovers, items }) =>
     recovers && doesSameWork(sketch, recovers.sketch) ? items : [],
   );
-  // A command's result has an exit code, and must have 0.
-  const succeeded = ({ result }) => result && !result.exitCode;
+  const blocks = phases.flatMap(({ sketch, items }) => (sketch.block ? items : []));
+  const isIdle = ({ work = [] }) => !work.some(({ result, path }) => result && path.at(-1).item.code !== "conflict");
+  // A command must have exited with 0, and in a block some job must have completed.
+  const succeeded = (item) => item.result && !item.result.exitCode && !(blocks.includes(item) && isIdle(item));
   const recovered = (item) => retries.some((retry) => retry.origin === item && (succeeded(retry) || recovered(retry)));
   const excused = (item) => recovered(item) || (retries.includes(item) && excused(item.origin));
   return phases.flatMap(({ items }) => items.filter((item) => !item.result && excused(item)));

@@ -6,8 +6,9 @@ import { goesOn, leavesChanges, needsRedo } from "./reference-reuse.ts";
 /** The run that a resume of `before` gives, once a person has permitted every write that it repeats. */
 export function referenceResume(before, sketch, answer, options = {}) {
   const edited = sketch !== before.sketch;
-  const { true: withdrawn, false: kept } = Object.groupBy(before.work, (work) =>
-    before.status !== "completed" && isTriedAgain(work, before.work, edited),
+  const { true: withdrawn, false: kept } = Object.groupBy(
+    before.work,
+    (work) => before.status !== "completed" && isTriedAgain(work, before.work, edited),
   );
   return referenceRun(sketch, answer, { ...options, kept, withdrawn, session: before.session + 1 });
 }
