@@ -65,7 +65,7 @@ test("compile keeps warnings apart from the plan, and gives no plan for an error
   scratch.write("project/bad.json", MISSPELT);
   const warned = await cli("compile", "warned.json");
   expect(warned).toMatchObject({ status: 0, stderr: expect.stringMatching(/^warning\[/) });
-  expect(JSON.parse(warned.stdout)).toMatchObject({ version: 1, name: "survey" });
+  expect(JSON.parse(warned.stdout)).toMatchObject({ version: 2, name: "survey" });
   for (const command of ["compile", "plan"])
     expect(await cli(command, "bad.json")).toMatchObject({ status: 1, stdout: "" });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { renderAnswer } from "../../src/render/answer.ts";
+import { renderMarkdown } from "../../src/render/answer-markdown.ts";
 import { agent, NOW, phase, run } from "./views.ts";
 
 const failure = (agentId, redone = false) => ({ agentId, code: "auth", message: "401 bad key", redone });
@@ -20,6 +21,7 @@ test("what was dropped, cut and refused comes before the report", () => {
       dropped: [failure("edit/1"), failure("edit/2", true)],
       cuts: [{ phase: "edit", reference: "{args.files | take 3}", cut: 4 }],
       report: { edited: 1 },
+      resumeWith: [],
     },
   );
   expect(renderAnswer(record)).toMatchInlineSnapshot(`
@@ -57,7 +59,7 @@ test("what was dropped, cut and refused comes before the report", () => {
 
 test("a completed run offers no resume, and a cancelled one no report", () => {
   expect(renderAnswer(ended({ report: "fine" }))).not.toContain("resume");
-  const cancelled = renderAnswer(ended({ status: "cancelled" }), { resume: "/ultra resume r1" });
+  const cancelled = renderAnswer(ended({ status: "cancelled", resumeWith: [] }), { resume: "/ultra resume r1" });
   expect(cancelled).toContain("To resume: /ultra resume r1");
   expect(cancelled).not.toContain("Report");
 });
@@ -78,7 +80,9 @@ test("a bound keeps the status and the path, and says exactly how much was cut",
     ...failure(`read/${index}`),
     message: "é".repeat(5000),
   }));
-  const text = renderAnswer(ended({ status: "partial", dropped, report: "漢".repeat(50_000) }), { maxBytes: 16_000 });
+  const text = renderAnswer(ended({ status: "partial", resumeWith: [], dropped, report: "漢".repeat(50_000) }), {
+    maxBytes: 16_000,
+  });
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(16_000);
   expect(text).toMatch(/^survey: partial.*\(1000\):.*To resume.*Full record: \/runs\/r1\/record.json$/s);
   const [, kept, cut, size] = text.match(/(Report:\n漢+)\n\[(\d+) of the (\d+) bytes of the report were cut here\]/);
@@ -93,4 +97,41 @@ test.each([["a\x1b[2Jb\x9b"], [{ said: "a\x1b[2Jb\x9b" }]])("a report cannot hol
 test("a report that is longer than any text leaves the status and the record's path", () => {
   const answer = renderAnswer(ended({ report: Array(140).fill("x".repeat(4_000_000)), path: "/runs/run.json" }));
   expect(answer).toMatch(/completed.*too long to print.*\/runs\/run\.json/s);
+});
+
+test("the count agrees with the lists, which name each item and keep the whole path of a patch", () => {
+  const problem = { code: "turn-limit", message: "Too many turns." };
+  const patch = `/home/some one/${"runs/".repeat(50)}fix-1.patch`;
+  const agents = [
+    agent("audit/7/look", "completed"),
+    agent("judge/0#2", "dropped", { voter: 2, problem }),
+    agent("read/0", "dropped", { fallback: "first", problem }),
+  ];
+  const dropped = [
+    { ...failure("audit/7"), item: { file: "a.ts" }, message: `${"Clash. ".repeat(60)}Its patch is kept at ${patch}` },
+  ];
+  const text = renderAnswer(run([phase("all", "partial", agents)], { status: "partial", dropped }));
+  expect(text).toContain("1 completed, 3 dropped");
+  expect(text.match(/^- /gm)).toHaveLength(3);
+  expect(text).toContain('- audit/7 ({"file":"a.ts"}): auth');
+  expect(text).toContain(`… at ${patch}\n`);
+});
+
+test("a paused run lists its questions, and how to answer them", () => {
+  const questions = [
+    { id: "agree", text: "Ship it?" },
+    { id: "edit/1", text: "Which?", schema: true },
+  ];
+  const text = renderAnswer(ended({ status: "paused", questions, resumeWith: [] }));
+  expect(text).toContain("- agree: Ship it?");
+  expect(text).toContain("ultra resume r1 --answer agree=yes --answer edit/1=@FILE");
+});
+
+test("as Markdown, the status stays text and the report is pasted as it is", () => {
+  const markdown = (report) => renderMarkdown(ended({ workflow: "<b>_x_", report })).split("\n\n");
+  expect(markdown("- *one*\x1b[2J")).toEqual([
+    expect.stringMatching(/^\*\*\\<b\\>\\_x\\_: completed \(run r1\)\*\* · Agents/),
+    "- *one*",
+  ]);
+  expect(markdown(["```"])[1]).toBe('````json\n[\n  "```"\n]\n````');
 });

@@ -54,7 +54,15 @@ describe("inside blocks", () => {
     expect(await offersAt('"{green.last.ok}"', '"‸"')).toContain("{green.last.ok}");
     expect(await offersAt('"{check.result}"', '"‸"')).toContain("{check.result}");
     expect(await offersAt('"small"', '"‸"')).toEqual(["small", "medium", "large"]);
-    expect(await offersAt('"max": 3,', '"‸",')).toEqual(["max", "when", "require", "otherwise", "isolation"]);
+    expect(await offersAt('"max": 3,', '"‸",')).toEqual([
+      "max",
+      "when",
+      "require",
+      "otherwise",
+      "isolation",
+      "delivery",
+      "resolve",
+    ]);
     expect(await offersAt('{ "file": "prompts/code.md" }', '{ "‸" }')).toEqual(
       expect.arrayContaining(["each", "if", "file", "raw"]),
     );

@@ -138,11 +138,17 @@ describe("keys", () => {
       "writes",
       "votes",
       "fallback",
+      "cwd",
+      "timeout",
+      "cache",
     ]);
     expect(await labels(edited('"kind": "single",', '"kind": "single", "‸"'))).toEqual([
       "when",
       "require",
+      "otherwise",
       "isolation",
+      "delivery",
+      "resolve",
     ]);
     expect(await labels(edited('"workflow"', '"‸', CALLER))).toContain("prompt");
     expect(await labels(edited('"type": "boolean"', '"type": "boolean", ‸'))).toContain("description");

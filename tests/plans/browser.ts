@@ -7,7 +7,7 @@ export function launch(): Promise<Browser> {
   const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
   return chromium.launch({
     executablePath,
-    args: [...quiet, "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"],
+    args: [...quiet, "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
 

@@ -1,8 +1,10 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { openProject } from "../../src/project/project.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { planTree } from "../../src/render/plan/tree.ts";
 import { displayWidth } from "../../src/render/terminal.ts";
-import { fanout, large, planOf, SETTINGS, showcase, single, VERDICT } from "./workflows.ts";
+import { everything, fanout, large, planOf, SETTINGS, showcase, single, VERDICT } from "./workflows.ts";
 
 const ARGS = { files: ["a.js", "b c.js"] };
 const described = (options = {}) => describePlan(showcase(), { args: ARGS, settings: SETTINGS, ...options });
@@ -97,4 +99,37 @@ test("edges and text grow in step with the phases", () => {
   expect(description.edges).toEqual([]);
   expect(description.phases[9999].starts).toEqual(["At once."]);
   expect(description.phases[9999].overlaps).toBeUndefined();
+});
+
+test("the tree shows blocks, rounds, chosen models, patches and questions", async () => {
+  const description = describePlan(everything(), { args: {}, settings: SETTINGS });
+  await expect(`${planTree(description)}\n`).toMatchFileSnapshot("everything.txt");
+  expect(description.edges).toContainEqual({ from: "plan", to: "task", kind: "data" });
+  expect(description.callees).toEqual([]);
+});
+
+test("a model or a level from the arguments is resolved, or refused", () => {
+  const plan = planOf({
+    phases: [single("ask", { prompt: "Go.", model: "{args.model}", thinkingLevel: "{args.level}" })],
+  });
+  const agentWith = (args) => describePlan(plan, { args, settings: SETTINGS }).phases[0].agent;
+  expect(agentWith({ model: "small", level: "low" })).toMatchObject({
+    model: { resolved: "acme/mini" },
+    thinkingLevel: "low",
+  });
+  expect(agentWith({ model: "opus" }).model.text).toBe("opus (or the large tier, if Pi has no such model)");
+  expect(agentWith({}).model.text).toBe("{args.model}: from the arguments");
+  expect(() => agentWith({ level: "hard" })).toThrow("no thinking level");
+});
+
+test("the plan of migrate says in words how its editors work", () => {
+  const { plan } = openProject({ trusted: false }).compile({
+    file: "<inline>",
+    text: readFileSync("src/workflows/migrate.json", "utf8"),
+  });
+  const description = describePlan(plan, { settings: { ...SETTINGS, concurrency: 8 } });
+  expect(description.phases.find(({ id }) => id === "edit").gist).toBe(
+    "One agent for each file, up to 8 at once, each writing only its file.",
+  );
+  expect(planTree(description)).not.toMatch(/unbounded|alone:/);
 });

@@ -14,7 +14,7 @@ function counts(plan, args?) {
 test("counts literal items and voters, and neither nulls nor commands", () => {
   const votes = { prompt: "{item}", schema: VERDICT, votes: { count: 3, on: "ok" } };
   const plan = planOf({ phases: [single("list", { command: ["ls"] }), fanout("vote", ["a", null, "b"], votes)] });
-  expect(counts(plan)).toEqual([6, 6, 6]);
+  expect(counts(plan)).toEqual([4, 6, 4]);
   expect(forecast(plan).phases[1].knownItems).toEqual(["a", "b"]);
 });
 

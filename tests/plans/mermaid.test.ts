@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { planMermaid } from "../../src/render/plan/mermaid.ts";
 import { useBrowser } from "./browser.ts";
-import { MARKUP, markedUp, showcase } from "./workflows.ts";
+import { everything, MARKUP, markedUp, showcase } from "./workflows.ts";
 
 const MERMAID = join(dirname(createRequire(import.meta.url).resolve("mermaid/package.json")), "dist/mermaid.min.js");
 const open = useBrowser();
@@ -44,4 +44,20 @@ test.each([
   const nodes = await page.locator(".node").allTextContents();
   expect(unspaced(nodes.find((node) => node.startsWith("end:")))).toContain(unspaced(text));
   expect(await page.locator(".node :is(img, b, strong, em, code, i, math, h1, li)").count()).toBe(0);
+});
+
+test("Mermaid draws each block as a box of its own, and every form of step", async () => {
+  const page = await drawn(describePlan(everything()));
+  const nodes = await page.locator(".node").allTextContents();
+  expect(nodes.map((text) => text.split(":")[0]).sort()).toEqual([
+    "agree",
+    "best",
+    "code",
+    "green",
+    "land",
+    "plan",
+    "task",
+    "test",
+  ]);
+  expect((await page.locator(".cluster").allTextContents()).sort()).toEqual(["inside green", "inside task"]);
 });

@@ -2,10 +2,11 @@ import { expect, test } from "vitest";
 import { startDryRun } from "../../runtime/dry-run/dry-run.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { planHtml } from "../../src/render/plan/page/html.ts";
+import { planOf as planWithRoles } from "../runtime/support/harness.ts";
 import { ultra } from "../support/cli.ts";
 import { project, REFUSED } from "../workflows/project.ts";
 import { useBrowser } from "./browser.ts";
-import { fanout, large, MARKUP, markedUp, planOf, SETTINGS, showcase } from "./workflows.ts";
+import { everything, fanout, large, MARKUP, markedUp, planOf, SETTINGS, showcase, single } from "./workflows.ts";
 
 const open = useBrowser();
 const showcasePage = () =>
@@ -35,7 +36,7 @@ test("the keyboard reaches every phase and the panel", async () => {
     for (const key of keys) await page.keyboard.press(key);
     return heading(page);
   };
-  expect(await press("Tab", "Tab")).toBe("scan");
+  expect(await press("Tab", "Tab", "Tab")).toBe("scan");
   expect(await press("End")).toBe("after");
   expect(await press("ArrowUp")).toBe("fix");
 
@@ -117,7 +118,7 @@ test("draws a real run with its failures, tokens, cost and timeline", async () =
   expect(await card(page, "work").textContent()).toContain("2 of 3 done");
   expect(await page.locator("#dropped tbody").textContent()).toMatch(/work\/1.*The request was refused/s);
   expect([await page.locator(".bar.completed").count(), await page.locator(".bar.dropped").count()]).toEqual([2, 1]);
-  await page.locator("#timeline").getByRole("button", { name: "work" }).click();
+  await page.locator("#timeline").getByRole("button", { name: "work", exact: true }).click();
   expect(await page.locator("#panel").textContent()).toContain("scripted/plain");
 });
 
@@ -146,4 +147,36 @@ test("the timeline leaves out the wait before a resume, and stacks agents that o
     ["25%", "25%", "1"],
     ["50%", "50%", "0"],
   ]);
+});
+
+test("blocks are drawn below, and the page says what may change", async () => {
+  const page = await open(planHtml(describePlan(everything(), { args: {}, settings: SETTINGS })));
+  expect(await page.locator("main h2").allTextContents()).toEqual([
+    "What it may change",
+    "Inside task",
+    "Inside green",
+  ]);
+  expect(await page.locator("#changes li").allTextContents()).toEqual(["land anything"]);
+  await card(page, "task").click();
+  await page.locator("#panel").getByRole("button", { name: "green" }).click();
+  expect(await page.locator("#panel").textContent()).toContain("1 to 3 rounds");
+  await card(page, "code").click();
+  expect(await page.locator("#panel mark").allTextContents()).toContain("[if {green.last}]");
+});
+
+test("a long model name does not push off the mark that a step may write, and a role's instructions are shown", async () => {
+  const step = { prompt: "Go.", tools: ["edit"], model: `acme/${"long-".repeat(20)}`, role: "critic" };
+  const plan = planWithRoles({ phases: [single("work", step)] }, {}, { critic: { instructions: "Doubt it all." } });
+  const page = await open(planHtml(describePlan(plan)));
+  const [outer, mark] = await Promise.all(
+    [card(page, "work"), page.locator('[data-mark="may write"]')].map((one) => one.boundingBox()),
+  );
+  expect(mark.x + mark.width).toBeLessThan(outer.x + outer.width);
+
+  await card(page, "work").click();
+  await page.getByText("Instructions of the role critic").click();
+  await page.keyboard.press("Escape");
+  expect(await page.evaluate(() => document.activeElement.dataset.key)).toBe("0/work");
+  await page.keyboard.press("Enter");
+  expect(await page.getByText("Doubt it all.").isVisible()).toBe(true);
 });

@@ -79,7 +79,7 @@ export const MARKUP = `</template></pre></script><img src=x onerror="document.ti
 
 /** Holds markup wherever a workflow can hold text, and has ids that mean something to Mermaid or JavaScript. */
 export function markedUp() {
-  const step = { summary: "{item}", prompt: "Say {item} {end.result}", model: `m${MARKUP.replaceAll(":", "")}` };
+  const step = { summary: "{item}", prompt: "Say {item} {end.result}", model: `m${MARKUP.replace(/[:{}]/g, "")}` };
   const phases = [
     single("end", { summary: "{args.text}", prompt: "{args.text}" }),
     fanout("constructor", ["{args.text}"], step, { when: `{end.results | any . == '<b>"x"</b>'}` }),
@@ -95,4 +95,54 @@ export function large(count: number, readsOf: (index: number) => number[]) {
     return single(`p${index}`, { summary: `Step number ${index}`, prompt: `Work. ${references.join(" ")}` });
   });
   return planOf({ phases });
+}
+
+/** Blocks, rounds, values, lines, chosen models, full commands, patches and a question. */
+export function everything() {
+  const code = {
+    summary: "Code",
+    tools: ["read", "edit"],
+    model: "{task.item.model}",
+    fallback: { model: "large" },
+    prompt: [
+      "Do {task.item.goal}.",
+      { if: "{green.last}", lines: ["{green.last.stdout | tail 80}"], else: ["{plan.result}"] },
+    ],
+  };
+  const test = {
+    summary: "Test",
+    shell: 'make "$GOAL"',
+    env: { GOAL: "{task.item.goal}" },
+    cwd: "app",
+    timeout: "10m",
+  };
+  const round = {
+    summary: "Round {green.round}",
+    return: "{test.result}",
+    phases: [single("code", code), single("test", test)],
+  };
+  const green = single("green", round, {
+    kind: "repeat",
+    max: "{args.rounds}",
+    until: "{green.last.ok}",
+    otherwise: "Still red.",
+  });
+  return planOf({
+    name: "everything",
+    args: { params: { rounds: { type: "integer", default: 3 } } },
+    phases: [
+      single("plan", { summary: "Plan", prompt: "Plan it." }),
+      fanout(
+        "task",
+        { goal: ["parse"], model: ["small", "acme/big:high"] },
+        { summary: "{item.goal}", phases: [green] },
+        { isolation: "worktree", delivery: "hold" },
+      ),
+      single("best", { summary: "Pick one", value: "{task.completed | first}" }),
+      single("agree", { summary: "Agree", ask: "Apply {best.result.patch.files}?" }),
+      single("land", { summary: "Apply", apply: "{best.result.patch}", resolve: true }),
+    ],
+    return: "{task.failures}",
+    report: { $text: [{ each: "{land.result.files}", as: "file", lines: ["- {file}"] }] },
+  });
 }

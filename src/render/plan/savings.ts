@@ -3,7 +3,9 @@ import { fill, type Knowledge } from "../../../ir/forecast/knowledge.ts";
 import type { Decisions } from "../../../ir/optimise/index.ts";
 import type { Step } from "../../../ir/plan/plan.ts";
 import { votesOf } from "../../../ir/plan/steps.ts";
-import { plural } from "../terminal.ts";
+
+/** A shorter beginning is shared too, but saves next to nothing. */
+const WORTH_NAMING = 200;
 
 export function savingsOf(step: Step, { shared, votes }: Decisions, knowledge: Knowledge): string[] {
   const parts = shared
@@ -12,12 +14,11 @@ export function savingsOf(step: Step, { shared, votes }: Decisions, knowledge: K
       )
     : [];
   const characters = parts.reduce((sum, part) => sum + (typeof part === "string" ? part.length : 0), 0);
-  const open = parts.some((part) => typeof part !== "string") ? ", and the results in them" : "";
-  const prefix =
-    parts.length > 0 ? `the prompt's first ${plural(characters, "character")}${open}` : "only tools and system prompt";
+  const results = parts.some((part) => typeof part !== "string");
+  const prefix = `${characters.toLocaleString("en")} characters${results ? " and the values put in them" : ""}`;
   const count = votesOf(step)?.count ?? 0;
   return [
-    shared && `Its agents share ${prefix}, which the provider caches where that pays.`,
+    (results || characters >= WORTH_NAMING) && `Its prompts begin alike, with ${prefix}, for the provider to cache.`,
     votes && votes.first < count && `${votes.first} of ${count} voters start, and the rest only if they disagree.`,
     "cache" in step && step.cache && "An earlier run's answer is reused if nothing that it read has changed.",
   ].filter((sentence) => typeof sentence === "string");

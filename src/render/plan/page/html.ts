@@ -54,9 +54,9 @@ export function planHtml(plan: PlanDescription, record?: RunRecord, options: Run
 <body>
 <main>
 ${arrowheads()}
-<div class="part">${run?.above ?? planHeader(plan)}</div>
+<div class="part">${run?.above ?? [planHeader(plan), changes(workflows)]}</div>
 ${record && workSection()}
-<div class="part">${run?.below}${graphs(plan, ran)}${!record && changes(workflows)}</div>
+<div class="part">${run?.below}${graphs(plan, ran)}</div>
 </main>
 <aside id="side" aria-label="Details"><button id="close" hidden>Close</button><div id="panel" tabindex="0"></div></aside>
 <div class="part" hidden>

@@ -1,6 +1,6 @@
 /** Runs in a run's page, after `SCRIPT`: the table of agents, their details, sorting and the timeline's keys. */
 export const WORK_SCRIPT = `
-const PAGE_ROWS = 50;
+const PAGE_ROWS = 20;
 const table = { rows: [], phase: undefined, sort: undefined, descending: false, limit: PAGE_ROWS };
 let firstPrompts;
 

@@ -26,6 +26,8 @@ function fillPanel(draw, from) {
   if (draw) draw();
   else panel.innerHTML = byId("overview").text;
   restoreFolds(panel);
+  // On a narrow screen the panel has just covered the lower half.
+  if (getComputedStyle(byId("side")).position === "fixed") from?.scrollIntoView({ block: "nearest" });
 }
 
 function select(card) {

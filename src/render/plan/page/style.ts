@@ -143,6 +143,7 @@ tfoot { font-weight: 600; }
 #search { width: 100%; padding: 7px 12px; border: 1px solid var(--border); border-radius: 8px; background: var(--surface); color: inherit; font: inherit; }
 .outcome { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .command-line, .markdown, #changes ul { padding: 10px 16px; border: 1px solid var(--border); border-radius: 12px; background: var(--surface); }
+#changes ul { max-height: 12em; overflow-y: auto; }
 .copy { float: right; color: var(--blue); }
 .markdown :is(ul, ol) { padding-inline-start: 24px; list-style: revert; }
 .markdown :is(h1, h2, h3) { margin: 12px 0 6px; color: inherit; font-size: 15px; letter-spacing: 0; text-transform: none; }
