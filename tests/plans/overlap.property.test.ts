@@ -8,11 +8,12 @@ const STEPS = { read: {}, write: { tools: ["read", "edit"] }, shell: { tools: ["
 
 const rarely = (arbitrary) => fc.oneof({ arbitrary: fc.constant(undefined), weight: 4 }, arbitrary);
 const sketch = fc.record({
-  over: fc.constantFrom("single", "literal", "stream", "stream", "sorted"),
+  over: fc.constantFrom("single", "literal", "stream", "stream", "sorted", "repeat"),
   step: fc.constantFrom(...Array(8).fill("read"), "write", "shell", "shell"),
   from: fc.nat(),
   reads: rarely(fc.nat()),
   skipped: rarely(fc.nat()),
+  inBlock: rarely(fc.constant(true)),
   require: rarely(fc.constant(true)),
   concurrency: rarely(fc.constantFrom(1, 2)),
 });
@@ -28,10 +29,20 @@ function phaseOf({ over, step, from, reads, skipped, require, concurrency }, ind
   const context = earlier(reads) ? ` {${earlier(reads)}.results}` : "";
   const keys = { schema: SCHEMA, ...STEPS[step] };
   if (over === "single") return single(id, `${id} z${context}`, more, keys);
+  if (over === "repeat") return single(id, `${id} z${context}`, { ...more, kind: "repeat", max: 1 }, keys);
   const list = `{${earlier(from)}.results[].xs[]${over === "sorted" ? " | sort ." : ""}}`;
   const pace = { concurrency: step === "write" ? 1 : concurrency };
   const items = over === "literal" || index === 0 ? ["a", "z"] : list;
   return fanout(id, items, `${id} {item}${context}`, { ...more, ...pace }, keys);
+}
+
+function maybeInBlock(drawn, index) {
+  const { step, ...phase } = phaseOf(drawn, index);
+  const inner = { id: `${phase.id}-inner`, kind: "single", step };
+  return {
+    ...phase,
+    step: drawn.inBlock ? { summary: "Block", phases: [inner], return: `{${inner.id}.result}` } : step,
+  };
 }
 
 /** The phases that have started work when nothing runs but the last job of `held`. Absent if it has no work. */
@@ -44,7 +55,7 @@ async function startedWhileHolding(held, plan, { sandbox, sequential }) {
       holding = true;
       await release.promise;
     }
-    return done({ xs: plan.phases.find((phase) => phase.id === id).kind === "single" ? ["a", "z"] : [item] });
+    return done({ xs: plan.phases.find((phase) => phase.id === id).kind === "fanout" ? [item] : ["a", "z"] });
   });
   bench.environment.sandbox = sandbox;
   try {
@@ -68,7 +79,7 @@ test.each([
   const { sandbox, sequential } = conditions;
   let overlapping = 0;
   const property = fc.asyncProperty(fc.array(sketch, { minLength: 2, maxLength: 6, size: "max" }), async (sketches) => {
-    const plan = planOf({ phases: sketches.map(phaseOf) });
+    const plan = planOf({ phases: sketches.map(maybeInBlock) });
     const { phases } = describePlan(plan, { sequential, settings: { sandbox, models: {}, maxAgents: 128 } });
     const later = [];
     for (const { id, overlaps } of phases.toReversed()) {
