@@ -54,7 +54,7 @@ export async function preflight(
 }
 
 /** One for each way in which the plan's steps can ask for a model and tools. */
-function needsOf(plan: Plan, args: JsonObject): { phase: string; agent: AgentSpec }[] {
+export function needsOf(plan: Plan, args: JsonObject): { phase: string; agent: AgentSpec }[] {
   const needs = new Map<string, { phase: string; agent: AgentSpec }>();
   for (const { workflow, phase, agent } of agentsOf(plan, args)) {
     const request = `${routeRequest(agent)} ${agent.tools}`;

@@ -7,6 +7,7 @@ import type { Exit } from "./shared/output.ts";
 
 const WORKFLOW = "a saved workflow's name, or a file";
 const RUN = "a run's id, the beginning of one, or last";
+const ANSWER = "answer a question with yes, no, JSON, text or @FILE (repeatable)";
 const APPROVE = "trust this project's workflows, roles, settings and extensions, this once";
 
 /** Makes a command's action, which sets the exit code. Its module is loaded only if it is the command asked for. */
@@ -65,6 +66,7 @@ function defineRunning(program: Command): void {
     .option("--dry-run", "use no model, run no command and write nothing: make the results up from the schemas")
     .option("--fail <phase[:index]>", "in a dry run, drop that phase's work, or one item of it (repeatable)", repeated)
     .action(lazy(() => import("./commands/run.ts")));
+  program.command("detached", { hidden: true }).action(lazy(() => import("./commands/detached.ts")));
   withLimits(program.command("resume"))
     .description("continue a run that did not complete, reusing its finished work")
     .argument("<run>", RUN)
@@ -73,7 +75,31 @@ function defineRunning(program: Command): void {
     .option("--redo <phase>", "let a phase that may write run again (repeatable)", repeated)
     .option("--force", "reuse work whose files or model have changed since")
     .option("--refresh", "run that work again, if it only read")
+    .option("--answer <id=value>", ANSWER, repeated)
     .action(lazy(() => import("./commands/resume.ts")));
+  program
+    .command("watch")
+    .description("follow a run that is going on, wherever it was started, and steer or answer it")
+    .argument("<run>", RUN)
+    .addOption(
+      new Option("--web", "serve its page on this machine, live and read-only").conflicts([
+        "steer",
+        "abort",
+        "answer",
+        "json",
+      ]),
+    )
+    .option("--steer <id=text>", "only tell an agent something (repeatable)", repeated)
+    .option("--abort <id>", "only stop an agent or a command, which drops its item (repeatable)", repeated)
+    .option("--answer <id=value>", `only ${ANSWER}`, repeated)
+    .option("--json", "print the outcome as JSON")
+    .action(lazy(() => import("./commands/watch.ts")));
+  program
+    .command("cancel")
+    .description("stop a run that is going on; it can be resumed")
+    .argument("<run>", RUN)
+    .option("--json", "print the outcome as JSON")
+    .action(lazy(() => import("./commands/cancel.ts")));
 }
 
 function defineHistory(program: Command): void {
@@ -138,6 +164,9 @@ function withArguments(command: Command): Command {
 function withLimits(command: Command): Command {
   return command
     .option("--json", "print the outcome as JSON")
+    .addOption(
+      new Option("--detach", "print the run's id and return, while it goes on").conflicts(["dryRun", "explain"]),
+    )
     .option("--concurrency <n>", "the most agents and commands at once, or auto", limit("concurrency"))
     .option("--max-agents <n>", "pause after this many agents", limit("maxAgents"))
     .option("--max-cost <usd>", "pause once this much is spent", limit("maxCost"))

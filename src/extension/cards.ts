@@ -5,7 +5,9 @@ import { isJsonObject } from "../../ir/common/json.ts";
 import { renderProgress } from "../render/progress.ts";
 import { headerLines } from "../render/progress-rows.ts";
 import { draw, label, type Span } from "../render/progress-text.ts";
-import { paintOf, wrap } from "./shared/drawing.ts";
+import { sanitize } from "../render/terminal.ts";
+import { wrap } from "../render/wrap.ts";
+import { paintOf } from "./shared/drawing.ts";
 import type { Details, Note } from "./shared/output.ts";
 import type { Host } from "./shared/session.ts";
 import type { TOOL } from "./tool-definition.ts";
@@ -41,25 +43,45 @@ interface Card extends Details {
   hint?: string;
 }
 
-function runCard(host: Host, theme: Theme, { view, answer, expanded, hint }: Card): Component {
+function runCard(host: Host, theme: Theme, { view, markdown, answer, expanded, hint }: Card): Component {
   const paint = paintOf(theme);
   const most = expanded ? EXPANDED_HEIGHT : COMPACT_HEIGHT;
 
-  function passage(text: string, width: number): string[] {
-    const lines = wrap(host, text, width).map((line) => theme.fg("toolOutput", line));
+  const plainLines = (text: string, width: number) =>
+    wrap(host, text, width).map((line) => theme.fg("toolOutput", line));
+
+  /** The answer from that offset on. */
+  function linesFrom(from: number, width: number): string[] {
+    if (!markdown) return plainLines(answer.slice(from), width);
+    const report = new host.tui.Markdown(
+      sanitize(answer.slice(markdown.start, markdown.end)),
+      0,
+      0,
+      host.agent.getMarkdownTheme(),
+    );
+    const after = answer.slice(markdown.end + 1);
+    return [
+      ...plainLines(answer.slice(from, markdown.start - 1), width),
+      ...report.render(width),
+      ...(after ? plainLines(after, width) : []),
+    ];
+  }
+
+  function passage(from: number, width: number): string[] {
+    const lines = linesFrom(from, width);
     if (expanded || !hint || lines.length <= PREVIEW_LINES + 1) return lines;
     const more = `${paint("muted", `… ${lines.length - PREVIEW_LINES} more lines,`)} ${hint}`;
     return [...lines.slice(0, PREVIEW_LINES), host.tui.truncateToWidth(more, width)];
   }
 
   return cached((width) => {
-    if (!view) return passage(answer, width);
+    if (!view) return passage(0, width);
     if (view.status === "running") {
       const height = Math.min(most, Math.max(6, (process.stdout.rows ?? most) - ROWS_BELOW));
       return renderProgress(view, { width, height, expanded, paint });
     }
     // The answer's first paragraph is the status, which the progress lines already give.
-    const lines = passage(answer.split("\n\n").slice(1).join("\n\n"), width);
+    const lines = passage(`${answer}\n\n`.indexOf("\n\n") + 2, width);
     // A long report pushes the status off the screen, and must not be read without it.
     const again = lines.length > COMPACT_HEIGHT ? ["", ...headerLines(view, { width, paint, now: Date.now() })] : [];
     return [...renderProgress(view, { width, height: most, expanded, paint }), "", ...lines, ...again];
@@ -90,7 +112,7 @@ export function toolCards(host: Host): Cards {
     renderResult({ content, details }, { expanded }, theme, { state, keyHint }) {
       state.started = details?.view !== undefined;
       const hint = keyHint("app.tools.expand", "to expand");
-      return runCard(host, theme, { view: details?.view, answer: textOf(content), expanded, hint });
+      return runCard(host, theme, { ...details, answer: textOf(content), expanded, hint });
     },
   };
 }
@@ -98,7 +120,7 @@ export function toolCards(host: Host): Cards {
 export function reportCard(host: Host): MessageRenderer<Details> {
   return ({ content, details }, { expanded, outputPad }, theme) => {
     const box = new host.tui.Box(outputPad, 1, (text) => theme.bg("customMessageBg", text));
-    box.addChild(runCard(host, theme, { view: details?.view, answer: textOf(content), expanded }));
+    box.addChild(runCard(host, theme, { ...details, answer: textOf(content), expanded }));
     return box;
   };
 }

@@ -4,8 +4,8 @@ import type { LiveRun } from "../project/live-run.ts";
 import { renderAnswer } from "../render/answer.ts";
 import { renderProgress } from "../render/progress.ts";
 import { draw } from "../render/progress-text.ts";
-import { showOverlay } from "./overlay/overlay.ts";
-import { RunScreen } from "./overlay/run-screen.ts";
+import { runScreen } from "./open-run.ts";
+import { showOverlay } from "./overlay.ts";
 import { runInSession, type SessionRun } from "./run-in-session.ts";
 import { answerOf, resumeHint } from "./shared/answer.ts";
 import { paintOf } from "./shared/drawing.ts";
@@ -26,7 +26,7 @@ export function runForPerson(call: Call, request: SessionRun, warnings = ""): Pr
     started(run) {
       if (ctx.hasUI) showWidget(call, run);
       if (ctx.mode !== "tui") return;
-      void showOverlay(call, (overlay) => new RunScreen(overlay, { live: run, closeAtEnd: true }));
+      void showOverlay(call, (overlay) => runScreen(call, request.project, overlay, { live: run, closeAtEnd: true }));
       detached = true;
       resolve();
     },
@@ -46,7 +46,7 @@ async function report(call: Call, record: RunRecord, warnings: string): Promise<
 }
 
 /** Above the editor, for when the overlay is hidden. An RPC client gets the same as plain lines. */
-function showWidget({ ctx }: Call, run: LiveRun): void {
+export function showWidget({ ctx }: Call, run: LiveRun): void {
   const { ui } = ctx;
   const key = `ultra-${run.runId}`;
   if (ctx.mode === "tui") {

@@ -5,11 +5,15 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { JsonObject } from "../../ir/common/json.ts";
 import { listed } from "../../ir/common/suggest.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
+import { runIds } from "../../runtime/journal/store.ts";
 import { listRuns, readRun } from "../../runtime/run.ts";
+import { readAnswers, sendAnswers } from "../project/answers.ts";
 import { argumentsFromLine, checkArguments } from "../project/arguments.ts";
+import { estimateOf } from "../project/estimate.ts";
 import { PACKAGE_ROOT } from "../project/folders.ts";
 import { explainResume, limitsIn } from "../project/launch.ts";
 import type { Project } from "../project/project.ts";
+import { RemoteRun } from "../project/remote-run.ts";
 import { firstWord } from "../project/words.ts";
 import { sourcesOf } from "../project/workflow-sources.ts";
 import { renderExplanation } from "../render/answer-resume.ts";
@@ -18,13 +22,14 @@ import { planTree } from "../render/plan/tree.ts";
 import { plural } from "../render/terminal.ts";
 import { runForPerson } from "./command-run.ts";
 import { DEPTHS, isDepth, notADepth, setDepth } from "./depth.ts";
+import { HomeScreen, homeText } from "./home-screen.ts";
 import { OPTIONS, type Options, takeOptions } from "./options.ts";
-import { HomeScreen, homeText } from "./overlay/home-screen.ts";
-import { showOverlay } from "./overlay/overlay.ts";
+import { showOverlay } from "./overlay.ts";
 import { contextOf } from "./run-in-session.ts";
+import { keptSource, saveWorkflow } from "./save.ts";
 import { say } from "./shared/output.ts";
 import type { Call } from "./shared/session.ts";
-import { type Compiled, compileSource, inline, projectAfterAsking, settingsOf } from "./shared/workflows.ts";
+import { type Compiled, compileSource, inline, projectAfterAsking, projectOf, settingsOf } from "./shared/workflows.ts";
 import { TOOL } from "./tool-definition.ts";
 
 interface Command extends Call {
@@ -34,7 +39,7 @@ interface Command extends Call {
 const GUIDE = "ultra-guide";
 
 const SUBCOMMANDS = new Map<string, (call: Command, line: string) => Promise<void>>(
-  Object.entries({ run, exec, plan, resume, cancel, depth }),
+  Object.entries({ run, exec, plan, resume, answer, cancel, save, depth }),
 );
 
 export async function runCommand(call: Command, line: string): Promise<void> {
@@ -59,7 +64,10 @@ async function home(call: Command): Promise<void> {
   const project = await open(call);
   const listing = { project, workflows: project.workflows(), runs: await listRuns(project.store) };
   if (call.ctx.mode !== "tui") return say(call, homeText(listing));
-  const typed = await showOverlay(call, (overlay) => new HomeScreen(overlay, listing));
+  const closed = new AbortController();
+  const signal = AbortSignal.any([closed.signal, call.session.closing.signal]);
+  const shown = showOverlay(call, (overlay) => new HomeScreen(call, overlay, listing, signal));
+  const typed = await shown.finally(() => closed.abort());
   if (typed) call.ctx.ui.setEditorText(typed);
 }
 
@@ -98,7 +106,11 @@ async function exec(call: Command, line: string): Promise<void> {
   const options = takeOptions(line, OPTIONS.run);
   const project = await open(call);
   const { plan, warnings } = compileSource(project, inline(options.rest));
-  await runForPerson(call, { project, plan, args: {}, restricted: true, ...runOptions(options) }, warnings);
+  await runForPerson(
+    call,
+    { project, plan, args: {}, source: options.rest, restricted: true, ...runOptions(options) },
+    warnings,
+  );
 }
 
 /** Has the model write and run a workflow. It gets the skill with the task, which saves it a turn. */
@@ -127,7 +139,8 @@ async function plan(call: Command, line: string): Promise<void> {
   const project = await open(call);
   const { plan, args, warnings } = named(project, "plan", options);
   const settings = settingsOf(call, project);
-  const description = describePlan(plan, { args, settings, sequential: options.has("--sequential") });
+  const estimate = await estimateOf(project.store, plan, args);
+  const description = describePlan(plan, { args, settings, estimate, sequential: options.has("--sequential") });
   const width = call.ctx.mode === "tui" ? process.stdout.columns - 3 : undefined;
   await say(call, [planTree(description, { width }), warnings].filter(Boolean).join("\n\n"));
 }
@@ -136,6 +149,9 @@ async function resume(call: Command, line: string): Promise<void> {
   const options = takeOptions(line, OPTIONS.resume);
   const project = await open(call);
   const { record, plan: stored } = await readRun(project.store, options.rest || "last");
+  const answers = readAnswers(record, options.values("--answer"), project.cwd);
+  if (record.status === "running" && options.has("--answer"))
+    return sendAnswers(new RemoteRun(project.store, record, AbortSignal.abort()), answers);
   const file = options.values("--workflow").at(-1);
   const edited = file === undefined ? undefined : compileSource(project, project.source(file));
   const { sequential, cache, unsandboxed } = runOptions(options);
@@ -149,6 +165,7 @@ async function resume(call: Command, line: string): Promise<void> {
     redo: options.values("--redo"),
     force: options.has("--force"),
     refresh: options.has("--refresh"),
+    answers,
   };
   if (options.has("--explain")) {
     const explanation = await explainResume(request, contextOf(call, { project, unsandboxed }));
@@ -159,11 +176,36 @@ async function resume(call: Command, line: string): Promise<void> {
   await runForPerson(call, { project, plan: stored, restricted, unsandboxed, resume: request }, edited?.warnings);
 }
 
-async function cancel(call: Command, id: string): Promise<void> {
-  const runs = [...call.session.runs].filter(({ runId }) => runId.startsWith(id.trim()));
-  if (runs.length === 0) throw new Refusal(`No ${id ? `run "${id}"` : "workflow"} is running in this session.`);
+async function answer(call: Command): Promise<void> {
+  const asking = [...call.session.asking].filter(({ count }) => count > 0);
+  if (asking.length === 0)
+    throw new Refusal("No run in this session waits for an answer. /ultra resume asks those of a paused run.");
+  for (const one of asking) one.reopen();
+}
+
+async function cancel(call: Command, line: string): Promise<void> {
+  const id = line.trim();
+  const own = [...call.session.runs].filter(({ runId }) => runId.startsWith(id));
+  const runs = own.length > 0 || id === "" ? own : await elsewhere(call, id);
+  if (runs.length === 0)
+    throw new Refusal(`No ${id ? `run "${id}"` : "workflow"} is running${id ? "" : " in this session"}.`);
   await Promise.all(runs.map((each) => each.cancel()));
   call.ctx.ui.notify(`Cancelling ${plural(runs.length, "run")}.`);
+}
+
+async function elsewhere(call: Command, id: string): Promise<RemoteRun[]> {
+  const { store } = projectOf(call);
+  const { record } = await readRun(store, id);
+  return record.status === "running" ? [new RemoteRun(store, record, AbortSignal.abort())] : [];
+}
+
+async function save(call: Command, line: string): Promise<void> {
+  const project = await open(call);
+  const [name] = firstWord(line);
+  const runId = runIds(project.store).find((id) => keptSource(project, id));
+  const text = runId && keptSource(project, runId);
+  if (!text) throw new Refusal("No run of this project has a one-off workflow to save.");
+  await say(call, saveWorkflow(project, text, name || undefined));
 }
 
 async function depth(call: Command, line: string): Promise<void> {

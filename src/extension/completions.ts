@@ -18,7 +18,9 @@ const SUBCOMMANDS: Offer[] = [
   ["exec ", "Have the model write and run a workflow for a task"],
   ["plan ", "Show what a workflow would do"],
   ["resume ", "Continue a run that did not complete"],
+  ["answer", "Answer the questions that were put off"],
   ["cancel", "Stop this session's runs"],
+  ["save", "Save the latest one-off workflow"],
   ["depth ", "Set how much must be investigated and verified"],
 ];
 

@@ -14,7 +14,16 @@ import { TOOL } from "./tool-definition.ts";
 /** Runs during Pi's start, so all that needs the compiler or the runtime is imported on first use. */
 export function register(pi: ExtensionAPI, host: Host): void {
   checkPiVersion(host);
-  const session: Session = { pi, host, depth: "off", runs: new Set(), work: new Set(), closing: new AbortController() };
+  const session: Session = {
+    pi,
+    host,
+    depth: "off",
+    runs: new Set(),
+    work: new Set(),
+    closing: new AbortController(),
+    overlays: new Set(),
+    asking: new Set(),
+  };
   let current: ExtensionContext | undefined;
 
   pi.registerTool({
@@ -24,7 +33,7 @@ export function register(pi: ExtensionAPI, host: Host): void {
       (await import("./tool.ts")).runWorkflow({ session, ctx }, input, signal, onUpdate),
   });
   pi.registerCommand("ultra", {
-    description: "Workflows and their runs: run, exec, plan, resume, cancel, depth",
+    description: "Workflows and their runs: run, exec, plan, resume, answer, cancel, save, depth",
     getArgumentCompletions: async (typed) =>
       current ? (await import("./completions.ts")).complete({ session, ctx: current }, typed) : null,
     handler: async (line, ctx) => (await import("./command.ts")).runCommand({ session, ctx }, line),

@@ -10,13 +10,13 @@ const LIMITS = {
   "--max-cost": "maxCost",
   "--max-wait": "maxWait",
 } as const;
-const WITH_VALUE = [...Object.keys(LIMITS), "--redo", "--workflow"];
+const WITH_VALUE = [...Object.keys(LIMITS), "--redo", "--workflow", "--answer"];
 const OF_ANY_RUN = [...Object.keys(LIMITS), "--sequential", "--cache", "--no-cache", "--unsandboxed"];
 
 export const OPTIONS = {
   run: ["--dry-run", ...OF_ANY_RUN],
   plan: ["--sequential"],
-  resume: [...OF_ANY_RUN, "--explain", "--redo", "--force", "--refresh", "--workflow"],
+  resume: [...OF_ANY_RUN, "--explain", "--redo", "--force", "--refresh", "--workflow", "--answer"],
 };
 
 export interface Options {

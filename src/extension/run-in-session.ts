@@ -6,7 +6,9 @@ import type { RunHandle } from "../../runtime/run.ts";
 import { type LaunchContext, type LaunchRequest, launch } from "../project/launch.ts";
 import type { LiveRun } from "../project/live-run.ts";
 import type { Project } from "../project/project.ts";
-import { checkGrant, commandGuard } from "./grant.ts";
+import { checkGrant, guardsOf } from "./grant.ts";
+import { askQuestions } from "./questions.ts";
+import { keepSource } from "./save.ts";
 import { isPiCommand } from "./shared/command-line.ts";
 import type { Call } from "./shared/session.ts";
 import { settingsOf } from "./shared/workflows.ts";
@@ -17,6 +19,8 @@ export type SessionRun = LaunchRequest & {
   /** It gets no more tools than the parent has, and its commands must pass the parent's guards. */
   restricted: boolean;
   unsandboxed?: boolean;
+  /** The text of a workflow that is in no file. */
+  source?: string;
 };
 
 export interface Watcher<Result> {
@@ -30,7 +34,7 @@ export interface Watcher<Result> {
 export async function runInSession<Result>(call: Call, request: SessionRun, watcher: Watcher<Result>): Promise<Result> {
   const { host, work, closing } = call.session;
   const endRuns = async () => {
-    closing.abort();
+    closing.abort("The run was stopped, as Pi's session ended.");
     await Promise.allSettled(work);
   };
   const unsubscribe = beforeShutdown(parentExtensions(host.agent, call.ctx), endRuns);
@@ -54,11 +58,13 @@ async function supervise<Result>(call: Call, request: SessionRun, watcher: Watch
   const run = await launch(request, {
     ...contextOf(call, request),
     signal: AbortSignal.any([closing.signal, watcher.signal ?? []].flat()),
-    guard: request.restricted
-      ? (cancelled) => commandGuard(parentExtensions(host.agent, call.ctx), cancelled)
-      : undefined,
+    attended: call.ctx.hasUI,
+    guard: request.restricted ? (cancelled) => guardsOf(parentExtensions(host.agent, call.ctx), cancelled) : undefined,
   });
   runs.add(run);
+  if (request.source && !run.view().dryRun) keepSource(request.project, run.runId, request.source);
+  // An RPC client may be a program that dismisses every dialog, and its run must not wait for ever.
+  if (call.ctx.hasUI) askQuestions(call, run, call.ctx.mode === "tui" ? undefined : (id) => run.handle.defer(id));
   watcher.started(run);
   const record = await run.done.finally(() => {
     runs.delete(run);

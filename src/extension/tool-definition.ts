@@ -9,6 +9,7 @@ export interface ToolInput {
   resume?: string;
   args?: JsonObject;
   dryRun?: boolean;
+  background?: boolean;
 }
 
 /** With the schema and the guidance it must stay within 4 KB, so it says what the keys' names do not. */
@@ -59,6 +60,7 @@ const PARAMETERS = {
   resume: { type: "string" },
   args: { type: "object" },
   dryRun: { type: "boolean" },
+  background: { type: "boolean" },
 };
 
 const SCHEMA: object = { type: "object", properties: PARAMETERS };

@@ -5,10 +5,14 @@ import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { RunView } from "../../runtime/contracts/record.ts";
 import { readRun } from "../../runtime/run.ts";
+import { checkModels } from "../project/launch.ts";
 import type { Project } from "../project/project.ts";
 import { bounded } from "../render/answer.ts";
 import { abridge, renderProgress } from "../render/progress.ts";
-import { runInSession, type SessionRun } from "./run-in-session.ts";
+import { runInBackground } from "./background.ts";
+import { isConfirmed } from "./confirm.ts";
+import { checkGrant } from "./grant.ts";
+import { contextOf, runInSession, type SessionRun } from "./run-in-session.ts";
 import { AGENTS_IN_A_CARD, ANSWER_BYTES, answerOf } from "./shared/answer.ts";
 import type { Details } from "./shared/output.ts";
 import type { Call } from "./shared/session.ts";
@@ -16,6 +20,13 @@ import { compileSource, inline, projectAfterAsking, savedSource } from "./shared
 import type { ToolInput } from "./tool-definition.ts";
 
 type Result = AgentToolResult<Details>;
+
+const DECLINED =
+  "Nothing was run: the user saw the plan and declined it. Ask them what they want before you try again.";
+
+function begun(runId: string): string {
+  return `Run ${runId} goes on in the background. Its report will arrive as a message, so do not wait or poll for it.`;
+}
 
 export async function runWorkflow(
   call: Call,
@@ -25,6 +36,12 @@ export async function runWorkflow(
 ): Promise<Result> {
   try {
     const { request, notes } = await prepare(await projectAfterAsking(call), input);
+    checkGrant(call, request.plan);
+    if (input.dryRun) await checkModels(request.plan, input.args ?? {}, contextOf(call, request));
+    const stop = AbortSignal.any([call.session.closing.signal, signal ?? []].flat());
+    if (!(await isConfirmed(call, request, stop, (text) => onUpdate?.(result(text, {})))))
+      return result(DECLINED, {}, true);
+    if (input.background && !input.dryRun) return result(begun(await runInBackground(call, request, notes)), {});
     return await runInSession(call, request, {
       signal,
       started: (run) => run.watch(call.ctx.mode === "tui", (view) => onUpdate?.(progress(view))),
@@ -67,7 +84,7 @@ async function prepare(project: Project, input: ToolInput): Promise<{ request: S
   const { errors } = bindArguments(plan.params, args ?? {});
   if (errors.length > 0) throw new Refusal([...errors, ...usage].join("\n"));
   const notes = [...(dryRun ? usage : []), warnings].filter(Boolean).join("\n\n");
-  return { request: { project, plan, restricted: true, args: args ?? {}, dryRun }, notes };
+  return { request: { project, plan, restricted: true, args: args ?? {}, dryRun, source }, notes };
 }
 
 /** The system prompt has room only for a saved workflow's name. */

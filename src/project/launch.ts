@@ -1,10 +1,13 @@
 // The one way into the runtime for the command line, Pi and the library: start, dry run, resume and explain.
+import { join } from "node:path";
 import type { JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { ResumeExplanation } from "../../runtime/contracts/record.ts";
+import { boundArguments, needsOf } from "../../runtime/driver/preflight.ts";
 import * as runtime from "../../runtime/run.ts";
-import { LiveRun } from "./live-run.ts";
+import { serveControl } from "./control.ts";
+import { LocalRun } from "./live-run.ts";
 import { connect } from "./pi.ts";
 import type { Project } from "./project.ts";
 import { LIMIT_NAMES, type LimitOptions, parseDuration, SETTING_RULES, type Settings } from "./settings.ts";
@@ -32,25 +35,40 @@ export interface LaunchContext {
   sandbox?: boolean;
   /** Cancels the run. */
   signal?: AbortSignal;
+  /** Someone is there to answer, so the run waits for a question instead of pausing. */
+  attended?: boolean;
   connect: runtime.Environment["connect"];
-  /** Makes the check that each command must pass. It gets the signal that aborts when the run is cancelled. */
-  guard?(cancelled: AbortSignal): runtime.Environment["vetCommand"];
+  /** Makes the checks that commands and patches must pass. It gets the signal that aborts when the run is cancelled. */
+  guard?(cancelled: AbortSignal): Pick<runtime.Environment, "vetCommand" | "vetWrites">;
 }
 
 /** Resolves once the run has begun. Rejects with a `Refusal` if it cannot. */
-export async function launch(request: LaunchRequest, context: LaunchContext): Promise<LiveRun> {
+export async function launch(request: LaunchRequest, context: LaunchContext): Promise<LocalRun> {
   const stop = new AbortController();
   const cancelled = AbortSignal.any([stop.signal, context.signal ?? []].flat());
-  const environment = { ...environmentOf(context), vetCommand: context.guard?.(cancelled) };
-  if ("resume" in request) return new LiveRun(await runtime.resumeRun(request.resume, environment), stop, cancelled);
+  const environment = { ...environmentOf(context), attended: context.attended, ...context.guard?.(cancelled) };
+  const run = new LocalRun(await begin(request, context, environment), stop, cancelled);
+  if ("resume" in request || !request.dryRun) {
+    // The run has begun and needs no watcher. One that cannot reach it is told so.
+    await serveControl(run, join(context.project.store, run.runId)).catch(() => {});
+  }
+  return run;
+}
+
+async function begin(request: LaunchRequest, context: LaunchContext, environment: runtime.Environment) {
+  if ("resume" in request) return runtime.resumeRun(request.resume, environment);
   const { plan, args = {}, sequential, cache, dryRun, fail } = request;
   if (fail?.length && !dryRun) throw new Refusal("Only a dry run can be told to fail.");
   const run = { plan, args, sequential, cache, limits: { ...limitsIn(context.settings), ...limitsIn(request) } };
-  return new LiveRun(
-    dryRun ? runtime.startDryRun(run, fail) : await runtime.startRun(run, environment),
-    stop,
-    cancelled,
-  );
+  return dryRun ? runtime.startDryRun(run, fail) : runtime.startRun(run, environment);
+}
+
+/** Refuses a plan whose models or tools do not exist, as a real run would. It makes no request. */
+export async function checkModels(plan: Plan, args: JsonObject, { connect, settings }: LaunchContext): Promise<void> {
+  const needs = needsOf(plan, boundArguments(plan, args));
+  if (needs.length === 0) return;
+  const children = await connect(limitsIn(settings));
+  await children.resolve(needs).finally(() => children.dispose());
 }
 
 export function explainResume(request: runtime.ResumeRequest, context: LaunchContext): Promise<ResumeExplanation> {
@@ -60,7 +78,7 @@ export function explainResume(request: runtime.ResumeRequest, context: LaunchCon
 /** The context outside Pi. Loading Pi is slow enough for a person to cancel meanwhile, so the signal is checked after it. */
 export function standalone(
   project: Project,
-  { signal, sandbox }: Pick<LaunchContext, "signal" | "sandbox">,
+  { signal, sandbox, attended }: Pick<LaunchContext, "signal" | "sandbox" | "attended">,
 ): LaunchContext {
   signal?.throwIfAborted();
   async function connectUnlessCancelled(limits: runtime.Limits) {
@@ -69,7 +87,7 @@ export function standalone(
     signal?.throwIfAborted();
     return children;
   }
-  return { project, settings: project.settings(), signal, sandbox, connect: connectUnlessCancelled };
+  return { project, settings: project.settings(), signal, sandbox, attended, connect: connectUnlessCancelled };
 }
 
 /** The limits that were given, checked as the settings of the same names are. */

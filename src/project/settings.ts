@@ -12,6 +12,8 @@ export interface Settings {
   maxCost?: number;
   /** A duration, such as `"90s"`, `"10m"` or `"1h30m"`. */
   maxWait: string;
+  /** In Pi's terminal interface, a run that the model starts asks first if it may start more agents than this. */
+  confirm: number;
   maxRetries: number;
   maxTurns: number;
   models: { small?: string; medium?: string; large?: string };
@@ -26,6 +28,7 @@ export const DEFAULT_SETTINGS: Settings = {
   concurrency: "auto",
   maxAgents: 128,
   maxWait: "10m",
+  confirm: 16,
   maxRetries: 2,
   maxTurns: 200,
   models: {},
@@ -78,6 +81,7 @@ export const SETTING_RULES: Record<keyof Settings, Rule> = {
     takes: 'a duration with a unit, such as "90s", "10m" or "2h"',
     accepts: (value) => typeof value === "string" && Number.isFinite(parseDuration(value)),
   },
+  confirm: wholeNumber(0),
   maxRetries: wholeNumber(0),
   maxTurns: wholeNumber(1),
   models: {

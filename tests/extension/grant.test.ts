@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { initRepository } from "../support/git.ts";
 import { call, turns, UNAUTHORIZED } from "../support/model-server.ts";
 import { isParent, parentCalling, pi, rpc, setUp, single } from "./harness.ts";
 
@@ -134,4 +135,55 @@ test("a command cannot bypass an extension that replaces bash", async () => {
   await pi(scratch, "-p", "Go");
   expect(answers()[0]).toContain("would bypass the extension");
   expect(made(scratch, "a")).toBe(false);
+});
+
+test("a shell is put to the guards with the values that reach it", async () => {
+  const steps = [
+    { shell: "touch forbidden" },
+    { shell: 'touch "$A"', env: { A: "forbidden" } },
+    { shell: "sh", stdin: "touch forbidden" },
+  ];
+  const { scratch, answers } = await setUp(parentCalling(steps.map((step) => ({ spec: single("script", step) }))));
+  scratch.write("agent/extensions/guard.js", GUARD);
+  await pi(scratch, "-p", "Go");
+  expect(answers()).toEqual([
+    expect.stringContaining("not allowed: touch forbidden"),
+    expect.stringContaining('not allowed: export A=forbidden touch "$A"'),
+    expect.stringContaining("not allowed: ( sh ) <<< 'touch forbidden'"),
+  ]);
+  expect(made(scratch, "forbidden")).toBe(false);
+});
+
+test("an apply needs write, and each of its files is put to the guards", async () => {
+  const applying = (file) => ({
+    name: "patch",
+    phases: [
+      {
+        id: "make",
+        kind: "single",
+        isolation: "worktree",
+        delivery: "hold",
+        step: { summary: "Make", command: ["touch", file] },
+      },
+      { id: "land", kind: "single", step: { summary: "Land", apply: "{make.completed[].patch}" } },
+    ],
+  });
+  const { scratch, answers } = await setUp(parentCalling([{ spec: applying(".env") }, { spec: applying("fine") }]));
+  initRepository(scratch.cwd, { "a.txt": "a" });
+  scratch.write(
+    "agent/extensions/guard.js",
+    `export default (pi) => pi.on("tool_call", ({ toolName, input }) => ({ block: toolName === "write" && input.path === ".env", reason: "Protected" }));`,
+  );
+  await pi(scratch, "--tools", "bash,run_workflow", "-p", "Go");
+  expect(answers()[1]).toContain("Phase land of patch uses `write`.");
+  await pi(scratch, "-p", "Go");
+  expect(answers()[0]).toContain("An extension blocked the write to .env: Protected");
+  expect([".env", "fine"].filter((file) => made(scratch, file))).toEqual(["fine"]);
+});
+
+test("a dry run through the tool refuses a model that does not exist", async () => {
+  const inputs = [{ spec: single("try", { prompt: "Go", model: "scripted/missing" }), dryRun: true }];
+  const { scratch, answers } = await setUp(parentCalling(inputs));
+  await pi(scratch, "-p", "Go");
+  expect(answers()[0]).toMatch(/^Phase only: .*scripted\/missing/);
 });

@@ -95,15 +95,15 @@ export function rpc(scratch, ...args) {
   return { child, ended, events, event, write, send, shown, prompt: (message) => send({ type: "prompt", message }) };
 }
 
-/** Pi's terminal interface in a tmux server of its own. */
-export async function terminal({ root, cwd, env }, { args = [], columns = 80, rows = 30 } = {}) {
+/** Pi's terminal interface, or another Node program, in a tmux server of its own. */
+export async function terminal({ root, cwd, env }, { script = PI_CLI, args = [], columns = 80, rows = 30 } = {}) {
   const socket = join(root, `tmux-${crypto.randomUUID().slice(0, 8)}`);
   const program = needProgram("tmux");
   const tmux = (...words) =>
     execFileSync(program, ["-u", "-S", socket, "-f", "/dev/null", ...words], { env, encoding: "utf8" });
   const size = ["-x", `${columns}`, "-y", `${rows}`];
   const options = ["set", "-g", "remain-on-exit", "on", ";", "set", "-g", "extended-keys", "on", ";"];
-  tmux(...options, "new-session", "-d", ...size, "-c", cwd, process.execPath, PI_CLI, ...args);
+  tmux(...options, "new-session", "-d", ...size, "-c", cwd, process.execPath, script, ...args);
   const screen = () => tmux("capture-pane", "-p");
   const pane = (format) => tmux("display-message", "-p", format).trim();
   const exited = () => vi.waitUntil(() => pane("#{pane_dead}") === "1", { timeout: 60_000 });
@@ -127,6 +127,6 @@ export async function terminal({ root, cwd, env }, { args = [], columns = 80, ro
     tmux("set-buffer", line, ";", "paste-buffer", "-p");
     press("Enter");
   };
-  await shows("plain");
+  if (script === PI_CLI) await shows("plain");
   return { tmux, screen, shows, hides, press, type, enter, exited };
 }

@@ -149,7 +149,7 @@ test("a guard's question is seen and answered while the overlay is open", async 
     `export default (pi) => pi.on("tool_call", async ({ input }, ctx) => ({ block: !(await ctx.ui.confirm("Allow?", input.command)) }));`,
   );
   const spec = single("asks", { command: ["echo", "hello"] });
-  spec.phases.push({ id: "next", kind: "single", step: { summary: "Ponder", prompt: "{only.result.stdout}" } });
+  spec.phases.push({ id: "next", kind: "single", step: { summary: "Ponder", prompt: "{only.result.ok}" } });
   const pi = await terminal(scratch);
   pi.enter(`/ultra exec ${JSON.stringify(spec)}`);
   await pi.shows(/Allow\?.*echo hello/s);

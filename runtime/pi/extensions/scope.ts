@@ -26,7 +26,6 @@ export interface Scope {
 const scopes = new AsyncLocalStorage<Scope | undefined>();
 const suspects = new Set<{ prefix: string; scope: Scope }>();
 let isWatching = false;
-let isDiverting = false;
 
 /** Never undone, since a timer can outlive its run. */
 function watch(): void {
@@ -53,16 +52,6 @@ export function catchFrom(sources: Source[], report: Report): () => void {
   return () => {
     for (const suspect of added) suspects.delete(suspect);
   };
-}
-
-/** Sends what extensions print to standard error, as `pi -p` does, so that it cannot spoil a run's output. */
-export function divertOutput(): void {
-  if (isDiverting) return;
-  isDiverting = true;
-  const { stdout, stderr } = process;
-  const { write } = stdout;
-  stdout.write = (...args: unknown[]) =>
-    currentScope() ? Reflect.apply(stderr.write, stderr, args) : Reflect.apply(write, stdout, args);
 }
 
 export function currentScope(): Scope | undefined {

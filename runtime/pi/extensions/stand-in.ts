@@ -3,7 +3,7 @@ import type * as Pi from "@earendil-works/pi-coding-agent";
 import { Refusal } from "../../contracts/job.ts";
 import { Copies, loadErrors, type Place } from "./copies.ts";
 import { LiveExtensions } from "./live.ts";
-import { divertOutput, ExtensionFailure, type Source } from "./scope.ts";
+import { ExtensionFailure, type Source } from "./scope.ts";
 
 export class StandIn {
   /** The skills that extensions added as they started, by the extension's path. */
@@ -25,11 +25,8 @@ export class StandIn {
     const { agent, cwd, agentDir, report } = this.#place;
     const { loaded } = this.#copies;
     const { runtime } = loaded;
-    if (sources.length > 0) {
-      // Extensions use the theme even with no terminal, and throw without one.
-      agent.initTheme(settingsManager.getTheme(), false);
-      divertOutput();
-    }
+    // Extensions use the theme even with no terminal, and throw without one.
+    if (sources.length > 0) agent.initTheme(settingsManager.getTheme(), false);
     await this.#copies.load(sources).catch((error) => {
       throw error instanceof ExtensionFailure ? new Refusal(error.message) : error;
     });

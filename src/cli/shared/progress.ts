@@ -14,8 +14,14 @@ const COUNT_INTERVAL_MS = 5000;
 const FIRST_DELAY_LINE_MS = 5000;
 
 /** Draws on standard error until the run ends: a live picture on a terminal, and otherwise plain lines. */
-export function showProgress(run: LiveRun): Promise<RunRecord> {
-  const draw = process.stderr.isTTY && process.env.TERM !== "dumb" ? livePicture() : plainLines();
+export function showProgress(run: LiveRun, isHeld = () => false): Promise<RunRecord> {
+  const start = process.stderr.isTTY && process.env.TERM !== "dumb" ? livePicture : plainLines;
+  let current: ((view: RunView) => void) | undefined;
+  const draw = (view: RunView) => {
+    // While it is held, a question is written below it, so it begins anew afterwards.
+    current = isHeld() ? undefined : (current ?? start());
+    current?.(view);
+  };
   run.watch(true, draw);
   return run.done.finally(() => {
     draw(run.view());

@@ -1,40 +1,41 @@
+import { setTimeout } from "node:timers/promises";
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
 import { reasonOf } from "../../project/files.ts";
+import { Interviews } from "../../project/interview.ts";
 import { type LaunchRequest, launch, standalone } from "../../project/launch.ts";
-import type { LiveRun } from "../../project/live-run.ts";
+import type { LocalRun } from "../../project/live-run.ts";
 import type { Project } from "../../project/project.ts";
 import type { LimitOptions } from "../../project/settings.ts";
-import { renderAnswer } from "../../render/answer.ts";
-import { EXIT, type Exit, notify, print, printJson, reserveStandardOutput } from "./output.ts";
+import { FRAME_MS } from "../../render/progress.ts";
+import { detach } from "./detach.ts";
+import { type OutcomeFlags, printOutcome, resumeCommand } from "./outcome.ts";
+import { EXIT, type Exit, notify, reserveStandardOutput } from "./output.ts";
 import { showProgress } from "./progress.ts";
-import type { TrustFlags } from "./workflow.ts";
+import { canAsk, TERMINAL } from "./prompts.ts";
+import { abortOnSignals } from "./signals.ts";
 
-export interface RunFlags extends TrustFlags, LimitOptions {
-  json?: boolean;
+export interface RunFlags extends OutcomeFlags, LimitOptions {
   sequential?: boolean;
   cache?: boolean;
-  unsandboxed?: boolean;
   dryRun?: boolean;
+  detach?: boolean;
 }
-
-/** `npx` passes on the Ctrl-C that the terminal has already sent, so signals this close together are one. */
-const ONE_SIGNAL_MS = 1000;
 
 export function sandboxOf({ unsandboxed }: RunFlags): boolean | undefined {
   return unsandboxed ? false : undefined;
 }
 
-/** Shows progress while the run goes, cancels it on a signal, and prints its outcome. */
+/** Shows progress and asks questions while the run goes, cancels it on a signal, and prints its outcome. */
 export async function runInTerminal(project: Project, request: LaunchRequest, flags: RunFlags): Promise<Exit> {
+  const sandbox = sandboxOf(flags);
+  if (flags.detach) return detach(project, { request, sandbox }, flags);
   reserveStandardOutput();
   const signal = abortOnSignals();
-  let begun: LiveRun | undefined;
+  const attended = canAsk();
+  let begun: LocalRun | undefined;
   try {
-    begun = await launch(request, standalone(project, { signal, sandbox: sandboxOf(flags) }));
-    const record = await (flags.dryRun ? begun.done : showProgress(begun));
-    if (flags.json) printJson(outcomeOf(record));
-    else print(renderAnswer(record, { resume: resumeCommand(record.runId, flags) }));
-    return record.status === "completed" ? EXIT.ok : EXIT.faults;
+    begun = await launch(request, standalone(project, { signal, sandbox, attended }));
+    return printOutcome(await (flags.dryRun ? begun.done : attended ? attend(begun) : showProgress(begun)), flags);
   } catch (error) {
     if (!begun && signal.aborted) notify("error", "Cancelled before the run began.");
     else if (begun && !flags.dryRun)
@@ -44,48 +45,19 @@ export async function runInTerminal(project: Project, request: LaunchRequest, fl
   }
 }
 
-function resumeCommand(runId: string, { approve, unsandboxed }: RunFlags): string {
-  return `ultra resume ${runId}${approve ? " --approve" : ""}${unsandboxed ? " --unsandboxed" : ""}`;
-}
-
-/** The first signal cancels. A later one ends the process at once, which a resume survives too. */
-function abortOnSignals(): AbortSignal {
-  const controller = new AbortController();
-  let firstAt: number | undefined;
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(name, () => {
-      firstAt ??= performance.now();
-      if (performance.now() - firstAt > ONE_SIGNAL_MS) process.exit(EXIT.faults);
-      controller.abort();
-    });
+/** A question that is put off no longer keeps the run from pausing. */
+async function attend(run: LocalRun): Promise<RunRecord> {
+  const interviews = new Interviews(run);
+  let isAsking = false;
+  const shown = showProgress(run, () => isAsking);
+  const ended = Promise.allSettled([shown]);
+  while (!(await Promise.race([ended, setTimeout(FRAME_MS)]))) {
+    const question = interviews.next;
+    if (!question) continue;
+    isAsking = true;
+    const isOver = await interviews.hold(question, TERMINAL).catch((error) => notify("error", reasonOf(error)));
+    if (!isOver) run.handle.defer(question.id);
+    isAsking = false;
   }
-  return controller.signal;
-}
-
-function outcomeOf({
-  runId,
-  status,
-  reason,
-  dryRun,
-  value,
-  report,
-  phases,
-  cuts,
-  usage,
-  resumeWith,
-  path,
-}: RunRecord): object {
-  return {
-    runId,
-    status,
-    reason,
-    ...(dryRun && { dryRun }),
-    value,
-    report,
-    phases: phases.map(({ id, status, results, failures }) => ({ id, status, results, failures })),
-    ...(cuts.some(({ cut }) => cut > 0) && { cuts }),
-    usage,
-    resumeWith,
-    path,
-  };
+  return shown;
 }

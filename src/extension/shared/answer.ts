@@ -10,7 +10,7 @@ const NOTES_BYTES = 2000;
 /** Enough to fill an expanded card. The overlay has them all. */
 export const AGENTS_IN_A_CARD = 48;
 
-export function resumeHint({ runId }: RunRecord): string {
+export function resumeHint({ runId }: Pick<RunRecord, "runId">): string {
   return `/ultra resume ${runId}`;
 }
 
@@ -18,5 +18,13 @@ export function resumeHint({ runId }: RunRecord): string {
 export function answerOf(record: RunRecord, notes: string): { text: string; details: Details } {
   const tail = notes && `\n\n${bounded(notes, NOTES_BYTES, "these notes")}`;
   const answer = renderAnswer(record, { resume: resumeHint(record), maxBytes: ANSWER_BYTES - Buffer.byteLength(tail) });
-  return { text: answer + tail, details: { view: abridge(record, AGENTS_IN_A_CARD) } };
+  const markdown = typeof record.report === "string" ? placeOfReport(answer) : undefined;
+  return { text: answer + tail, details: { view: abridge(record, AGENTS_IN_A_CARD), markdown } };
+}
+
+/** All that comes before the report is in single lines, so the first paragraph with that heading is the real one. */
+function placeOfReport(answer: string): Details["markdown"] {
+  const heading = /\n\nReport(?: \(made up\))?:\n/.exec(answer);
+  const path = /\n\nFull record: .*$/.exec(answer);
+  return heading ? { start: heading.index + heading[0].length, end: path?.index ?? answer.length } : undefined;
 }

@@ -16,6 +16,8 @@ export interface Note {
 /** Kept with a tool result or a report, to draw it from. */
 export interface Details {
   view?: RunView;
+  /** Where in the text the report is, if that is Markdown. */
+  markdown?: { start: number; end: number };
 }
 
 /** Tells the person, in the way that the mode allows. Without a UI, an error also makes Pi exit with 2. */

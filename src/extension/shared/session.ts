@@ -22,6 +22,20 @@ export interface Session {
   /** What a shutdown must wait for: each run, from before it starts until it is reported. */
   work: Set<Promise<unknown>>;
   closing: AbortController;
+  /** Ultra's overlays that are open. */
+  overlays: Set<{ isTyping: boolean }>;
+  /** The runs whose questions are asked here. */
+  asking: Set<Asking>;
+  /** A question's dialog is open. */
+  isAsking?: boolean;
+}
+
+export interface Asking {
+  runId: string;
+  /** Of its open questions. */
+  count: number;
+  /** Asks them now, also those that were put off. */
+  reopen(): void;
 }
 
 /** One tool call or command. */

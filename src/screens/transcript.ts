@@ -1,11 +1,11 @@
-import type { TranscriptEntry } from "../../../runtime/contracts/children.ts";
-import type { AgentView } from "../../../runtime/contracts/record.ts";
-import { readTranscript } from "../../../runtime/pi/index.ts";
-import { reasonOf } from "../../project/files.ts";
-import type { LiveRun } from "../../project/live-run.ts";
-import type { Span } from "../../render/progress-text.ts";
-import type { Tone } from "../../render/terminal.ts";
-import { wrap } from "../shared/drawing.ts";
+import type { TranscriptEntry } from "../../runtime/contracts/children.ts";
+import type { AgentView } from "../../runtime/contracts/record.ts";
+import { readTranscript } from "../../runtime/pi/index.ts";
+import { reasonOf } from "../project/files.ts";
+import type { LiveRun } from "../project/live-run.ts";
+import type { Span } from "../render/progress-text.ts";
+import type { Tone } from "../render/terminal.ts";
+import { wrap } from "../render/wrap.ts";
 import type { Overlay } from "./screen.ts";
 
 const STYLES: Record<TranscriptEntry["kind"], { sign: Span; tone?: Tone }> = {
@@ -65,7 +65,7 @@ export class Transcript {
     if (known?.text === text && known.width === width) return known.lines;
     const { sign, tone } = STYLES[kind];
     const shown = kind === "result" ? beginning(text.trim()) : text.trim();
-    const lines = wrap(this.#overlay.call.session.host, shown, Math.max(1, width - 2)).map((line, row): Span[] => [
+    const lines = wrap(this.#overlay, shown, Math.max(1, width - 2)).map((line, row): Span[] => [
       row === 0 ? sign : ["  "],
       [line, tone],
     ]);

@@ -1,18 +1,30 @@
-import type { RunSummary } from "../../../runtime/contracts/record.ts";
-import { readRun } from "../../../runtime/run.ts";
-import { reasonOf } from "../../project/files.ts";
-import type { LiveRun } from "../../project/live-run.ts";
-import type { Project, SavedWorkflow } from "../../project/project.ts";
-import { countDiagnostics, prettyDiagnostics } from "../../render/diagnostics.ts";
-import { describePlan } from "../../render/plan/describe.ts";
-import { planTree } from "../../render/plan/tree.ts";
-import { mark, toneOf } from "../../render/progress-rows.ts";
-import { type Canvas, dotted, draw, duration, label, type Span, spending, tally } from "../../render/progress-text.ts";
-import { displayWidth, pad, plain, truncate } from "../../render/terminal.ts";
-import { settingsOf } from "../shared/workflows.ts";
-import { RunScreen } from "./run-screen.ts";
-import { clamp, type Hint, type Key, movement, type Overlay, pointer, type Screen, scrolled } from "./screen.ts";
-import { textScreen } from "./text-screen.ts";
+import type { RunSummary } from "../../runtime/contracts/record.ts";
+import { readRun } from "../../runtime/run.ts";
+import { reasonOf } from "../project/files.ts";
+import type { LiveRun } from "../project/live-run.ts";
+import type { Project, SavedWorkflow } from "../project/project.ts";
+import { RemoteRun } from "../project/remote-run.ts";
+import { countDiagnostics, prettyDiagnostics } from "../render/diagnostics.ts";
+import { describePlan } from "../render/plan/describe.ts";
+import { planTree } from "../render/plan/tree.ts";
+import { mark, toneOf } from "../render/progress-rows.ts";
+import { type Canvas, dotted, draw, duration, label, type Span, spending, tally } from "../render/progress-text.ts";
+import { displayWidth, pad, plain, truncate } from "../render/terminal.ts";
+import {
+  clamp,
+  type Hint,
+  type Key,
+  movement,
+  type Overlay,
+  pointer,
+  type Screen,
+  scrolled,
+} from "../screens/screen.ts";
+import { textScreen } from "../screens/text-screen.ts";
+import { runScreen } from "./open-run.ts";
+import { askQuestions } from "./questions.ts";
+import type { Call } from "./shared/session.ts";
+import { settingsOf } from "./shared/workflows.ts";
 
 export interface Listing {
   project: Project;
@@ -85,17 +97,22 @@ export function homeText(listing: Listing): string {
 
 /** Workflows and runs. Nothing starts from here: a choice that would spend is put into the editor. */
 export class HomeScreen implements Screen {
+  readonly #call: Call;
   readonly #overlay: Overlay;
+  readonly #closed: AbortSignal;
   readonly #listing: Listing;
   readonly #live: LiveRun[];
   #selected = 0;
   #top = 0;
   #page = 1;
 
-  constructor(overlay: Overlay, listing: Listing) {
+  /** `closed` aborts when the overlay closes, and ends the watching of runs in other processes. */
+  constructor(call: Call, overlay: Overlay, listing: Listing, closed: AbortSignal) {
+    this.#call = call;
+    this.#closed = closed;
     this.#overlay = overlay;
     this.#listing = listing;
-    this.#live = [...overlay.call.session.runs].reverse();
+    this.#live = [...call.session.runs].reverse();
   }
 
   title(): string {
@@ -143,15 +160,25 @@ export class HomeScreen implements Screen {
     }
     const { run, live } = choice;
     try {
-      overlay.push(new RunScreen(overlay, live ? { live } : await readRun(this.#listing.project.store, run.runId)));
+      const subject = live ? { live } : await this.#stored(run.runId);
+      overlay.push(runScreen(this.#call, this.#listing.project, overlay, subject));
     } catch (error) {
       overlay.push(textScreen(overlay, run.runId, () => reasonOf(error)));
     }
   }
 
+  async #stored(runId: string) {
+    const { store } = this.#listing.project;
+    const { record } = await readRun(store, runId);
+    if (record.status !== "running") return { record };
+    const live = new RemoteRun(store, record, this.#closed);
+    if (![...this.#call.session.asking].some((one) => one.runId === runId)) askQuestions(this.#call, live);
+    return { live, isGuest: true };
+  }
+
   #explain(workflow: SavedWorkflow): void {
     const { plan, name } = workflow;
-    const settings = settingsOf(this.#overlay.call, this.#listing.project);
+    const settings = settingsOf(this.#call, this.#listing.project);
     const text = (width: number) =>
       [plan && planTree(describePlan(plan, { args: {}, settings }), { width }), prettyDiagnostics(workflow)]
         .filter(Boolean)

@@ -1,9 +1,10 @@
 import type { Input } from "@earendil-works/pi-tui";
-import type { AgentView } from "../../../runtime/contracts/record.ts";
-import type { LiveRun } from "../../project/live-run.ts";
-import { HAS_SESSION } from "../../render/progress-delays.ts";
-import { agentBlock } from "../../render/progress-rows.ts";
-import { type Canvas, draw, label, type Span } from "../../render/progress-text.ts";
+import type { AgentView } from "../../runtime/contracts/record.ts";
+import { reasonOf } from "../project/files.ts";
+import type { LiveRun } from "../project/live-run.ts";
+import { HAS_SESSION } from "../render/progress-delays.ts";
+import { agentBlock } from "../render/progress-rows.ts";
+import { type Canvas, draw, label, type Span } from "../render/progress-text.ts";
 import { clamp, filled, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -35,6 +36,14 @@ export class AgentScreen implements Screen {
     return `agent ${this.#subject.agent().id}`;
   }
 
+  isAnimated(): boolean {
+    return this.#subject.agent().status === "running";
+  }
+
+  isTyping(): boolean {
+    return this.#input !== undefined;
+  }
+
   keys(): Hint[] {
     if (this.#input) return ["enter send", "esc discard"];
     const { live, agent } = this.#subject;
@@ -62,7 +71,7 @@ export class AgentScreen implements Screen {
     if (this.#input) this.#input.handleInput(key.data);
     else if (key.is("tui.select.cancel") || key.letter === "q") this.#overlay.back(this);
     else if (key.letter === "s") this.#beginSteering();
-    else if (key.letter === "x") void this.#subject.live?.abort(this.#subject.agent().id);
+    else if (key.letter === "x") this.#subject.live?.abort(this.#subject.agent().id).catch(this.#fail);
     else {
       const top = clamp(clamp(this.#top, this.#lastTop) + movement(key, this.#page), this.#lastTop);
       this.#top = top === this.#lastTop ? Number.POSITIVE_INFINITY : top;
@@ -71,14 +80,18 @@ export class AgentScreen implements Screen {
 
   #beginSteering(): void {
     if (!this.#subject.live || !isSteerable(this.#subject.agent())) return;
-    const input = new this.#overlay.call.session.host.tui.Input({ prompt: "steer: " });
+    const input = new this.#overlay.tui.Input({ prompt: "steer: " });
     input.focused = true;
     input.onEscape = () => {
       this.#input = undefined;
     };
-    input.onSubmit = (text) => void this.#steer(text);
+    input.onSubmit = (text) => void this.#steer(text).catch(this.#fail);
     this.#input = input;
   }
+
+  readonly #fail = (error: unknown): void => {
+    this.#notice = [label(reasonOf(error)), "error"];
+  };
 
   async #steer(text: string): Promise<void> {
     this.#input = undefined;
@@ -96,7 +109,7 @@ function isSteerable({ status, form }: AgentView): boolean {
   return status === "running" && HAS_SESSION[form];
 }
 
-/** The keys that act on an agent of a run in this session. */
+/** The keys that act on an agent of a live run. */
 export function controlsOf(agent: AgentView | undefined): Hint[] {
   if (agent?.status !== "running") return [];
   return isSteerable(agent) ? ["s steer", "x abort"] : ["x abort"];

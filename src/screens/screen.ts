@@ -1,6 +1,6 @@
+import type * as Tui from "@earendil-works/pi-tui";
 import type { Keybinding } from "@earendil-works/pi-tui";
-import type { Canvas } from "../../render/progress-text.ts";
-import type { Call } from "../shared/session.ts";
+import type { Canvas } from "../render/progress-text.ts";
 
 /** A key and what it does, such as `q hide`. */
 export type Hint = string;
@@ -12,6 +12,9 @@ export interface Screen {
   /** The keys that work now, most needed first. */
   keys(): Hint[];
   input(key: Key): void;
+  /** It changes by itself, so it is drawn again without a key. */
+  isAnimated?(): boolean;
+  isTyping?(): boolean;
 }
 
 export interface Key {
@@ -23,11 +26,11 @@ export interface Key {
 
 /** What a screen may do to the overlay that shows it. */
 export interface Overlay {
-  call: Call;
+  tui: typeof Tui;
   push(screen: Screen): void;
   /** Closes this screen if it is the one shown. Closing the last screen closes the overlay. */
   back(from: Screen): void;
-  /** `typed` goes into Pi's editor, for the person to finish and send. */
+  /** In Pi, `typed` goes into the editor, for the person to finish and send. */
   close(typed?: string): void;
   redraw(): void;
 }
@@ -43,6 +46,22 @@ export function movement(key: Key, page: number): number {
     ["tui.editor.cursorLineEnd", Number.POSITIVE_INFINITY],
   ];
   return moves.find(([binding]) => key.is(binding))?.[1] ?? 0;
+}
+
+/** A key that the program around a screen adds to it. A text that it gives is shown as the outcome. */
+export interface Action {
+  letter: string;
+  /** Absent while the key does nothing. */
+  name(): string | undefined;
+  run(): string | undefined;
+}
+
+export function hintsOf(actions: Action[]): Hint[] {
+  return actions.flatMap(({ letter, name }) => (name() ? `${letter} ${name()}` : []));
+}
+
+export function actionFor(key: Key, actions: Action[]): Action | undefined {
+  return actions.find(({ letter, name }) => letter === key.letter && name());
 }
 
 export function clamp(value: number, most: number): number {

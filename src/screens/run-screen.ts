@@ -1,23 +1,42 @@
-import type { AgentView, RunRecord, RunView } from "../../../runtime/contracts/record.ts";
-import type { LiveRun } from "../../project/live-run.ts";
-import { renderAnswer } from "../../render/answer.ts";
-import { agentBlock, headerLines } from "../../render/progress-rows.ts";
-import { type Canvas, draw } from "../../render/progress-text.ts";
-import { resumeHint } from "../shared/answer.ts";
+import type { AgentView, RunRecord, RunView } from "../../runtime/contracts/record.ts";
+import { reasonOf } from "../project/files.ts";
+import type { LiveRun } from "../project/live-run.ts";
+import { renderAnswer } from "../render/answer.ts";
+import { agentBlock, headerLines } from "../render/progress-rows.ts";
+import { type Canvas, draw, label } from "../render/progress-text.ts";
 import { AgentScreen, controlsOf } from "./agent-screen.ts";
 import { RunList } from "./run-list.ts";
-import { clamp, type Hint, type Key, movement, type Overlay, rule, type Screen } from "./screen.ts";
+import {
+  type Action,
+  actionFor,
+  clamp,
+  type Hint,
+  hintsOf,
+  type Key,
+  movement,
+  type Overlay,
+  rule,
+  type Screen,
+} from "./screen.ts";
 import { textScreen } from "./text-screen.ts";
 import { Transcript } from "./transcript.ts";
 
-type Subject = { live: LiveRun; closeAtEnd?: boolean } | { record: RunRecord };
+type Subject = ({ live: LiveRun; closeAtEnd?: boolean } | { record: RunRecord }) & {
+  /** What the person types to resume it. */
+  resume: string;
+  /** The run was started elsewhere, so Escape leaves it running and it takes two keys to cancel. */
+  isGuest?: boolean;
+  actions?: Action[];
+};
 
 /** The share of the height that the list leaves to the selected agent. */
 const PANE_SHARE = 0.4;
+const CANCEL_AGAIN = "Press c again to cancel the run.";
 
 /** One run: its phases, all of their agents to choose from, and the chosen one in full. */
 export class RunScreen implements Screen {
   readonly #overlay: Overlay;
+  readonly #subject: Subject;
   readonly #live: LiveRun | undefined;
   readonly #view: () => RunView;
   /** Set once the run has ended. */
@@ -28,9 +47,11 @@ export class RunScreen implements Screen {
   #transcript: Transcript | undefined;
   readonly #list = new RunList();
   #page = 1;
+  #notice: string | undefined;
 
   constructor(overlay: Overlay, subject: Subject) {
     this.#overlay = overlay;
+    this.#subject = subject;
     if ("record" in subject) {
       this.#record = subject.record;
       this.#view = () => subject.record;
@@ -50,17 +71,28 @@ export class RunScreen implements Screen {
     return `run ${this.#view().runId}`;
   }
 
+  isAnimated(): boolean {
+    return !this.#record;
+  }
+
   keys(): Hint[] {
-    const moves = ["enter open", "↑↓ select", "tab next active"];
-    if (!this.#record) return ["esc cancel run", "q hide", ...controlsOf(this.#shown), ...moves];
-    return ["esc back", "o report", ...(this.#resumable() ? ["r resume"] : []), ...moves];
+    const { isGuest, actions = [] } = this.#subject;
+    const rest = [
+      ...hintsOf(actions),
+      ...controlsOf(this.#live && this.#shown),
+      "enter open",
+      "↑↓ select",
+      "tab next active",
+    ];
+    if (!this.#record) return [...(isGuest ? ["q leave", "c cancel run"] : ["esc cancel run", "q hide"]), ...rest];
+    return ["esc back", "o report", ...(this.#resumable() ? ["r resume"] : []), ...rest];
   }
 
   lines(canvas: Canvas, height: number): string[] {
     const view = this.#view();
     const agents = this.#agents();
     const agent = this.#select(agents);
-    const header = [...headerLines(view, canvas), ""];
+    const header = [...headerLines(view, canvas), draw([[label(this.#notice ?? ""), "accent"]], canvas)];
     const room = height - header.length;
     this.#page = Math.max(1, room - Math.floor(room * PANE_SHARE));
     const list = this.#list.lines(view.phases, agent, canvas, this.#page);
@@ -84,14 +116,24 @@ export class RunScreen implements Screen {
   input(key: Key): void {
     const live = this.#record ? undefined : this.#live;
     const agent = this.#shown;
-    if (key.is("tui.select.cancel") && live) void live.cancel();
+    const { isGuest, actions = [], resume } = this.#subject;
+    const action = actionFor(key, actions);
+    const cancels = isGuest ? key.letter === "c" && this.#notice === CANCEL_AGAIN : key.is("tui.select.cancel");
+    this.#notice = undefined;
+    if (action) this.#notice = action.run();
+    else if (live && cancels) live.cancel().catch(this.#fail);
+    else if (live && isGuest && key.letter === "c") this.#notice = CANCEL_AGAIN;
     else if (key.is("tui.select.cancel") || key.letter === "q") this.#overlay.back(this);
     else if (agent && (key.is("tui.select.confirm") || key.letter === "s")) this.#open(agent, key.letter === "s");
-    else if (agent && key.letter === "x") void live?.abort(agent.id);
+    else if (agent && key.letter === "x") live?.abort(agent.id).catch(this.#fail);
     else if (key.letter === "o") this.#report();
-    else if (key.letter === "r" && this.#resumable()) this.#overlay.close(`/ultra resume ${this.#view().runId}`);
+    else if (key.letter === "r" && this.#resumable()) this.#overlay.close(resume);
     else this.#move(key);
   }
+
+  readonly #fail = (error: unknown): void => {
+    this.#notice = reasonOf(error);
+  };
 
   #agents(): AgentView[] {
     return this.#view().phases.flatMap(({ agents }) => agents);
@@ -133,7 +175,7 @@ export class RunScreen implements Screen {
     const record = this.#record;
     if (!record) return;
     this.#overlay.push(
-      textScreen(this.#overlay, this.title(), () => renderAnswer(record, { resume: resumeHint(record) })),
+      textScreen(this.#overlay, this.title(), () => renderAnswer(record, { resume: this.#subject.resume })),
     );
   }
 
