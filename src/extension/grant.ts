@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { READ_TOOLS } from "../../grammar/vocabulary.ts";
 import { listed } from "../../ir/common/suggest.ts";
-import type { Plan, Step } from "../../ir/plan/plan.ts";
+import type { Phase, Plan } from "../../ir/plan/plan.ts";
 import { toolsOf } from "../../ir/plan/steps.ts";
 import { type CommandJob, Refusal } from "../../runtime/contracts/job.ts";
 import type { LiveExtensions } from "../../runtime/pi/index.ts";
@@ -10,24 +10,25 @@ import type { Environment } from "../../runtime/run.ts";
 import { reasonOf } from "../project/files.ts";
 import type { Call } from "./shared/session.ts";
 
-/** Refuses a plan that could do more than the parent can. The plan holds its roles' tools and its callees. */
+/** Refuses a plan that could do more than the parent can. The plan holds its roles' tools, its resolvers and its callees. */
 export function checkGrant({ session: { pi } }: Call, plan: Plan): void {
   const allowed = new Set([...READ_TOOLS, ...pi.getActiveTools()]);
   const bash = pi.getAllTools().find(({ name }) => name === "bash");
 
-  function excess(step: Step): string | false {
-    const beyond = toolsOf(step).filter((tool) => !allowed.has(tool));
-    if (step.form !== "command") return beyond.length > 0 && `uses ${listed(beyond)}`;
-    if (beyond.length > 0) return "runs a command, which counts as `bash`";
+  function excess({ step, resolve }: Phase): string | false {
+    const beyond = [...new Set([...toolsOf(step), ...(resolve?.tools ?? [])])].filter((tool) => !allowed.has(tool));
+    if (step.form === "command" && beyond.includes("bash")) return "runs a command, which counts as `bash`";
+    if (beyond.length > 0) return `uses ${listed(beyond)}`;
+    if (step.form !== "command") return false;
     // An extension's `bash` may run in a container or on another machine, and a command step always runs here.
     if (bash?.sourceInfo.source === "builtin") return false;
     return "runs a command, which would bypass the extension that provides `bash`. Use a prompt step with `bash`";
   }
 
   const faults = [plan, ...plan.callees].flatMap(({ name, phases }) =>
-    phases.flatMap(({ id, step }) => {
-      const what = excess(step);
-      return what ? [`- Phase ${id} of ${name} ${what}.`] : [];
+    phases.flatMap((phase) => {
+      const what = excess(phase);
+      return what ? [`- Phase ${phase.id} of ${name} ${what}.`] : [];
     }),
   );
   if (faults.length === 0) return;

@@ -116,6 +116,7 @@ export function controlsOf(agent: AgentView | undefined): Hint[] {
 }
 
 function absence({ form, status }: AgentView): string {
-  if (!HAS_SESSION[form]) return `A ${form} has no transcript.`;
-  return status === "queued" ? "It has not started." : "There is no transcript.";
+  if (status === "queued") return "It has not started.";
+  if (form !== "command") return "There is no transcript.";
+  return status === "running" ? "It has printed nothing yet." : "What it printed is in the run's record.";
 }

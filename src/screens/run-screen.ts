@@ -2,6 +2,7 @@ import type { AgentView, RunRecord, RunView } from "../../runtime/contracts/reco
 import { reasonOf } from "../project/files.ts";
 import type { LiveRun } from "../project/live-run.ts";
 import { renderAnswer } from "../render/answer.ts";
+import { HAS_SESSION } from "../render/progress-delays.ts";
 import { agentBlock, headerLines } from "../render/progress-rows.ts";
 import { type Canvas, draw, label } from "../render/progress-text.ts";
 import { AgentScreen, controlsOf } from "./agent-screen.ts";
@@ -107,8 +108,11 @@ export class RunScreen implements Screen {
       this.#transcript = new Transcript(this.#overlay, agent.id, this.#live);
     }
     const facts = agentBlock(agent, canvas, 0);
-    const [, ...afterAssignment] = this.#transcript.entries(agent, canvas.width);
-    const said = afterAssignment.flat();
+    // An agent's first entry is its assignment, and a command's is its output.
+    const said = this.#transcript
+      .entries(agent, canvas.width)
+      .slice(HAS_SESSION[agent.form] ? 1 : 0)
+      .flat();
     const latest = said.slice(Math.max(0, said.length - (height - facts.length)));
     return [...facts, ...latest.map((line) => draw(line, canvas))];
   }

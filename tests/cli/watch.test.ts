@@ -94,6 +94,18 @@ describe("ultra watch", () => {
     await server.received(({ last }) => last === "Mind the tests");
   });
 
+  it("shows what a running command prints", async () => {
+    const { scratch } = await setUp();
+    const command = [process.execPath, "-e", 'console.log("\\x1b[31mfirst\\nsecond"); setInterval(() => {}, 1000)'];
+    scratch.write("project/long.json", single("long", { command }));
+    onTestFinished(() => ultra(["cancel", "last"], scratch));
+    await ultra(["run", "long.json", "--detach"], scratch);
+    const { shows, press } = await terminal(scratch, { script: ULTRA, args: ["watch", "last"] });
+    await shows(/first.*second/s);
+    press("Enter");
+    await shows(/agent only.*first.*second/s);
+  });
+
   it("cancels on a terminal only when asked twice", async () => {
     const { scratch, detach, status } = await slowRun();
     const { shows, press } = await terminal(scratch, { script: ULTRA, args: ["watch", await detach()] });
@@ -176,7 +188,6 @@ it("the live page is on loopback, follows the run, and refuses all but a GET of 
 
   const first = await get();
   expect(first).toMatchObject({ status: 200, body: expect.stringContaining("Look at a") });
-  expect((await get({ headers: { "if-none-match": first.tag } })).status).toBe(304);
   const wrongToken = url.pathname.replace(/.\/$/, (end) => (end[0] === "A" ? "B/" : "A/"));
   for (const options of [{ path: "/" }, { path: wrongToken }, { headers: { host: `other.test:${url.port}` } }]) {
     expect(await get(options)).toMatchObject({ status: 403, body: "" });
@@ -186,5 +197,8 @@ it("the live page is on loopback, follows the run, and refuses all but a GET of 
   release();
   await eventually(async () =>
     expect((await get({ headers: { "if-none-match": first.tag } })).body).toContain("Told:"),
+  );
+  await eventually(async () =>
+    expect((await get({ headers: { "if-none-match": (await get()).tag } })).status).toBe(304),
   );
 });

@@ -181,6 +181,14 @@ test("an apply needs write, and each of its files is put to the guards", async (
   expect([".env", "fine"].filter((file) => made(scratch, file))).toEqual(["fine"]);
 });
 
+test("the agent that resolves a clash gets no tool that the parent lacks", async () => {
+  const spec = single("clash", { command: ["true"] });
+  Object.assign(spec.phases[0], { isolation: "worktree", resolve: true });
+  const { scratch, answers } = await setUp(parentCalling([{ spec }]));
+  await pi(scratch, "--tools", "bash,run_workflow", "-p", "Go");
+  expect(answers()[0]).toMatch(/Phase only of clash uses .*`edit`/);
+});
+
 test("a dry run through the tool refuses a model that does not exist", async () => {
   const inputs = [{ spec: single("try", { prompt: "Go", model: "scripted/missing" }), dryRun: true }];
   const { scratch, answers } = await setUp(parentCalling(inputs));
