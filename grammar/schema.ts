@@ -98,7 +98,11 @@ type LineDocument =
 const line = Type.Union([Type.String(), rawLine, eachLine, ifLine, fileLine]);
 
 const textLines = Type.Object(
-  { $text: Type.Array(line, { description: "Stands for the text of these lines, wherever any JSON may stand." }) },
+  {
+    $text: Type.Union([Type.Array(line), Type.String()], {
+      description: "Stands for the text of these lines, wherever any JSON may stand.",
+    }),
+  },
   { ...closed, title: "a text" },
 );
 

@@ -95,6 +95,7 @@ function scopeOf({ phases, params }: Plan, reporter: Reporter): Scope {
     reporter,
     phases: new Map(phases.map(symbol)),
     parameters: new Map(parameters),
+    variables: [],
     implicitParameters: false,
     types: undefined,
   };

@@ -1,6 +1,7 @@
 // Lists the values of a reference in `model`, `role` or `thinkingLevel`, so that all can be resolved before a run.
 
 import { memberOf, type Span, type StringNode } from "../../grammar/tree.ts";
+import { NAME_PATTERN } from "../../grammar/vocabulary.ts";
 import { textsAt } from "../evaluation/agents.ts";
 import { type CallStep, type Choice, EACH, type Options, type Path, type Value } from "../plan/plan.ts";
 import { below } from "../types/argument-source.ts";
@@ -12,8 +13,11 @@ import type { Templates } from "./templates.ts";
 
 const HELP = "take it from literal items, an `enum` or an argument, so that it can be checked before anything is spent";
 
-export function isReference(node: StringNode | undefined): boolean {
-  return node?.value.includes("{") ?? false;
+const REFERENCE = new RegExp(String.raw`\{\s*${NAME_PATTERN}(\.[A-Za-z_]|\s*[[|}])`);
+
+/** Other braces may be a part of a model's pattern, as in `{sonnet,haiku}`. */
+export function isReference(node: StringNode): boolean {
+  return REFERENCE.test(node.value);
 }
 
 /** A key's text, or its reference. Absent when the key is, or has an error. */
@@ -22,7 +26,7 @@ export function lowerChoice(
   position: ReferencePosition,
   templates: Templates,
 ): string | Choice | undefined {
-  if (!node || !isReference(node)) return node?.value || undefined;
+  if (!node || !(position.key === "thinkingLevel" ? node.value.includes("{") : isReference(node))) return node?.value || undefined;
   const reference = templates.reference(node, position, "string");
   const use = templates.uses.at(-1);
   if (!reference || !use?.valid) return undefined;

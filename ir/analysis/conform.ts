@@ -7,7 +7,7 @@ import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMeanString, fix, type Reporter, replace, shortened } from "../diagnostics/reporter.ts";
 import { CheckedObject } from "./checked-object.ts";
 
-/** What other workflow formats call the same things. */
+/** What other workflow formats call the same keys and values. */
 const SYNONYMS = new Map(
   Object.entries({
     phases: "steps stages jobs",
@@ -16,6 +16,8 @@ const SYNONYMS = new Map(
     over: "items each forEach for_each",
     when: "if condition",
     max: "maxRounds maxIterations rounds times",
+    repeat: "loop while until",
+    fanout: "map parallel foreach",
     each: "for forEach for_each",
     lines: "then do",
     file: "include path",
@@ -150,10 +152,14 @@ function found(node: Node, reporter: Reporter): string {
 
 function adviceFor(node: Node, shape: Shape, key: string, reporter: Reporter): Advice {
   if (node.kind !== "string") return {};
-  const meant = shape.enum && reporter.nearest(node.value, shape.enum);
+  const meant =
+    shape.enum &&
+    (shape.enum.find((value) => SYNONYMS.get(value)?.includes(node.value)) ?? reporter.nearest(node.value, shape.enum));
   if (meant) return didYouMeanString(meant, node);
   const change = (text: string) => ({ fixes: [fix(`Change to \`${text}\``, replace(node, text))] });
   if (shape.type === "integer" && /^[1-9]\d*$/.test(node.value)) return change(node.value);
+  if (key === "fallback") return change(`{ "model": ${reporter.source(node)} }`);
+  if (shape.items === LINE) return change(`[${reporter.source(node)}]`);
   if (shape.type !== "array" || shape.items?.type !== "string") return {};
   if (key === "command")
     return { help: 'give the program and each argument apart, as in ["npm", "test"], or use `shell` for a script' };

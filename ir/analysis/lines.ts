@@ -3,7 +3,7 @@
 import { type ArrayNode, memberOf, type Node, type StringNode } from "../../grammar/tree.ts";
 import type { Line, Reference, Template, Text, Value } from "../plan/plan.ts";
 import { type Type, UNKNOWN } from "../types/type.ts";
-import type { ReferencePosition, Scope, Variable } from "./model.ts";
+import type { ReferencePosition, Scope } from "./model.ts";
 import { checkName } from "./phase-ids.ts";
 import type { PromptFiles } from "./prompt-files.ts";
 import type { Purpose } from "./references.ts";
@@ -11,7 +11,6 @@ import type { Purpose } from "./references.ts";
 export interface LineContext {
   scope: Scope;
   files: PromptFiles;
-  variables: Variable[];
   text(node: StringNode, position: ReferencePosition): Template;
   reference(node: StringNode, position: ReferencePosition, purpose: Purpose, key: string): Reference | undefined;
   elementOf(list: Value): Type;
@@ -19,7 +18,14 @@ export interface LineContext {
 
 /** Lines of which none is repeated or conditional become one template. */
 export function lowerLines(node: ArrayNode, position: ReferencePosition, context: LineContext): Text {
+  const { reporter } = context.scope;
+  const errors = reporter.errors;
   const lines = linesOf(node, position, context);
+  const file = memberOf(node.elements[0], "file");
+  const isBlank = (line: Line) => Array.isArray(line) && line.every((part) => typeof part === "string" && !part.trim());
+  if (file && errors === reporter.errors && (position.key === "prompt" || position.key === "ask") && lines.every(isBlank)) {
+    reporter.report("unreadable-file", file, `this file is empty, and \`${position.key}\` must be some text`);
+  }
   if (!lines.every((line) => Array.isArray(line))) return [{ lines }];
   const joined: Template = [];
   for (const [index, line] of lines.entries())
@@ -63,8 +69,8 @@ function lowerEach(line: Node, list: StringNode, position: ReferencePosition, co
     reporter,
   );
   const type = each ? context.elementOf({ kind: "reference", reference: each }) : UNKNOWN;
-  const variable = { name, declaration, mentions: [], type };
-  context.variables.push(variable);
+  const variable = { name, declaration, mentions: [], type, phase: position.phase };
+  context.scope.variables.push(variable);
   const lines = linesOf(memberOf(line, "lines"), { ...position, variables: [...outer, variable] }, context);
   return each ? { each, as: name, lines } : [];
 }

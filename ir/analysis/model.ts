@@ -64,6 +64,7 @@ export interface Variable {
   declaration: StringNode;
   mentions: Span[];
   type: Type;
+  phase: PhaseSymbol | undefined;
 }
 
 /** A phase as references see it. */
@@ -82,6 +83,8 @@ export interface PhaseSymbol extends PhaseTypes {
   earlier: Type;
   /** The last segment of `over`, if a `[]` after it would make one list of a list of lists. */
   overEnd?: Span | undefined;
+  /** For a block without `return`: the phase whose `results` it gives. */
+  returnsResultsOf?: PhaseSymbol | undefined;
   /** The reads of what it gives once it has ended. */
   reads: Read[];
   /** The fields that are read from inside its own step or `until`, and `item`. */
@@ -172,6 +175,8 @@ export interface Scope {
   reporter: Reporter;
   phases: Map<string, PhaseSymbol>;
   parameters: Map<string, Parameter>;
+  /** Those of the `each` lines so far. */
+  variables: Variable[];
   /** Without `params`, a use declares its parameter. */
   implicitParameters: boolean;
   /** The references in prompts whose root is near no known name. They are reported together. */
@@ -194,8 +199,12 @@ export function isEarlierField(field: string | undefined): boolean {
 }
 
 /** The phases with those of their blocks, in source order. */
-export function withInner(phases: PhaseModel[]): PhaseModel[] {
-  return phases.flatMap((phase) => (phase.inner.length > 0 ? [phase, ...withInner(phase.inner)] : phase));
+export function withInner(phases: PhaseModel[], all: PhaseModel[] = []): PhaseModel[] {
+  for (const phase of phases) {
+    all.push(phase);
+    withInner(phase.inner, all);
+  }
+  return all;
 }
 
 /** The phases of the top level, and those of each block. */

@@ -68,10 +68,11 @@ export function resolve(selector: SelectorSyntax, use: Use, scope: Scope, report
   const { name } = selector.root;
   if (name === "args") return resolveArgument(selector, scope, reporter);
   // A phase with the reserved id has its own error.
-  if (name === "item") return scope.phases.has(name) ? undefined : resolveItem(selector, use, reporter);
+  if (name === "item" && scope.phases.has(name)) return undefined;
   const variable = use.variables?.findLast((each) => each.name === name);
-  variable?.mentions.push(selector.root);
+  if (!scope.trial) variable?.mentions.push(selector.root);
   if (variable) return { root: "variable", type: variable.type, taken: 0 };
+  if (name === "item") return resolveItem(selector, use, reporter);
   const phase = scope.phases.get(name);
   if (!phase && selector.segments.length === 0 && isValueOperand(selector, use) && !qualified(name, use, scope)) {
     reporter.report(
@@ -168,6 +169,16 @@ function reportOwnField({ root, segments: [first] }: SelectorSyntax, phase: Phas
 function resolveItem({ root }: SelectorSyntax, use: Use, reporter: Reporter): Origin | undefined {
   const of = fanoutAround(use);
   if (of) return { root: "item", of, type: of.item ?? UNKNOWN, taken: 0 };
+  const element = use.variables?.at(-1)?.name;
+  if (element) {
+    reporter.report(
+      "item-out-of-scope",
+      root,
+      `there is no \`item\` here, and the element is \`${element}\``,
+      didYouMean(element, root),
+    );
+    return undefined;
+  }
   const [where, help] = {
     single: ["a single phase", 'to run the step for each of several items, make the phase a `"fanout"` with `over`'],
     repeat: ["a repeat", `its step can read \`{${use.phase?.id}.round}\` and \`{${use.phase?.id}.last}\``],
@@ -261,6 +272,15 @@ function reportPhaseField(segment: SegmentSyntax, field: string, phase: PhaseSym
 function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporter: Reporter): Origin | undefined {
   const { root, segments } = selector;
   const { name } = root;
+  const elsewhere = reporter
+    .candidates(scope.variables)
+    .findLast((each) => each.name === name && each.phase === use.phase);
+  if (elsewhere) {
+    reporter.report("unknown-name", root, `\`${name}\` exists only in the \`lines\` of its \`each\``, {
+      related: { span: elsewhere.declaration, message: "declared here" },
+    });
+    return undefined;
+  }
   const ofPhase = readsPhaseField(selector);
   const visible = reporter
     .candidates(scope.phases.values())
@@ -335,5 +355,11 @@ function isValueOperand(selector: SelectorSyntax, { syntax: { test, filters } }:
 
 function qualified(name: string, position: ReferencePosition, scope: Scope): string | undefined {
   if (scope.parameters.has(name)) return `args.${name}`;
-  return declares(itemAt(position) ?? UNKNOWN, name) ? `item.${name}` : undefined;
+  const element = position.variables?.findLast(({ type }) => declares(type, name));
+  if (element || declares(itemAt(position) ?? UNKNOWN, name)) return `${element?.name ?? "item"}.${name}`;
+  for (let at = position.phase; at; at = at.parent) {
+    if (relationOf(at, position) === "enclosing" && fieldNamesOf(at, "enclosing").includes(name))
+      return `${at.id}.${name}`;
+  }
+  return undefined;
 }

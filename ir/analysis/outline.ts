@@ -57,6 +57,7 @@ export function outlinePhases(
       ownReads: [],
     };
     const inner = outlinePhases(stepKeys.get("phases"), symbol, services);
+    if (inner.length > 0 && !stepKeys.has("return")) symbol.returnsResultsOf = inner.at(-1)?.symbol;
     return { keys, stepKeys, kind, symbol, inner, schema, callee, computed };
   });
 }

@@ -34,10 +34,10 @@ export function analysePhases(outlines: Outline[], around: Enclosure, context: C
 
 function enclosureOf({ keys, symbol, computed }: Outline, around: Enclosure): Enclosure {
   const concurrent = symbol.kind === "fanout" && !symbol.ordered;
-  const sentences = [around.sentence, keys.string("writeIsolation")?.value].filter(Boolean);
+  const own = keys.string("writeIsolation")?.value;
   return {
     unisolated: (concurrent || around.unisolated) && !keys.has("isolation") && !keys.has("writeIsolation"),
-    sentence: sentences.length > 0 ? sentences.join(" ") : undefined,
+    sentence: own && around.sentence ? `${around.sentence} ${own}` : (own ?? around.sentence),
     inferred: around.inferred || (symbol.ordered && computed),
   };
 }
@@ -57,7 +57,7 @@ function analysePhase(outline: Outline, around: Enclosure, context: Context): Ph
   const { over, max, bounds } = lowerItems(outline, templates);
   const inner = analysePhases(outline.inner, within, context);
   const { step, roles = [] } = analyseStep(outline, inner, within.unisolated, context);
-  linkPhases(inner);
+  if (inner.length > 0) linkPhases(inner);
   const [until, require] = [condition("until"), condition("require")];
   const otherwise = keys.string("otherwise");
   const limit = keys.get("concurrency");

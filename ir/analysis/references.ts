@@ -70,8 +70,7 @@ export function useReference(
     if (!origin) return UNKNOWN;
     const { root, of, field, taken } = origin;
     typer.note(selector.segments[taken - 1] ?? selector.root, origin.type);
-    typer.listItem =
-      root === "item" && of?.overEnd ? { segment: selector.segments[taken], overEnd: of.overEnd } : undefined;
+    typer.start = { origin, next: selector.segments[taken] };
     const type = typer.follow(origin.type, selector.segments, selector.root.name, taken);
     const path = lowerPath(of ? selector.segments.slice(taken) : selector.segments, typer);
     record({ use, selector, root, of, field, lowered: { root: lowerRoot(origin, selector, use), path } }, scope);

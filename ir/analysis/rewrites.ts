@@ -41,6 +41,7 @@ const REWRITES: [RegExp, (found: string, ...groups: string[]) => string][] = [
     (_found, name, given) => ` | ${filterNamed(name)} ${operands(given)}`,
   ],
   [new RegExp(String.raw`\|\s*(${NAMES})(?:\s*:|\b)`, "g"), (_found, name) => `| ${filterNamed(name)}`],
+  [/\|\s*(sum|mean|min|max|sort|all|any)\s*(?=\||$)/g, (_found, name) => `| ${name} . `],
   [/\s*\+\+?\s*/g, () => " | concat "],
   [/\s*\?\?\s*/g, () => " | else "],
   [/[=!<>]+/g, (found) => OPERATOR_SYNONYMS.get(found) ?? found],

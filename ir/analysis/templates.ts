@@ -9,7 +9,7 @@ import type { Reference, Template, Text, Value } from "../plan/plan.ts";
 import { listOf, objectOf, STRING, type Type, typeOfValues, UNKNOWN, union, withoutNull } from "../types/type.ts";
 import { conform } from "./conform.ts";
 import { type LineContext, lowerLines } from "./lines.ts";
-import type { ReferencePosition, Scope, Use, Variable } from "./model.ts";
+import type { ReferencePosition, Scope, Use } from "./model.ts";
 import type { PromptFiles } from "./prompt-files.ts";
 import { type Purpose, trialScope, useReference } from "./references.ts";
 import { rewritten } from "./rewrites.ts";
@@ -28,7 +28,6 @@ const WANTED: Record<string, string> = {
 /** Lowers the strings of one workflow, and keeps every reference that it meets. */
 export class Templates implements LineContext {
   readonly uses: Use[] = [];
-  readonly variables: Variable[] = [];
   readonly doubtful: Placeholder[] = [];
   readonly inScripts: Placeholder[] = [];
   readonly scope: Scope;
@@ -99,7 +98,8 @@ export class Templates implements LineContext {
     }
     if (node.kind === "object") {
       const [first, second] = node.members;
-      if (first?.key.value !== "$text" || first.value?.kind !== "array" || second) return this.members(node, position);
+      if (first?.key.value !== "$text" || !(first.value?.kind === "array" || first.value?.kind === "string") || second)
+        return this.members(node, position);
       // Whatever the lines hold, their type is text.
       if (this.scope.trial) return { kind: "text", template: [] };
       conform(node, TEXT_LINES, "$text", this.scope.reporter);

@@ -6,7 +6,7 @@ import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { describeType, printType } from "../types/print.ts";
 import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
-import { renameSegment } from "./names.ts";
+import { type Origin, renameSegment } from "./names.ts";
 
 /** What a message calls the value. Worked out only when there is a message. */
 export type Subject = () => string;
@@ -29,11 +29,11 @@ export function reportNoField(
   name: string,
   subject: Subject,
   reporter: Reporter,
-  overEnd?: Span,
+  origin?: Origin,
 ): void {
   if (!has(type, "object")) {
     const message = `${subject()} is ${describeType(type)}, so it has no field \`${name}\``;
-    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter, overEnd) : {};
+    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter, origin) : {};
     reporter.report("not-an-object", at, message, isProse(type) ? { help: NEEDS_SCHEMA } : advice);
     return;
   }
@@ -53,14 +53,22 @@ function unknownFieldAdvice(type: Type, at: SegmentSyntax, name: string, subject
   };
 }
 
-/** `overEnd` is given when the list is a fan-out's item, where the mistake is more likely in `over`. */
-function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter, overEnd?: Span): Advice {
+/** `origin` is given when the list is an item or a result itself, where the mistake is more likely in what made it. */
+function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter, origin?: Origin): Advice {
   const elements = typeOf(
     ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
   );
   const inElements = declares(elements, name);
   if (!inElements && /^(len|count|size)$/.test(name)) return renameSegment("length", at, reporter);
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
+  const phase = typeof origin?.root === "object" ? origin.root : origin?.of;
+  const inner = origin?.field === "result" || origin?.field === "last" ? phase?.returnsResultsOf : undefined;
+  if (inElements && inner?.kind === "single") {
+    return {
+      help: `without \`return\`, a block gives the list \`${inner.id}.results\`; give it \`"return": "{${inner.id}.result}"\``,
+    };
+  }
+  const overEnd = origin?.root === "item" ? phase?.overEnd : undefined;
   if (inElements && overEnd) {
     // A replacement, so that the same fix from several references is applied once.
     const flatten = fix("Add `[]` to `over`", replace(overEnd, `${reporter.source(overEnd)}[]`));

@@ -36,6 +36,7 @@ import {
   withoutNull,
 } from "../types/type.ts";
 import type { Typed } from "./model.ts";
+import type { Origin } from "./names.ts";
 import {
   AN_ELEMENT,
   isOrdering,
@@ -58,8 +59,8 @@ export class Typer {
   judgesProse = false;
   /** The segments `.length` that measure a list or a text. */
   lengths: Set<SegmentSyntax> | undefined;
-  /** Set while a selector that begins with the item is typed: its first segment, and where `[]` could go in `over`. */
-  listItem: { segment: SegmentSyntax | undefined; overEnd: Span } | undefined;
+  /** The start of the latest selector, and the segment after it. */
+  start: { origin: Origin; next: SegmentSyntax | undefined } | undefined;
   readonly reporter: Reporter;
   readonly #types: Map<Typed, Type> | undefined;
 
@@ -127,8 +128,14 @@ export class Typer {
       this.lenient ||= !field && variant.kind !== "null" && variant.kind !== "object";
     }
     if (fits || described(type).length === 0) return union(results);
-    const overEnd = this.listItem?.segment === segment ? this.listItem.overEnd : undefined;
-    reportNoField(type, segment, name, subject, this.reporter, overEnd);
+    reportNoField(
+      type,
+      segment,
+      name,
+      subject,
+      this.reporter,
+      this.start?.next === segment ? this.start.origin : undefined,
+    );
     return UNKNOWN;
   }
 

@@ -52,7 +52,15 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
   }
   const byId = new Map(symbols.toReversed().map((symbol) => [symbol.id, symbol]));
   const implicitParameters = params?.kind !== "object" && params?.kind !== "array";
-  const scope: Scope = { reporter, phases: byId, parameters, implicitParameters, types, placeholders: [] };
+  const scope: Scope = {
+    reporter,
+    phases: byId,
+    parameters,
+    implicitParameters,
+    types,
+    placeholders: [],
+    variables: [],
+  };
 
   const templates = new Templates(scope, new PromptFiles(library, file, reporter));
   const topLevel = analysePhases(outlines, TOP_LEVEL, {
@@ -82,7 +90,7 @@ export function analyseWorkflow(root: Node | undefined, services: Services): Wor
     schemas: schemas.named,
     phases,
     topLevel,
-    variables: templates.variables,
+    variables: scope.variables,
     uses: templates.uses,
     doubtful: templates.doubtful,
     inScripts: templates.inScripts,

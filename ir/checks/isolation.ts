@@ -78,7 +78,7 @@ function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, 
     );
     return;
   }
-  if (incomplete || isInDoubt(phase)) return;
+  if (incomplete || !(stepKeys.has("writes") || keys.has("writeIsolation")) || isInDoubt(phase)) return;
   const help =
     agentOf(step) && onlyReads(tools) ? "give it `edit` or `write` under `tools`, or remove this" : "remove this";
   const paths = stringsOf(stepKeys.get("writes")).length > 0;

@@ -81,7 +81,8 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
 function literalAdvice(fault: ReferenceFault, isWord: boolean, reporter: Reporter): Advice {
   if (/^['"]$/.test(fault.found)) return { help: "this string is not closed" };
   if (fault.found === "{") return { help: "write the selector without braces of its own" };
-  if (fault.wanted !== "literal") return {};
+  if (fault.wanted !== "literal")
+    return fault.found === "[" ? { help: "null already counts as the empty list, and `.length` tests for one" } : {};
   if (reporter.characterAt(fault.end) === ".")
     return { help: "a list in brackets holds only literals; `in` also takes one selector, with no brackets" };
   return isWord ? didYouMean(`'${fault.found}'`, fault) : {};

@@ -1,6 +1,7 @@
 // Works out, before a run, which phases will run and how many agents they can start.
 
 import type { Json, JsonObject } from "../common/json.ts";
+import { evaluateResult } from "../evaluation/evaluate.ts";
 import type { BlockStep, Bounds, CallStep, Phase, Plan, Reference, Value, Workflow } from "../plan/plan.ts";
 import { referencesIn, referencesOf, variesByItem } from "../plan/references.ts";
 import { majorityOf } from "../plan/votes.ts";
@@ -210,7 +211,7 @@ function requirement({ require, mustFinish, mustBeApproved }: Phase, knowledge: 
 }
 
 function knownResult({ kind, step }: Phase, knowledge: Knowledge): Json | undefined {
-  return kind === "single" && step.form === "value" ? knownValue(step.value, knowledge) : undefined;
+  return kind === "single" && step.form === "value" ? knownValue(step.value, knowledge, evaluateResult) : undefined;
 }
 
 function boundsOf(phase: Phase, earlier: Earlier, knowledge: Knowledge): Bounds {

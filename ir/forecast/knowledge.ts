@@ -46,8 +46,8 @@ export function passedKnowledge(params: Param[], args: Value, caller: Knowledge)
   );
 }
 
-export function knownValue(value: Value, knowledge: Knowledge): Json | undefined {
-  return ifDecided(referencesIn(value), knowledge, (scope) => evaluateValue(value, scope));
+export function knownValue(value: Value, knowledge: Knowledge, evaluate = evaluateValue): Json | undefined {
+  return ifDecided(referencesIn(value), knowledge, (scope) => evaluate(value, scope));
 }
 
 export function knownTruth(condition: Reference, knowledge: Knowledge): boolean | undefined {
@@ -94,13 +94,13 @@ export function paramsRead(reference: Reference, params: Param[]): string[] {
   });
 }
 
-/** A value that does not fit its use is left to the run, which reports it. */
+/** A value that does not fit its use, or is too long for a text, is left to the run, which reports it. */
 function ifDecided<T>(references: Reference[], knowledge: Knowledge, compute: (scope: Scope) => T): T | undefined {
   if (!references.flatMap(selectorsOf).every((selector) => isKnown(selector, knowledge))) return undefined;
   try {
     return compute(scopeOf(knowledge));
   } catch (error) {
-    if (error instanceof EvaluationError) return undefined;
+    if (error instanceof EvaluationError || error instanceof RangeError) return undefined;
     throw error;
   }
 }

@@ -102,6 +102,16 @@ test.each([
     [repeat("a", 2, { command: ["make"] }, { until: "{a.last}" })],
     ["ignored-exit-code {a.last}"],
   ],
+  [
+    "a field of a block that has no `return`",
+    [repeat("a", 2, block([single("b", { command: ["make"] })]), { until: "{a.last.ok}" })],
+    ["not-an-object ok"],
+  ],
+  [
+    "an element outside its lines",
+    [single("a", { prompt: [{ each: "{args.v}", as: "x", lines: ["{item}"] }, "- {x}"] })],
+    ["item-out-of-scope item", "unknown-name x"],
+  ],
   ["`max` from a result", [single("a", { value: 3 }), repeat("b", "{a.result}", "Go")], ["invalid-rounds {a.result}"]],
   ["an inner writer with no set", [fanout("a", FILES, block([writer()]))], ['unisolated-writes "phases"']],
   ["an inner set from the item", [fanout("a", FILES, block([writer(["{item}"])]))], []],
@@ -229,6 +239,13 @@ describe("the most agents", () => {
     ];
     expect(agents(named, { rows: [[1], [1, 2, 3]] })).toEqual({ min: 8, max: 8 });
     expect(agents(named).max).toBeNull();
+  });
+
+  test("are found at once where values double from phase to phase", () => {
+    const doubling = Array.from({ length: 200 }, (_, n) =>
+      single(`v${n}`, { value: n > 0 ? [`{v${n - 1}.result}`, `{v${n - 1}.result}`] : "x" }),
+    );
+    expect(agents([...doubling, fanout("a", "{v199.result | unique}", "{item}")], {}).max).toBe(2);
   });
 
   test("count the phases after a false `require` that a loss may skip", () => {

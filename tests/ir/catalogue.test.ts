@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { EXAMPLE_LIBRARY } from "../../ir/catalogue/example.ts";
 import { CATALOGUE, explain } from "../../ir/catalogue/index.ts";
+import { CHECKS } from "../../ir/checks/index.ts";
 import { compile } from "../../ir/compile.ts";
 import { SEVERITIES } from "../../ir/diagnostics/codes.ts";
 import { prettyDiagnostics } from "../../src/render/diagnostics.ts";
@@ -49,4 +50,13 @@ test("docs/checks.md holds each entry with the checker's own output", async () =
   ]);
   const table = ["| Family | Errors | Warnings |", "|---|---|---|", ...rows].join("\n");
   await expect(`${[INTRODUCTION, table, ...sections].join("\n\n")}\n`).toMatchFileSnapshot("../../docs/checks.md");
+});
+
+test("the checks find the same in any order", () => {
+  const all = () => Object.values(CATALOGUE).map(({ example }) => codesOf(example));
+  const forwards = all();
+  CHECKS.reverse();
+  const backwards = all();
+  CHECKS.reverse();
+  expect(backwards).toEqual(forwards);
 });

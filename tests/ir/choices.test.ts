@@ -59,6 +59,8 @@ test.each([
   [{ model: "{args.m | tail 3}" }, ["unlisted-values {args.m | tail 3}"]],
   [{ model: "{item.n}" }, ["unlisted-values {item.n}"]],
   [{ model: "{item.s}:high" }, ['expected-reference "{item.s}:high"']],
+  [{ model: "claude-{sonnet,haiku}" }, []],
+  [{ thinkingLevel: "{}" }, ['expected-reference "{}"']],
   [{ thinkingLevel: "{item.s}" }, ['invalid-level "{item.s}"']],
   [{ role: "{item.s}" }, ['unisolated-writes "role"']],
   [{ role: "{item.s}", tools: ["read"] }, []],

@@ -28,6 +28,7 @@ test.each([
   ["{v.rows | take: 3}", "{v.rows | take 3}"],
   ["{v.s ?? 'none'}", "{v.s | else 'none'}"],
   ["{len(v.rows) > 2}", "{v.rows.length > 2}"],
+  ["{v.rows[].n | max}", "{v.rows[].n | max .}"],
   ["{v.n + 1}", undefined],
   ["{v.n + v.n}", undefined],
   ["!{v.n} == 1", undefined],
@@ -59,9 +60,10 @@ test("braces near a known name, or with a format, are not escaped unasked", () =
   expect([
     counts("Do {itme}."),
     counts("Do {n}."),
+    counts("Do {index}."),
     counts("Do {item.n:.2f}."),
     counts("{item.n: x for x in y}"),
-  ]).toEqual([[2], [2], [undefined], [1]]);
+  ]).toEqual([[2], [2], [2], [undefined], [1]]);
 });
 
 test.each([

@@ -43,13 +43,14 @@ test("a comment above the line silences a warning in its file", () => {
   ]);
 });
 
-test("a callee has its own files, and a missing or oversized one is an error", () => {
+test("a callee has its own files, and a missing, empty or oversized one is an error", () => {
   const workflows = { w: workflow([single("a", { prompt: [{ file: "a.md" }] })]) };
   expect(
     compiled([single("x", { workflow: "w" })], { "a.md": "Hi" }, workflows).plan.callees[0].phases[0].step.prompt,
   ).toEqual(["Hi"]);
   const codes = (prompt) =>
-    compiled([single("a", { prompt })], { "big.md": "x".repeat(6_000_000) }).diagnostics.map(({ code }) => code);
+    compiled([single("a", { prompt })], { "empty.md": "\n", "big.md": "x".repeat(6_000_000) }).diagnostics.map(({ code }) => code);
+  expect([codes([{ file: "empty.md" }]), codes([{ file: "empty.md" }, "Go"])]).toEqual([["unreadable-file"], []]);
   expect(codes([{ file: "no.md" }])).toEqual(["unreadable-file"]);
   expect(codes(new Array(1000).fill({ file: "big.md" }))).toEqual(["limit-exceeded"]);
 });
