@@ -26,7 +26,8 @@ export function lowerChoice(
   position: ReferencePosition,
   templates: Templates,
 ): string | Choice | undefined {
-  if (!node || !(position.key === "thinkingLevel" ? node.value.includes("{") : isReference(node))) return node?.value || undefined;
+  if (!node || !(position.key === "thinkingLevel" ? node.value.includes("{") : isReference(node)))
+    return node?.value || undefined;
   const reference = templates.reference(node, position, "string");
   const use = templates.uses.at(-1);
   if (!reference || !use?.valid) return undefined;

@@ -23,7 +23,12 @@ export function lowerLines(node: ArrayNode, position: ReferencePosition, context
   const lines = linesOf(node, position, context);
   const file = memberOf(node.elements[0], "file");
   const isBlank = (line: Line) => Array.isArray(line) && line.every((part) => typeof part === "string" && !part.trim());
-  if (file && errors === reporter.errors && (position.key === "prompt" || position.key === "ask") && lines.every(isBlank)) {
+  if (
+    file &&
+    errors === reporter.errors &&
+    (position.key === "prompt" || position.key === "ask") &&
+    lines.every(isBlank)
+  ) {
     reporter.report("unreadable-file", file, `this file is empty, and \`${position.key}\` must be some text`);
   }
   if (!lines.every((line) => Array.isArray(line))) return [{ lines }];

@@ -308,6 +308,9 @@ function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporte
   const [owner = "", field] = meant?.split(".") ?? [];
   const target = owner === "args" || owner === "item" ? owner : scope.phases.get(owner);
   if (!target && ofPhase) scope.reporter.incomplete = true;
+  if (typeof target === "object" && relationOf(target, use) === "enclosing") {
+    return { root: "own", of: target, field, type: UNKNOWN, taken: segments.length };
+  }
   return (
     target && {
       root: target,

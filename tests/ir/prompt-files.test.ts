@@ -49,7 +49,9 @@ test("a callee has its own files, and a missing, empty or oversized one is an er
     compiled([single("x", { workflow: "w" })], { "a.md": "Hi" }, workflows).plan.callees[0].phases[0].step.prompt,
   ).toEqual(["Hi"]);
   const codes = (prompt) =>
-    compiled([single("a", { prompt })], { "empty.md": "\n", "big.md": "x".repeat(6_000_000) }).diagnostics.map(({ code }) => code);
+    compiled([single("a", { prompt })], { "empty.md": "\n", "big.md": "x".repeat(6_000_000) }).diagnostics.map(
+      ({ code }) => code,
+    );
   expect([codes([{ file: "empty.md" }]), codes([{ file: "empty.md" }, "Go"])]).toEqual([["unreadable-file"], []]);
   expect(codes([{ file: "no.md" }])).toEqual(["unreadable-file"]);
   expect(codes(new Array(1000).fill({ file: "big.md" }))).toEqual(["limit-exceeded"]);
