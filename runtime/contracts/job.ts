@@ -60,6 +60,8 @@ export interface AgentJob extends JobBase {
   prompt: string;
   agent: AgentSpec;
   writeIsolation?: string;
+  /** Its step allows later runs to reuse its answer. */
+  cache?: true;
   /**
    * The first `length` characters of the prompt are the same for its siblings. `siblings` counts them with itself, unless
    * more may come. Its item's first `voters` share the whole prompt. Absent for an agent that shares nothing.
@@ -75,6 +77,16 @@ export interface CommandJob extends JobBase {
   stdin?: string;
   /** Its output must be JSON that fits, and its result has that as `json`. */
   schema?: JsonSchema;
+}
+
+/** Without a schema it asks for approval. */
+export interface Question {
+  /** An agent id. */
+  id: string;
+  summary: string;
+  text: string;
+  schema?: JsonSchema;
+  draft?: Json;
 }
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
@@ -134,6 +146,8 @@ export type Delivered =
   | { status: "conflict"; message: string; patch: string; partial?: true; clashes?: string[] }
   /** Its phase applies nothing. `patch` is the file that has the diff. */
   | ({ status: "held"; patch?: string; branch?: string } & Patch)
+  /** A guard did not let an `apply` change its files. */
+  | { status: "refused"; message: string }
   | { status: "kept"; patch?: string };
 
 /** What is known of how a job went, whatever its verdict. */

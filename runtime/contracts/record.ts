@@ -1,8 +1,9 @@
 // What a run looks like from outside, while it goes on and once it has ended.
 
 import type { Json } from "../../ir/common/json.ts";
-import type { JsonSchema } from "../../ir/plan/plan.ts";
-import type { Evidence, Failure, Job, Patch, Problem, Usage } from "./job.ts";
+import type { Evidence, Failure, Job, Patch, Problem, Question, Usage } from "./job.ts";
+
+export type { Question };
 
 export type RunStatus = "completed" | "partial" | "failed" | "paused" | "cancelled";
 
@@ -36,16 +37,6 @@ export interface Savings {
   votersNotNeeded: { count: number; cost: number };
   /** Answers taken from earlier runs. */
   cached: { count: number; cost: number };
-}
-
-/** Without a schema it asks for approval. */
-export interface Question {
-  /** An agent id. */
-  id: string;
-  summary: string;
-  text: string;
-  schema?: JsonSchema;
-  draft?: Json;
 }
 
 /** Agents and commands by status. `reused` are those, among the completed and dropped, taken from the journal. */
@@ -116,7 +107,7 @@ export interface RunRecord extends RunView {
 
 export interface PhaseRecord extends PhaseView {
   results: Json[];
-  completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string }[];
+  completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string | null }[];
   failures: Failure[];
 }
 

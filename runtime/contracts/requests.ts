@@ -37,6 +37,8 @@ export interface RunRequest {
   args: JsonObject;
   limits: Limits;
   sequential?: boolean;
+  /** False runs every voter and marks no shared prefix. The value is the same either way. */
+  optimise?: boolean;
   /** Whether agents that only read may reuse earlier runs' answers. Default: as the workflow says for each step. */
   cache?: boolean;
 }

@@ -10,7 +10,9 @@ import type { StartRecorder } from "./start-recorder.ts";
 
 /** Undefined if the run uses no cache. It lies beside the project's runs. */
 export function openCache({ dir, journal: { history }, worker }: RunServices): AnswerCache | undefined {
-  if (!history.current.options.cache) return undefined;
+  const { plan, options } = history.current;
+  const isAsked = [plan, ...plan.callees].some(({ phases }) => phases.some(({ step }) => "cache" in step));
+  if (!(options.cache ?? isAsked)) return undefined;
   return new AnswerCache(new CacheStore(join(dir, "..", "cache")), worker, history);
 }
 
@@ -24,7 +26,9 @@ export async function reuseCached(
   const candidates = matches.flatMap((match) => {
     if (match.decision.action !== "run") return [];
     const job = jobOf(state, taskAt(state, match.decision.task)) as Job;
-    return isCacheable(job) ? { match, job, fresh: match.again === true } : [];
+    return isCacheable(job) && (journal.history.current.options.cache ?? job.cache)
+      ? { match, job, fresh: match.again === true }
+      : [];
   });
   const samples = candidates.length > 0 ? await cache.find(candidates) : [];
   for (const [index, { match, job }] of candidates.entries()) {

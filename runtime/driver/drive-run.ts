@@ -17,7 +17,7 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
   const notify = (): void => {
     for (const listener of listeners) listener();
   };
-  const driver = new Driver(services, redo, notify);
+  const driver = new Driver(services, environment, redo, notify);
   let record: RunRecord | undefined;
   const done = driver
     .run()
@@ -41,8 +41,8 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
     cancel(reason = "A person stopped the run.") {
       if (!record) driver.stop({ status: "cancelled", reason });
     },
-    answer: (id) => `No question "${id}" is open.`,
-    defer: () => undefined,
+    answer: (id, value) => driver.answer(id, value),
+    defer: (id) => driver.defer(id),
     abort: (agentId) => driver.jobs.abort(agentId),
     steer(agentId, text) {
       driver.cache?.noteSteering(agentId);

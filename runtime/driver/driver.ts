@@ -1,16 +1,21 @@
+import type { Json } from "../../ir/common/json.ts";
 import type { AnswerCache } from "../cache/answer-cache.ts";
-import type { AgentJob, Delivered } from "../contracts/job.ts";
+import type { AgentJob } from "../contracts/job.ts";
 import type { AgentView } from "../contracts/record.ts";
+import type { Environment } from "../contracts/requests.ts";
+import { printAgentId } from "../identity/agent-id.ts";
 import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
 import { initialState, interpret } from "../interpreter/interpret.ts";
 import { hasBackup, hasBegun, placementOf, taskAt } from "../interpreter/queries.ts";
 import type { State, Stop } from "../interpreter/state.ts";
 import { type Attempt, writeOf } from "../journal/attempt.ts";
 import { noteAttempt } from "../report/record.ts";
-import { AttemptMatcher } from "../resume/attempt-matcher.ts";
+import { AttemptMatcher, redoAdvice } from "../resume/attempt-matcher.ts";
 import { forget } from "../resume/repeats.ts";
 import { AccountFaults } from "./account-faults.ts";
 import { openCache, reuseCached } from "./cached-jobs.ts";
+import { Deliveries } from "./deliveries.ts";
+import { Questions } from "./questions.ts";
 import { RunningJobs } from "./running-jobs.ts";
 import type { RunServices } from "./services.ts";
 import { type JobStart, StartRecorder } from "./start-recorder.ts";
@@ -28,6 +33,8 @@ export class Driver {
   readonly #services: RunServices;
   readonly #recorder: StartRecorder;
   readonly #matcher: AttemptMatcher;
+  readonly #deliveries: Deliveries;
+  readonly #questions: Questions;
   readonly #onChange: () => void;
   /** By task. */
   readonly #attempts: (Attempt | undefined)[] = [];
@@ -35,13 +42,16 @@ export class Driver {
   #ended: EndedJob[] = [];
   #busy = 0;
   #tickIsDue = false;
+  #isOver = false;
 
-  constructor(services: RunServices, redo: string[], onChange: () => void) {
+  constructor(services: RunServices, environment: Environment, redo: string[], onChange: () => void) {
     const { history } = services.journal;
     this.#services = services;
     this.#onChange = onChange;
     this.#recorder = new StartRecorder(services, redo);
     this.#matcher = new AttemptMatcher(history, redo);
+    this.#deliveries = new Deliveries(services, redo, environment);
+    this.#questions = new Questions(services.journal, environment.attended);
     this.jobs = new RunningJobs(services, () => this.#scheduleTick());
     this.cache = openCache(services);
     const resuming = history.attempts.length > 0 || this.cache !== undefined;
@@ -63,6 +73,24 @@ export class Driver {
     this.#scheduleTick();
   }
 
+  /** Gives the reason if the answer is refused. */
+  answer(id: string, value: Json): string | undefined {
+    if (this.#isOver) return "The run has stopped. Give the answer to `ultra resume` with --answer.";
+    let refusal: string | undefined = "The answer could not be recorded, so the run has paused.";
+    this.#guard(() => {
+      const event = this.#questions.answer(this.state, id, value);
+      refusal = typeof event === "string" ? event : undefined;
+      if (typeof event !== "string") this.#send(event);
+    });
+    this.#scheduleTick();
+    return refusal;
+  }
+
+  defer(id: string): void {
+    this.#questions.defer(id);
+    if (!this.#isOver) this.#scheduleTick();
+  }
+
   readonly attemptOf = (task: number): Attempt | undefined => this.#attempts[task];
 
   readonly annotate = (task: number, agent: AgentView): void => {
@@ -77,6 +105,7 @@ export class Driver {
       if (effect.type === "start") this.#start(effect.jobs);
       else if (effect.type === "decide-reuse") this.#track(this.#decideReuse(effect.tasks));
       else if (effect.type === "seal") this.#track(this.#services.workspace.seal(effect.trees));
+      else if (effect.type === "ask") this.#track(this.#ask(effect.tasks));
       else this.#track(this.#deliver(effect));
     }
   }
@@ -92,9 +121,16 @@ export class Driver {
       const jobs = this.#ended.splice(0);
       if (!recorded) for (const job of jobs) job.outcome = { status: "interrupted" };
       if (jobs.length > 0) this.#guard(() => this.#send({ type: "ended", jobs, cost: journal.history.cost }));
-      if (this.#busy === 0) this.#idle.resolve();
+      if (this.#busy === 0 && (this.state.stop || !this.#questions.areAwaited)) this.#end();
       this.#onChange();
     });
+  }
+
+  #end(): void {
+    const { reason } = this.#questions;
+    if (reason) this.#send({ type: "stop", stop: { status: "paused", reason } });
+    this.#isOver = true;
+    this.#idle.resolve();
   }
 
   /** A fault around the interpreter, such as a full disk, pauses the run so that a resume can go on from the journal. */
@@ -182,15 +218,23 @@ export class Driver {
     this.#send({ type: "decided", decisions: matches.map(({ decision }) => decision) });
   }
 
-  async #deliver({ task, trees, shares, apply }: Extract<Effect, { type: "deliver" }>): Promise<void> {
-    const { journal, workspace } = this.#services;
-    const tree = trees.at(-1)?.id ?? "";
-    const delivery: Delivered = apply
-      ? await workspace.deliver(trees, shares, this.jobs.stopped)
-      : { status: "kept", patch: await workspace.seal(trees) };
-    if (journal.history.deliveries.get(tree)?.status !== delivery.status)
-      journal.add({ type: "delivered", tree, delivery }, true);
-    journal.flush();
-    this.#send({ type: "delivered", task, delivery });
+  async #ask(tasks: number[]): Promise<void> {
+    const event = this.#questions.ask(this.state, tasks);
+    // Lets the effects that came with this one go first.
+    await Promise.resolve();
+    this.#send(event);
+  }
+
+  async #deliver(effect: Extract<Effect, { type: "deliver" }>): Promise<void> {
+    const phase = this.#deliveries.repeatsWriteIn(this.state, effect);
+    if (phase === undefined) {
+      const delivery = await this.#deliveries.deliver(this.state, effect, this.jobs.stopped);
+      this.#send({ type: "delivered", task: effect.task, delivery });
+      return;
+    }
+    this.blocked.push(phase);
+    const id = printAgentId(taskAt(this.state, effect.task).facts.id);
+    const reason = redoAdvice({ id, why: "its patches or the writes before it changed" }, [phase]);
+    this.#send({ type: "stop", stop: { status: "paused", reason } });
   }
 }

@@ -1,10 +1,15 @@
+import type { Json } from "../../ir/common/json.ts";
 import { Refusal } from "../contracts/job.ts";
 import type { ResumeExplanation } from "../contracts/record.ts";
 import type { Environment, ResumeRequest, RunHandle } from "../contracts/requests.ts";
+import { printAgentId } from "../identity/agent-id.ts";
 import { resolvePhasePath } from "../identity/phase-path.ts";
-import type { Begin } from "../journal/entries.ts";
+import { askingTasks } from "../interpreter/queries.ts";
+import type { State } from "../interpreter/state.ts";
+import type { Answered, Begin } from "../journal/entries.ts";
 import type { History } from "../journal/history.ts";
 import { dropRecord, findRunDir } from "../journal/store.ts";
+import { checkAnswer, notOpen } from "../resume/answers.ts";
 import { explain, refuseUnasked } from "../resume/explain.ts";
 import { outsideChanges } from "../resume/outside-changes.ts";
 import { planResume } from "../resume/plan-resume.ts";
@@ -79,11 +84,22 @@ async function prepare(services: RunServices, request: ResumeRequest, environmen
   const options = optionsFor(history, request, environment);
   const given = Object.entries(before.given).filter(([name]) => plan.params.some((param) => param.name === name));
   const begin = await preflight(plan, Object.fromEntries(given), options, services);
-  const changedFiles = await outsideChanges(history, services.workspace, [
-    environment.store,
-    ...(request.sources ?? []),
-  ]);
+  const answers = Object.entries(request.answers ?? {});
+  // To answer a question is to accept the edits that were made while it waited.
+  const ignored = [environment.store, ...(request.sources ?? [])];
+  const changedFiles = answers.length > 0 ? [] : await outsideChanges(history, services.workspace, ignored);
   const entry = { ...begin, plan: edited ? plan : undefined };
   const planned = await planResume(history, entry, { ...request, redo }, { changedFiles, worker: services.worker });
-  return { entries: planned.entries, redo, explanation: explain(planned) };
+  const entries = [...planned.entries, ...answerEntries(planned.preview.state, answers)];
+  return { entries, redo, explanation: explain(planned) };
+}
+
+function answerEntries(state: State, answers: [id: string, value: Json][]): Answered[] {
+  const open = new Map(askingTasks(state).map((task) => [printAgentId(task.facts.id), task]));
+  return answers.map(([id, value]) => {
+    const task = open.get(id);
+    const entry = task ? checkAnswer(state, task, value) : notOpen(id, [...open.keys()]);
+    if (typeof entry === "string") throw new Refusal(entry);
+    return entry;
+  });
 }

@@ -10,7 +10,7 @@ import { boundArguments, checkKnownAgents, preflight } from "./preflight.ts";
 import { type Backend, release, workspaceOptions } from "./services.ts";
 
 export async function startRun(backend: Backend, request: RunRequest, environment: Environment): Promise<RunHandle> {
-  const { plan, args, limits, sequential = false, cache } = request;
+  const { plan, args, limits, sequential = false, optimise = true, cache } = request;
   const { cwd, store, sandbox } = environment;
   checkKnownAgents(plan, boundArguments(plan, args), limits.maxAgents);
   const runId = newRunId(Date.now());
@@ -19,7 +19,12 @@ export async function startRun(backend: Backend, request: RunRequest, environmen
   const workspace = backend.openWorkspace({ cwd, dir, sandbox, ...workspaceOptions(limits, () => journal as Journal) });
   const worker = backend.createWorker(workspace, environment, limits);
   try {
-    const begin = await preflight(plan, args, { ...limits, sequential, cache, sandbox, cwd }, { workspace, worker });
+    const begin = await preflight(
+      plan,
+      args,
+      { ...limits, sequential, optimise, cache, sandbox, cwd },
+      { workspace, worker },
+    );
     try {
       makeRunDir(dir);
       journal = await backend.openJournal(dir, { type: "run", format: JOURNAL_FORMAT, runId, cwd, at: Date.now() });

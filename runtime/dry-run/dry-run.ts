@@ -49,7 +49,7 @@ export function startDryRun({ plan, args: given, limits }: RunRequest, fail: Fau
 
 function answer(effect: Effect, state: State, faults: Faults): Event | undefined {
   if (effect.type === "deliver")
-    return { type: "delivered", task: effect.task, delivery: effect.apply ? APPLIED : { status: "kept" } };
+    return { type: "delivered", task: effect.task, delivery: effect.mode === "keep" ? { status: "kept" } : APPLIED };
   if (effect.type !== "start") return undefined;
   const jobs = effect.jobs.map(({ task, job }) => {
     const item = itemOf(state, taskAt(state, task));

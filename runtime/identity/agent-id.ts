@@ -10,12 +10,15 @@ export interface AgentId {
   voter?: number;
   /** It is the second attempt at a job that was dropped. */
   fallback?: true;
+  /** It resolves the clash of its item's patch with this number, from 1. */
+  resolver?: number;
 }
 
 /** Such as `verify/5.0#2`, or `each/3/review/0#fallback` inside a call or block. */
-export function printAgentId({ caller, phase, position, round, voter, fallback }: AgentId): string {
+export function printAgentId({ caller, phase, position, round, voter, fallback, resolver }: AgentId): string {
   const place = position?.join(".") ?? round;
-  const own = `${phase}${place ? `/${place}` : ""}${voter ? `#${voter}` : ""}${fallback ? "#fallback" : ""}`;
+  let own = `${phase}${place ? `/${place}` : ""}${voter ? `#${voter}` : ""}${fallback ? "#fallback" : ""}`;
+  if (resolver) own += `#resolve${resolver > 1 ? resolver : ""}`;
   return caller ? `${printAgentId(caller)}/${own}` : own;
 }
 

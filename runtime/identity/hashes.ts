@@ -23,6 +23,16 @@ export function treeGroupOf(callerTreeId: string, priorWritesHash: string): stri
   return digest(`${callerTreeId}${priorWritesHash}`);
 }
 
+/** Names the worktree through which an `apply` item delivers the patch at this index in its list. */
+export function patchTreeIdOf(itemTreeId: string, index: number, diff: string): string {
+  return digest(`${itemTreeId}patch${index}:${diff}`);
+}
+
+/** Names a resolver's worktree. `writeId` is that of the work which made the clashing changes. */
+export function resolverTreeIdOf(clashingTreeId: string, writeId = ""): string {
+  return digest(`${clashingTreeId}resolver${writeId}`);
+}
+
 /** Which step and item a job is, even when its position or prompt has changed. `items` go from its own outwards. */
 export function itemIdentityOf(phasePath: string, items: Json[]): string {
   return digest(phasePath + canonical(items));

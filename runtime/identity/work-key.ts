@@ -20,7 +20,8 @@ export function keyMaker(routes: Routes): (job: Job) => string {
   };
   return (job) => {
     const { trees, voter = 1, rounds, writes, priorWritesHash } = job;
-    const assignment = digest(`${trees.at(-1)?.id ?? ""}#${voter}${rounds}${assignmentOf(job)}`);
+    const folder = job.cwd === undefined ? "" : `@${JSON.stringify(job.cwd)}`;
+    const assignment = digest(`${trees.at(-1)?.id ?? ""}#${voter}${rounds}${folder}${assignmentOf(job)}`);
     const writeSet =
       writes.kind === "paths" ? short(JSON.stringify(writes.patterns.map(({ glob }) => glob).sort())) : writes.kind;
     const agent = "agent" in job ? (agentKeys.get(job.agent) ?? agentKey(job.agent)) : ".";
@@ -32,8 +33,11 @@ function assignmentOf(job: Job): string {
   switch (job.form) {
     case "prompt":
       return `${JSON.stringify(job.writeIsolation ?? "")}${job.prompt}`;
-    case "command":
-      return JSON.stringify(job.argv);
+    case "command": {
+      const { argv, env, stdin, schema } = job;
+      const isPlain = env === undefined && stdin === undefined && schema === undefined;
+      return JSON.stringify(argv) + (isPlain ? "" : canonical([env ?? null, stdin ?? null, schema ?? null]));
+    }
   }
 }
 

@@ -4,56 +4,81 @@ import { isJsonObject, type JsonObject } from "../../ir/common/json.ts";
 import { agentFor } from "../../ir/evaluation/agents.ts";
 import { bindArguments } from "../../ir/evaluation/arguments.ts";
 import {
-  asText,
   blockScope,
-  type EntryParts,
   EvaluationError,
   evaluateValue,
   expandEntries,
   render,
   type Scope,
 } from "../../ir/evaluation/evaluate.ts";
-import type { BlockStep, CallStep, Phase, Plan, Step, Template, Text, Workflow } from "../../ir/plan/plan.ts";
+import type { AskStep, BlockStep, CallStep, Phase, Plan, Step, Text, Workflow } from "../../ir/plan/plan.ts";
 import { variesByItem } from "../../ir/plan/references.ts";
 import { isCall, isJob } from "../../ir/plan/steps.ts";
 import { toPattern } from "../../ir/writes/entries.ts";
 import type { WritePattern, WriteSet } from "../../ir/writes/write-set.ts";
-import type { Job, Placement, Problem } from "../contracts/job.ts";
+import type { Job, Placement, Problem, Question } from "../contracts/job.ts";
 import { printAgentId, roundPathOf } from "../identity/agent-id.ts";
 import { treeGroupOf } from "../identity/hashes.ts";
+import { commandOf, systemText } from "./command.ts";
 import { scopeAt, tryEvaluate } from "./scope.ts";
 import type { FrameFacts, State, Task } from "./state.ts";
 
 /** Jobs are built when needed and not kept: a hundred thousand prompts may not fit in memory. */
 export function jobOf(state: State, task: Task): Job | EvaluationError {
   const { facts } = task;
-  const { step, spec, priorWritesHash } = facts.context;
+  const { step, spec, priorWritesHash, shared } = facts.context;
   const { id, writes, trees, shares } = placementOf(task);
   if (!isJob(step)) throw new Error(`${id} is not a job.`);
   const scope = scopeAt(state, facts);
   return tryEvaluate((): Job => {
     const summary = render(step.summary, scope);
+    const rounds = roundPathOf(facts.id);
+    const cwd = step.cwd && systemText(step.cwd, scope, "`cwd`");
     const job = {
       id,
       voter: facts.id.voter,
-      rounds: roundPathOf(facts.id),
+      rounds,
       writes,
       trees,
       shares,
       summary,
       priorWritesHash,
+      cwd,
+      timeout: step.timeout,
     };
     switch (step.form) {
       case "command":
-        return Object.assign(job, { form: step.form, argv: argvOf(step.command, scope) });
+        return Object.assign(job, { form: step.form, ...commandOf(step, scope) });
       case "prompt": {
-        const prompt =
-          render(step.prompt, scope) + (facts.first ? failureNote(facts.first.ending.outcome.problem, writes) : "");
-        const agent = agentFor(step, scope, facts.first !== undefined);
-        return Object.assign(job, { form: step.form, prompt, agent, writeIsolation: spec.writeIsolation });
+        const { first } = facts;
+        return Object.assign(job, {
+          form: step.form,
+          prompt: render(step.prompt, scope) + (first ? failureNote(first.ending.outcome.problem, writes) : ""),
+          agent: agentFor(step, scope, first !== undefined),
+          writeIsolation: spec.writeIsolation,
+          cache: step.cache,
+          shared: first ? undefined : shared,
+        });
       }
     }
   });
+}
+
+export function summaryOf(state: State, { facts }: Task): string {
+  const summary = tryEvaluate(() => render(facts.context.step.summary, scopeAt(state, facts)));
+  return typeof summary === "string" ? summary : printAgentId(facts.id);
+}
+
+export function questionOf(state: State, task: Task): Question | EvaluationError {
+  const { question, schema, draft } = task.facts.context.step as AskStep;
+  const scope = scopeAt(state, task.facts);
+  return tryEvaluate(() => ({
+    id: printAgentId(task.facts.id),
+    summary: summaryOf(state, task),
+    text: render(question, scope),
+    schema,
+    draft: (draft && evaluateValue(draft, scope)) ?? undefined,
+  }));
 }
 
 /** What a fallback is told. It is part of the work key, so a change to it makes stored runs repeat their fallbacks. */
@@ -68,7 +93,10 @@ export function placementOf({ facts }: Task): Placement {
   const declared = spec.step.writes;
   const writes = facts.writes ?? (declared.kind === "nothing" ? declared : { kind: "anything" });
   if (spec.isolation) {
-    const tree = { id: facts.treeId ?? "", group: treeGroupOf(callerTreeId(frame), priorWritesHash) };
+    const { treeId = "", resolves } = facts;
+    const tree = resolves
+      ? { id: treeId, group: treeId, resolves: resolves.tree }
+      : { id: treeId, group: treeGroupOf(callerTreeId(frame), priorWritesHash) };
     return { id, writes, trees: [...frame.trees, tree], shares: [] };
   }
   const alone = writes.kind === "nothing" || spec.kind !== "fanout" || spec.concurrency === 1;
@@ -130,29 +158,4 @@ function patternsOf(plan: Plan, step: Step, scope: Scope, cwd?: string): WritePa
     const patterns = tryEvaluate(() => patternsOf(plan, phase.step, inner, cwd));
     return patterns instanceof EvaluationError ? [] : patterns;
   });
-}
-
-function argvOf(command: Template[], scope: Scope): string[] {
-  let operandsOnly = false;
-  return expandEntries(command, scope).map((entry) => {
-    if (entry.some((part) => typeof part === "object" && part.inserted === null)) {
-      throw new EvaluationError(
-        "A value for the command is null. Guard the phase with `when`, or put `[]` after a list that may be missing.",
-      );
-    }
-    const text = entry.map(argumentText).join("");
-    if (text.includes("\0")) throw new EvaluationError("A value for the command holds a NUL, as no argument can.");
-    const first = entry.find((part) => argumentText(part) !== "");
-    if (!operandsOnly && typeof first === "object" && text.startsWith("-")) {
-      throw new EvaluationError(
-        `The inserted value ${JSON.stringify(text)} would be read as an option. Put "--" before it in the command.`,
-      );
-    }
-    operandsOnly ||= text === "--";
-    return text;
-  });
-}
-
-function argumentText(part: EntryParts[number]): string {
-  return typeof part === "string" ? part : asText(part.inserted);
 }

@@ -1,7 +1,7 @@
 // What a round, or an item of an ordered fan-out, can read of those before it.
 
 import type { Json } from "../../ir/common/json.ts";
-import { completedEntry } from "./outputs.ts";
+import { completedEntry, resultOf } from "./outputs.ts";
 import type { Earlier } from "./state.ts";
 
 type ListName = "results" | "completed";
@@ -14,8 +14,8 @@ export function earlierList(latest: Earlier | undefined, name: ListName): Json[]
   const added: Json[] = [];
   let link = latest;
   for (; link && !known.has(link); link = link.facts.context.earlier) {
-    if (name === "results") added.push(link.result ?? null);
-    else if (link.result !== undefined) added.push(completedEntry(link, link.result));
+    if (name === "results") added.push(resultOf(link.ending));
+    else if (link.ending.outcome.status === "completed") added.push(completedEntry(link, resultOf(link.ending)));
   }
   const start = (link && known.get(link)) ?? [];
   if (!latest || link === latest) return start;

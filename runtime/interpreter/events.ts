@@ -1,6 +1,6 @@
 // What goes into the interpreter and what comes out.
 
-import type { JsonObject } from "../../ir/common/json.ts";
+import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import type { Delivered, Job, Outcome, Share, Tree } from "../contracts/job.ts";
 import type { Ending, State, Stop } from "./state.ts";
@@ -11,6 +11,7 @@ export type Event =
   | { type: "ended"; jobs: EndedJob[]; cost: number }
   | { type: "decided"; decisions: ReuseDecision[] }
   | { type: "delivered"; task: number; delivery: Delivered }
+  | { type: "answered"; answers: { task: number; result: Json }[] }
   | { type: "stop"; stop: Stop };
 
 export type Effect =
@@ -18,7 +19,12 @@ export type Effect =
   | { type: "decide-reuse"; tasks: number[] }
   /** Save this worktree's changes and free its folder, as its turn to be delivered has not come. Needs no answer. */
   | { type: "seal"; trees: Tree[] }
-  | { type: "deliver"; task: number; trees: Tree[]; shares: Share[]; apply: boolean };
+  /** `keep` only saves the changes of an item that was dropped. With `diff`, the tree is a copy of that held patch's. */
+  | { type: "deliver"; task: number; trees: Tree[]; shares: Share[]; mode: DeliveryMode; diff?: string }
+  /** These tasks wait for a person. */
+  | { type: "ask"; tasks: number[] };
+
+export type DeliveryMode = "apply" | "keep" | "hold" | "branch";
 
 export type EndedJob = { task: number; outcome: Outcome } & Omit<Ending, "outcome">;
 
@@ -36,14 +42,18 @@ export interface Transition {
   agenda: [event: InternalEvent, index: number, target?: number][];
   /** The tasks for one `decide-reuse` effect. */
   undecided: number[];
+  /** The tasks for one `ask` effect. */
+  asking: number[];
 }
 
 export type InternalEvent =
   | "openPhases"
   | "beginPhase"
   | "settlePhase"
-  | "startWithoutSlots"
+  | "startSlotless"
   | "returnCall"
   | "streamItem"
   | "nextTurn"
+  | "endItem"
+  | "deliverNextItem"
   | "releaseTask";

@@ -5,14 +5,17 @@ import { LIMITS } from "../../ir/common/limits.ts";
 import { MOST_ROUNDS } from "../../ir/common/vocabulary.ts";
 import { EvaluationError, roundsOf, type Scope } from "../../ir/evaluation/evaluate.ts";
 import { type ElementSource, elementSource, type Item, itemsOf, itemsOfElement } from "../../ir/evaluation/items.ts";
-import { isJob, votesOf } from "../../ir/plan/steps.ts";
+import type { Phase, Plan } from "../../ir/plan/plan.ts";
+import { isJob } from "../../ir/plan/steps.ts";
 import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
 import { treeIdsOf } from "../identity/hashes.ts";
 import { callerTreeId, writesOf } from "./assignment.ts";
+import { delivers } from "./deliveries.ts";
 import { dropWork } from "./endings.ts";
 import type { Transition } from "./events.ts";
 import { completedEntry, failureEntry, itemsInOrder, outcomeOf } from "./outputs.ts";
 import { scopeAt, scopeOf, tryEvaluate } from "./scope.ts";
+import { sharedIn } from "./sharing.ts";
 import { queueTasks } from "./slots.ts";
 import {
   type FoundItem,
@@ -23,7 +26,8 @@ import {
   type Task,
   type TaskFacts,
 } from "./state.ts";
-import { append, at, fixed, sizeOf } from "./table.ts";
+import { append, at, fixed, List, sizeOf } from "./table.ts";
+import { firstVoters, voterFacts } from "./votes.ts";
 
 type NewItem = FoundItem & Pick<TaskFacts, "writes" | "followers" | "treeId"> & { waits?: number };
 
@@ -33,17 +37,24 @@ const ROUNDS = Array.from({ length: MOST_ROUNDS }, (_, index) => ({
 const TOO_MANY = `It has more than ${LIMITS.items} items. Narrow \`over\`, or \`chunk\` it.`;
 
 /** Adds every item that can be known now, or the first of those that take turns. */
-export function expand(transition: Transition, run: PhaseRun, context: PhaseContext): void {
-  const found = tryEvaluate(() => findItems(transition.state, context));
-  const takesTurns = context.spec.kind === "repeat" || context.spec.readsEarlier;
-  run.context = fixed(context);
+export function expand(transition: Transition, run: PhaseRun, given: PhaseContext, streaming: boolean): void {
+  const found = tryEvaluate(() => findItems(transition.state, given));
+  const count = streaming || found instanceof EvaluationError ? undefined : found.length;
+  const context = fixed({ ...given, count, shared: sharedIn(transition, given, count) });
+  run.context = context;
   if (found instanceof EvaluationError) breakPhase(run, found.message);
-  else if (!takesTurns || found.length === 0) addItems(transition, run.context, found);
+  else if (!takesTurns(transition.plan, context.spec) || found.length === 0) addItems(transition, context, found);
   else if (found.length > LIMITS.items) breakPhase(run, TOO_MANY);
   else {
     run.context = fixed({ ...context, turns: found });
     addItems(transition, run.context, found.slice(0, 1));
   }
+}
+
+/** In plans of version 1, ordered worktrees all start from one snapshot, and their stored keys depend on that. */
+function takesTurns({ version }: Plan, { kind, readsEarlier, concurrency, isolation, delivery }: Phase): boolean {
+  const buildsOnEarlier = concurrency === 1 && isolation !== undefined && !delivery && version > 1;
+  return kind === "repeat" || readsEarlier === true || buildsOnEarlier;
 }
 
 function findItems(state: State, { spec, frame }: PhaseContext): FoundItem[] {
@@ -108,10 +119,11 @@ export function addItems(transition: Transition, context: PhaseContext, given: F
   const found = context.spec.purity === "impure" ? placeWriters(transition, context, given, before) : given;
   const asks = state.options.resuming && isJob(context.step);
   const first = sizeOf(state.tasks);
+  const voters = firstVoters(context, state.options);
   const tasks: Task[] = [];
   const items = found.map((entry, offset) => {
     const index = first + tasks.length;
-    tasks.push(...tasksOf(context, entry, before + offset, index));
+    tasks.push(...tasksOf(context, entry, before + offset, index, voters));
     return index;
   });
   const errors = new Map(items.flatMap((index, at) => (found[at]?.error ? [[index, found[at].error]] : [])));
@@ -134,9 +146,9 @@ export function addItems(transition: Transition, context: PhaseContext, given: F
 }
 
 /** The item's own task, to stand at `own` in the table, and its voters. */
-function tasksOf(context: PhaseContext, entry: NewItem, index: number, own: number): Task[] {
+function tasksOf(context: PhaseContext, entry: NewItem, index: number, own: number, voters: number): Task[] {
   const { error, waits, item, origin, writes, followers, treeId } = entry;
-  const { spec, step, frame } = context;
+  const { spec, frame } = context;
   const position = spec.kind === "fanout" ? item.position : undefined;
   const id = {
     caller: frame.call?.id,
@@ -144,11 +156,12 @@ function tasksOf(context: PhaseContext, entry: NewItem, index: number, own: numb
     position,
     round: spec.kind === "repeat" ? index + 1 : undefined,
   };
-  const voting = error === undefined ? (votesOf(step)?.count ?? 0) : 0;
-  const tasks = [newTask({ id, context, item, index, origin, writes, followers, treeId }, waits, voting)];
-  for (let voter = 1; voter <= voting; voter++)
-    tasks.push(newTask({ id: { ...id, voter }, context, item, index, treeId, parent: own }));
-  return tasks;
+  const task = newTask({ id, context, item, index, origin, writes, followers, treeId }, waits);
+  if (voters === 0 || error !== undefined) return [task];
+  const numbers = Array.from({ length: voters }, (_, voter) => voter + 1);
+  task.voting = voters;
+  task.voters = List.EMPTY.append(numbers.map((voter) => own + voter));
+  return [task, ...numbers.map((voter) => newTask(voterFacts(task.facts, own, voter)))];
 }
 
 /** Gives each item its worktree's id and its write set, and makes it wait for the earlier items that it could disturb. */
@@ -170,7 +183,7 @@ function placeWriters(
     if (writes instanceof EvaluationError) entry.error = writes.message;
     else entry.writes = writes;
   }
-  if (spec.isolation || spec.step.writes.kind === "nothing") return found;
+  if (delivers(spec) || spec.step.writes.kind === "nothing") return found;
   // Writers neither stream nor vote, so all their items come at once and take consecutive places in the table.
   const firstTask = sizeOf(state.tasks);
   for (const [index, leaders] of leadersOf(found, spec.concurrency === 1).entries()) {

@@ -3,32 +3,21 @@
 import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import { jobOf } from "./assignment.ts";
 import type { Transition } from "./events.ts";
-import { queueFirst } from "./slots.ts";
-import { type Ending, newTask, type Task } from "./state.ts";
-import { append, at } from "./table.ts";
+import { addJob } from "./slots.ts";
+import type { Ending, Task } from "./state.ts";
 
 /** Whether the ending gets a second attempt. The task then stays open until that has ended. */
 export function startFallback(transition: Transition, index: number, task: Task, ending: Ending): boolean {
   const { outcome } = ending;
   if (outcome.status !== "dropped" || outcome.problem.code === "aborted") return false;
-  const { state } = transition;
   const { facts, writeBefore } = task;
-  const { step, phase } = facts.context;
-  if (!("fallback" in step) || facts.first || jobOf(state, task) instanceof EvaluationError) return false;
+  if (!("fallback" in facts.context.step) || facts.first || jobOf(transition.state, task) instanceof EvaluationError)
+    return false;
 
   const first = { task: index, ending: { ...ending, outcome } };
   const id = { ...facts.id, fallback: true } as const;
-  const second = newTask(
-    { ...facts, id, first, parent: undefined, followers: undefined },
-    Number(state.options.resuming),
-  );
   task.status = "running";
-  task.fallback = append(state.tasks, [{ ...second, writeBefore }]);
-  if (state.options.resuming) transition.undecided.push(task.fallback);
-  else {
-    at(state.phases, phase).unstarted++;
-    queueFirst(transition, phase, task.fallback);
-  }
+  task.fallback = addJob(transition, { ...facts, id, first, parent: undefined, followers: undefined }, writeBefore);
   return true;
 }
 

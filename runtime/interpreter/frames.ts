@@ -1,18 +1,19 @@
 // The life of a frame: a workflow or block begins, opens its phases in order, and returns its value to its caller.
 
+import { isJsonObject } from "../../ir/common/json.ts";
 import { EvaluationError, evaluateResult, evaluateValue } from "../../ir/evaluation/evaluate.ts";
 import { isGate, runsAlone } from "../../ir/plan/order.ts";
-import type { Step } from "../../ir/plan/plan.ts";
-import type { JobStep } from "../../ir/plan/steps.ts";
-import { callOf, placementOf } from "./assignment.ts";
-import { dropWork, endWork } from "./endings.ts";
+import { placementOf } from "./assignment.ts";
+import { endWork } from "./endings.ts";
 import type { Transition } from "./events.ts";
 import { openPhase } from "./phases.ts";
 import { phasesOf } from "./queries.ts";
-import { scopeAt, scopeOf, tryEvaluate } from "./scope.ts";
-import { freeSlot, limitOf } from "./slots.ts";
-import type { Frame, FrameFacts, PhaseRun, State } from "./state.ts";
-import { append, at, fixed, List, sizeOf } from "./table.ts";
+import { scopeOf, tryEvaluate } from "./scope.ts";
+import { freeSlot } from "./slots.ts";
+import { type Frame, type FrameFacts, newPhaseRun, type PhaseRun, type State, type Task } from "./state.ts";
+import { append, at, fixed, sizeOf } from "./table.ts";
+
+const OUTPUT_SHOWN = 1000;
 
 export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstPhase">, priorWritesHash = ""): number {
   const { state } = transition;
@@ -20,23 +21,7 @@ export function addFrame(transition: Transition, given: Omit<FrameFacts, "firstP
   const frame = append(state.frames, [
     { facts, opened: 0, live: 0, gated: false, priorWritesHash, lastWrite: -1, lost: false },
   ]);
-  const runs = facts.workflow.phases.map(
-    (spec): PhaseRun => ({
-      facts: fixed({ spec, frame, rank: facts.rank + spec.rank }),
-      status: "waiting",
-      waits: 0,
-      waiters: [],
-      streams: [],
-      items: List.EMPTY,
-      complete: false,
-      unended: 0,
-      queue: List.EMPTY,
-      active: 0,
-      isReady: false,
-      unstarted: 0,
-      delivered: 0,
-    }),
-  );
+  const runs = facts.workflow.phases.map((spec) => newPhaseRun({ spec, frame, rank: facts.rank + spec.rank }));
   append(state.phases, runs);
   transition.agenda.push(["openPhases", frame]);
   return frame;
@@ -64,7 +49,9 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
     frame.lost || frame.halted
       ? phasesOf(state, frame).find(({ verdict }) => verdict && verdict.kind !== "skipped")
       : undefined;
-  const failure = failed && `Phase "${failed.facts.spec.id}" failed. ${failed.verdict?.reason}`;
+  const failure =
+    failed &&
+    `Phase "${failed.facts.spec.id}" failed. ${failed.verdict?.reason}${frame.facts.call ? outputOf(failed) : ""}`;
   const values = tryEvaluate(() => {
     const value = (workflow.block ? evaluateResult : evaluateValue)(workflow.return, scopeOf(state, frame.facts));
     return { value, report: workflow.report ? evaluateValue(workflow.report, scopeOf(state, frame.facts)) : value };
@@ -73,32 +60,34 @@ function conclude(state: State, frame: Frame): NonNullable<Frame["conclusion"]> 
   return { ...values, failure };
 }
 
-/** Starts calls and blocks, and evaluates values. They hold no slot, so only their phase's own limit applies. */
-export function startWithoutSlots(transition: Transition, index: number): void {
-  const { plan, state } = transition;
-  const run = at(state.phases, index);
-  const { spec } = run.facts;
-  const step = spec.step as Exclude<Step, JobStep>;
-  const limit = limitOf(state, spec);
-  for (let next = run.queue.at(0); next !== undefined && run.active < limit; next = run.queue.at(0)) {
-    run.queue = run.queue.withoutFirst(1);
-    const task = at(state.tasks, next);
-    const { facts } = task;
-    const scope = scopeAt(state, facts);
-    const work = tryEvaluate(() =>
-      step.form === "value" ? { result: evaluateResult(step.value, scope) } : callOf(plan, step, scope),
-    );
-    if (work instanceof EvaluationError) dropWork(transition, next, work.message);
-    else if ("result" in work) endWork(transition, next, { outcome: { status: "completed", result: work.result } });
-    else {
-      run.active++;
-      task.status = "running";
-      const { trees, shares } = placementOf(task);
-      const rank = run.facts.rank - work.workflow.phases.reduce((longest, phase) => Math.max(longest, phase.rank), 0);
-      const frame = { ...work, caller: next, call: facts, rank, trees, shares };
-      task.callee = addFrame(transition, frame, facts.context.priorWritesHash);
-    }
-  }
+/** The end of what the phase's last failed command printed. A caller cannot read that from inside a call. */
+function outputOf({ outputs }: PhaseRun): string {
+  const failed = outputs?.results
+    .filter(isJsonObject)
+    .findLast(({ ok, exitCode }) => ok === false && exitCode !== undefined);
+  const streams = [failed?.stdout, failed?.stderr].flatMap((text) => (typeof text === "string" && text.trim()) || []);
+  const ends = streams.map((text) =>
+    text.length > OUTPUT_SHOWN ? `…${text.slice(-OUTPUT_SHOWN).toWellFormed()}` : text,
+  );
+  return failed ? [` The command exited with ${failed.exitCode}.`, ...ends].join("\n") : "";
+}
+
+/** Opens the frame of an item's call or block. */
+export function startCall(
+  transition: Transition,
+  index: number,
+  task: Task,
+  call: Pick<FrameFacts, "workflow" | "args">,
+): void {
+  const { facts } = task;
+  const { trees, shares } = placementOf(task);
+  const longest = call.workflow.phases.reduce((most, phase) => Math.max(most, phase.rank), 0);
+  const rank = at(transition.state.phases, facts.context.phase).facts.rank - longest;
+  task.callee = addFrame(
+    transition,
+    { ...call, caller: index, call: facts, rank, trees, shares },
+    facts.context.priorWritesHash,
+  );
 }
 
 export function returnCall(transition: Transition, index: number): void {

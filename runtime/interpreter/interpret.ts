@@ -5,11 +5,13 @@ import type { Job } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import { jobOf } from "./assignment.ts";
 import { chargeBudget } from "./budget.ts";
-import { dropWork, endDelivery, endJob, releaseTask } from "./endings.ts";
+import { deliverNextItem, endDelivery } from "./deliveries.ts";
+import { dropWork, endItem, endJob, releaseTask } from "./endings.ts";
 import type { Effect, EndedJob, Event, InternalEvent, ReuseDecision, Transition } from "./events.ts";
 import { streamItem } from "./expansion.ts";
-import { addFrame, openPhases, returnCall, startWithoutSlots } from "./frames.ts";
+import { addFrame, openPhases, returnCall } from "./frames.ts";
 import { beginPhase, settlePhase } from "./phases.ts";
+import { acceptAnswer, startSlotless } from "./slotless.ts";
 import { claimSlots, freeSlot } from "./slots.ts";
 import type { Options, State } from "./state.ts";
 import { at, fixed } from "./table.ts";
@@ -21,10 +23,12 @@ const HANDLERS: Record<InternalEvent, (transition: Transition, index: number, ta
   openPhases,
   beginPhase,
   settlePhase,
-  startWithoutSlots,
+  startSlotless,
   returnCall,
   streamItem,
   nextTurn,
+  endItem,
+  deliverNextItem,
   releaseTask,
 };
 
@@ -37,11 +41,12 @@ export function initialState(options: Options, { agents, cost } = { agents: 0, c
 export function interpret(plan: Plan, state: State, event: Event): [State, Effect[]] {
   const effects: Effect[] = [];
   const next = immer.produce(state, (draft: State) => {
-    const transition: Transition = { plan, state: draft, effects, agenda: [], undecided: [] };
+    const transition: Transition = { plan, state: draft, effects, agenda: [], undecided: [], asking: [] };
     accept(transition, event);
     drainAgenda(transition);
     const jobs = fillSlots(transition);
     if (transition.undecided.length > 0) effects.push({ type: "decide-reuse", tasks: transition.undecided });
+    if (transition.asking.length > 0) effects.push({ type: "ask", tasks: transition.asking });
     if (jobs.length > 0) effects.push({ type: "start", jobs });
   });
   return [next, effects];
@@ -62,6 +67,9 @@ function accept(transition: Transition, event: Event): void {
       break;
     case "delivered":
       endDelivery(transition, event.task, event.delivery);
+      break;
+    case "answered":
+      for (const { task, result } of event.answers) acceptAnswer(transition, task, result);
       break;
     case "stop":
       if (!state.stop || event.stop.status === "cancelled") state.stop = event.stop;

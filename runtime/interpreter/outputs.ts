@@ -4,7 +4,7 @@ import type { Json } from "../../ir/common/json.ts";
 import type { Item } from "../../ir/evaluation/items.ts";
 import type { Failure, Settled } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import type { Outputs, PhaseRun, State, Task } from "./state.ts";
+import type { Ending, Outputs, PhaseRun, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
 export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], failures: [] };
@@ -27,11 +27,17 @@ export function outcomeOf({ status, ending }: Task): Settled | undefined {
 }
 
 export function completedEntry(
-  { facts: { id, item } }: Pick<Task, "facts">,
+  { facts, ending }: Pick<Task, "facts" | "ending">,
   result: Json,
 ): Outputs["completed"][number] {
-  const agentId = printAgentId(id);
-  return id.position ? { agentId, item: item.value, result } : { agentId, result };
+  const agentId = printAgentId(facts.id);
+  const entry = facts.id.position ? { agentId, item: facts.item.value, result } : { agentId, result };
+  return ending?.held ? { ...entry, ...ending.held } : entry;
+}
+
+/** Null for work that was dropped. */
+export function resultOf({ outcome }: Ending): Json {
+  return outcome.status === "completed" ? outcome.result : null;
 }
 
 /** Of a phase that has not settled, only the ended items have entries in `completed` and `failures`. */

@@ -1,5 +1,6 @@
 // The life of a phase: it is opened, begins once what it reads has settled, and settles when its last item ends.
 
+import { isJsonObject } from "../../ir/common/json.ts";
 import { EvaluationError, holds, render, type Scope } from "../../ir/evaluation/evaluate.ts";
 import { awaitedReads, isPure } from "../../ir/plan/order.ts";
 import type { Phase } from "../../ir/plan/plan.ts";
@@ -51,7 +52,8 @@ export function beginPhase(transition: Transition, index: number): void {
     run.status = "running";
     const step = spec.kind === "fanout" ? specialise(spec.step, scopeOf(state, frame.facts)) : spec.step;
     if (streaming) at(state.phases, source).streams.push(index);
-    expand(transition, run, { phase: index, spec, frame: frame.facts, step, priorWritesHash: frame.priorWritesHash });
+    const context = { phase: index, spec, frame: frame.facts, step, priorWritesHash: frame.priorWritesHash };
+    expand(transition, run, context, streaming);
   }
   if (!streaming && !run.context?.turns) closeItems(transition, index);
 }
@@ -90,9 +92,7 @@ export function settlePhase(transition: Transition, index: number): void {
     if (mayWrite(spec)) noteWrites(frame, items);
     run.verdict = judge(scopeOf(state, frame.facts), spec, outputs, done);
   }
-  if (run.verdict?.kind === "unmet")
-    frame.halted ??=
-      run.outputs.done === false ? "An earlier repeat did not finish." : "An earlier `require` was false.";
+  if (run.verdict?.kind === "unmet") frame.halted ??= haltedBy(spec, run.outputs);
   frame.lost ||= run.verdict?.skipsReaders === true;
 
   for (const waiter of run.waiters) if (--at(state.phases, waiter).waits === 0) agenda.push(["beginPhase", waiter]);
@@ -103,6 +103,11 @@ export function settlePhase(transition: Transition, index: number): void {
   frame.live--;
   if (index === frame.facts.firstPhase + frame.opened - 1) frame.gated = false;
   agenda.push(["openPhases", run.facts.frame]);
+}
+
+function haltedBy({ mustBeApproved }: Phase, { done }: Outputs): string {
+  if (done === false) return "An earlier repeat did not finish.";
+  return mustBeApproved ? "An earlier question was not approved." : "An earlier `require` was false.";
 }
 
 function noteWrites(frame: Frame, items: { task: Task }[]): void {
@@ -130,11 +135,21 @@ function judge(
     const ranOut = `${spec.until?.text} is still false after round ${results.length}, its last.`;
     return unmet(failures.length > 0 ? drop : otherwiseOf(spec, scope, ranOut));
   }
+  const refusal =
+    spec.mustBeApproved && outputs.completed.find(({ result }) => isJsonObject(result) && !result.approved);
+  if (refusal) return unmet(otherwiseOf(spec, scope, refusalOf(refusal)));
+  if (spec.mustBeApproved && failures.length > 0)
+    return unmet(`${failures[0]?.agentId} could not be asked. ${failures[0]?.message}`);
   const { require } = spec;
   const met = !require || tryEvaluate(() => holds(require, scope));
   if (met === true) return lost ? { kind: "lost", reason: drop, skipsReaders: true } : undefined;
   const reason = met ? met.message : otherwiseOf(spec, scope, `It requires ${require?.text}, which is false.`);
   return unmet(lost ? `${reason} ${drop}` : reason);
+}
+
+function refusalOf({ agentId, result }: Outputs["completed"][number]): string {
+  const note = isJsonObject(result) && result.note;
+  return `A person did not approve ${agentId}${note ? `: ${note}` : "."}`;
 }
 
 /** The author's message for a failed phase, if there is one and it gives any text. */

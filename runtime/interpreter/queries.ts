@@ -1,15 +1,16 @@
 // Questions about a state. Code outside the interpreter asks these, and never indexes its tables.
 
-import { render, type Scope } from "../../ir/evaluation/evaluate.ts";
+import type { Scope } from "../../ir/evaluation/evaluate.ts";
+import type { Phase, Step } from "../../ir/plan/plan.ts";
 import { agentOf, isCall, isJob } from "../../ir/plan/steps.ts";
-import { type AgentId, phasePathOf, printAgentId } from "../identity/agent-id.ts";
+import { type AgentId, phasePathOf } from "../identity/agent-id.ts";
 import { itemIdentityOf } from "../identity/hashes.ts";
 import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
-import { scopeAt, tryEvaluate } from "./scope.ts";
+import { scopeAt } from "./scope.ts";
 import type { Ending, Frame, Outputs, PhaseRun, State, Task, TaskFacts } from "./state.ts";
-import { at, sizeOf } from "./table.ts";
+import { at } from "./table.ts";
 
-export { jobOf, placementOf } from "./assignment.ts";
+export { jobOf, placementOf, questionOf, summaryOf } from "./assignment.ts";
 export { itemsInOrder } from "./outputs.ts";
 export { scopeOf, tryEvaluate } from "./scope.ts";
 
@@ -45,22 +46,37 @@ export function withCallers(state: State, task: Task): Task[] {
   return caller === undefined ? [task] : [task, ...withCallers(state, at(state.tasks, caller))];
 }
 
-/** The jobs of an item: itself or its voters, each followed by its fallback, or all those of its call or block. */
+/** The jobs of an item: those of its work, and then its resolvers. */
 export function jobsOf(state: State, index: number): number[] {
+  const { resolvers } = at(state.tasks, index);
+  const jobs = workOf(state, index);
+  return resolvers ? jobs.concat(resolvers.first()) : jobs;
+}
+
+/** The item itself or its voters, each followed by its fallback, or all the jobs of its call or block. */
+export function workOf(state: State, index: number): number[] {
   const task = at(state.tasks, index);
   const callee = calleeFrame(state, task);
   if (callee) return phasesOf(state, callee).flatMap((run) => jobsOfPhase(state, run));
   if (!isJob(task.facts.context.step)) return [];
-  const voters: number[] = [];
-  const isVoter = (other: number) => other < sizeOf(state.tasks) && at(state.tasks, other).facts.parent === index;
-  for (let voter = index + 1; isVoter(voter); voter++) voters.push(voter);
   const jobs: number[] = [];
-  for (const job of voters.length > 0 ? voters : [index]) {
+  for (const job of task.voters?.first() ?? [index]) {
     const { fallback } = at(state.tasks, job);
     jobs.push(job);
     if (fallback !== undefined) jobs.push(fallback);
   }
   return jobs;
+}
+
+/** The items of every phase whose step is such, in calls and blocks too, in the order in which they were found. */
+export function itemsWith(state: State, wanted: (step: Step) => boolean): Task[] {
+  const items = state.phases.flat().flatMap((run) => (wanted(run.facts.spec.step) ? run.items.first() : []));
+  return items.sort((a, b) => a - b).map((index) => at(state.tasks, index));
+}
+
+/** The tasks whose question is open, oldest first. */
+export function askingTasks(state: State): Task[] {
+  return itemsWith(state, ({ form }) => form === "ask").filter(({ status }) => status === "running");
 }
 
 /** How one attempt at a job ended. What then became of its item, such as a patch that clashed, counts for the last. */
@@ -90,14 +106,10 @@ export function scopeOfTask(state: State, { facts }: Task): Scope {
   return scopeAt(state, facts);
 }
 
-export function summaryOf(state: State, task: Task): string {
-  const summary = tryEvaluate(() => render(task.facts.context.step.summary, scopeOfTask(state, task)));
-  return typeof summary === "string" ? summary : printAgentId(task.facts.id);
-}
-
 export function itemIdentity(state: State, task: Task): string {
   const items = withCallers(state, task).map(({ facts }) => facts.item.value);
-  return itemIdentityOf(phasePathOf(task.facts.id), items);
+  const { id } = task.facts;
+  return itemIdentityOf(phasePathOf(id) + (id.resolver ? `#resolve${id.resolver}` : ""), items);
 }
 
 /** When the items that this task, or a call around it, waited for last wrote, by the journal's clock. Or -1. */
@@ -118,10 +130,18 @@ export function hasBackup(state: State, task: Task): boolean {
 export function undecidedPhases(state: State): string[] {
   const paths = allFrames(state).flatMap((frame) =>
     phasesOf(state, frame)
-      .filter((run) => (run.status !== "settled" && !run.complete) || hasUnbegunCalls(state, run))
+      .filter(
+        (run) =>
+          (run.status !== "settled" && (!run.complete || mayAddJobs(state, run.facts.spec))) ||
+          hasUnbegunCalls(state, run),
+      )
       .map(({ facts }) => phasePathOf({ caller: callerIdOf(frame), phase: facts.spec.id })),
   );
   return [...new Set(paths)];
+}
+
+function mayAddJobs({ options }: State, { step, resolve }: Phase): boolean {
+  return resolve !== undefined || "fallback" in step || (options.optimise === true && "votes" in step);
 }
 
 function hasUnbegunCalls(state: State, run: PhaseRun): boolean {

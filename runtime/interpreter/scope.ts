@@ -2,7 +2,7 @@ import type { Json } from "../../ir/common/json.ts";
 import { blockScope, EvaluationError, type Scope } from "../../ir/evaluation/evaluate.ts";
 import type { OwnField } from "../../ir/plan/plan.ts";
 import { earlierList } from "./earlier.ts";
-import { NO_OUTPUTS } from "./outputs.ts";
+import { NO_OUTPUTS, resultOf } from "./outputs.ts";
 import type { FrameFacts, State, TaskFacts } from "./state.ts";
 import { at } from "./table.ts";
 
@@ -34,7 +34,7 @@ function ownField({ context: { earlier }, item, index }: Place, field: OwnField)
     case "round":
       return index + 1;
     case "last":
-      return earlier?.result ?? null;
+      return earlier ? resultOf(earlier.ending) : null;
     case "results":
     case "completed":
       return earlierList(earlier, field);

@@ -3,8 +3,8 @@
 import type { Phase } from "../../ir/plan/plan.ts";
 import { isJob } from "../../ir/plan/steps.ts";
 import type { Transition } from "./events.ts";
-import type { PhaseContext, PhaseRun, State } from "./state.ts";
-import { at, List } from "./table.ts";
+import { newTask, type PhaseContext, type PhaseRun, type State, type TaskFacts } from "./state.ts";
+import { append, at, List } from "./table.ts";
 
 /** Under `auto` a provider's gate meters the requests of these agents. Each open worktree takes room on disk. */
 const AUTO = { slots: 32, worktrees: 8 };
@@ -21,7 +21,19 @@ export function queueTasks(transition: Transition, phase: number, tasks: number[
   markReady(transition, phase, run);
 }
 
-/** For a fallback, which belongs to an item that has begun and may hold a worktree. */
+/** Adds a job that an item has turned out to need: a further voter, a fallback or a resolver. Gives its index. */
+export function addJob(transition: Transition, facts: TaskFacts, writeBefore: number): number {
+  const { state } = transition;
+  const { resuming } = state.options;
+  const index = append(state.tasks, [{ ...newTask({ ...facts, urgent: true }, Number(resuming)), writeBefore }]);
+  if (resuming) transition.undecided.push(index);
+  else {
+    at(state.phases, facts.context.phase).unstarted++;
+    queueFirst(transition, facts.context.phase, index);
+  }
+  return index;
+}
+
 export function queueFirst(transition: Transition, phase: number, task: number): void {
   const run = at(transition.state.phases, phase);
   run.queue = run.queue.prepend(task);
@@ -33,7 +45,7 @@ function markReady({ state, agenda }: Transition, index: number, run: PhaseRun):
   if (run.isReady || run.queue.length === 0) return;
   const { spec, rank } = run.facts;
   if (!isJob(spec.step)) {
-    agenda.push(["startWithoutSlots", index]);
+    agenda.push(["startSlotless", index]);
     return;
   }
   run.isReady = true;

@@ -3,9 +3,9 @@ import type { Item } from "../../ir/evaluation/items.ts";
 import type { Conditions } from "../../ir/plan/order.ts";
 import type { Phase, Step, Workflow } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
-import type { Failure, Settled, Share, Tree } from "../contracts/job.ts";
+import type { AgentJob, Delivered, Failure, Patch, Settled, Share, Tree } from "../contracts/job.ts";
 import type { AgentId } from "../identity/agent-id.ts";
-import { fixed, type List, type Table } from "./table.ts";
+import { fixed, List, type Table } from "./table.ts";
 
 export interface Options extends Conditions {
   concurrency: number | "auto";
@@ -13,6 +13,8 @@ export interface Options extends Conditions {
   maxCost?: number;
   /** Lets an inserted absolute path below it stand in a write set. */
   cwd?: string;
+  /** Votes stop at a majority, and jobs say what they share. Absent in runs that were stored before there was either. */
+  optimise?: boolean;
   /** Before a job is queued, ask whether an earlier attempt can be reused for it. */
   resuming: boolean;
 }
@@ -98,6 +100,24 @@ export interface PhaseRun {
   outputs?: Readonly<Outputs>;
 }
 
+export function newPhaseRun(facts: PhaseRun["facts"]): PhaseRun {
+  return {
+    facts: fixed(facts),
+    status: "waiting",
+    waits: 0,
+    waiters: [],
+    streams: [],
+    items: List.EMPTY,
+    complete: false,
+    unended: 0,
+    queue: List.EMPTY,
+    active: 0,
+    isReady: false,
+    unstarted: 0,
+    delivered: 0,
+  };
+}
+
 /** What all the tasks of one phase share. Items that take turns each have their own. */
 export interface PhaseContext {
   /** The phase's index in the table. */
@@ -108,6 +128,9 @@ export interface PhaseContext {
   step: Step;
   /** The frame's when the phase began, with the writes of the earlier turns. */
   priorWritesHash: string;
+  /** How many items or rounds it has at most, unless they are streamed. */
+  count?: number;
+  shared?: AgentJob["shared"];
   /** All the items or rounds, if each becomes a task only when the one before it has ended. */
   turns?: FoundItem[];
   /** The turn before this one. */
@@ -117,8 +140,7 @@ export interface PhaseContext {
 /** An item that has ended. They form a chain, so that adding one takes constant time and changes no earlier state. */
 export interface Earlier {
   facts: TaskFacts;
-  /** Absent if it was dropped. */
-  result: Json | undefined;
+  ending: Ending;
 }
 
 /** An item about to become a task. With an `error` it is dropped at once. */
@@ -135,14 +157,14 @@ export interface PhaseVerdict {
 export type Outputs = {
   results: Json[];
   result: Json;
-  completed: { agentId: string; item?: Json; result: Json }[];
+  completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string | null }[];
   failures: Failure[];
   /** Of a repeat. */
   last?: Json;
   done?: boolean;
 };
 
-/** An item, a round, a voter or a fallback. It is a job unless it is a call, a block or a value, or has voters. */
+/** An item, a round, a voter, a fallback or a resolver. It is a job if its step is one and it has no voters. */
 export interface Task {
   facts: Readonly<TaskFacts>;
   status: "waiting" | "running" | "undelivered" | "ended";
@@ -150,7 +172,8 @@ export interface Task {
   waits: number;
   /** When the items that it waited for last wrote, or -1. */
   writeBefore: number;
-  /** Voters follow their item in the table; this many have not ended. */
+  /** The voters that it has needed so far, and how many of them have not ended. */
+  voters?: List;
   voting: number;
   /** `continue`: it goes on from an earlier process, so it is no new agent. `ask-again`: see `applyDecision`. */
   reuse?: "continue" | "ask-again";
@@ -158,11 +181,18 @@ export interface Task {
   callee?: number;
   /** The task of its second attempt, whose outcome becomes its own. */
   fallback?: number;
+  /** The worktrees that it delivers, once it has ended, and what has become of the first of them. */
+  delivery?: Readonly<{ parcels: Parcel[]; done: Delivered[] }>;
+  /** The tasks that resolve their clashes. */
+  resolvers?: List;
   ending?: Readonly<Ending>;
 }
 
-export function newTask(facts: TaskFacts, waits = 0, voting = 0): Task {
-  return { facts: fixed(facts), status: "waiting", waits, writeBefore: -1, voting, ending: undefined };
+/** A worktree to deliver. For `apply`, it has the changes of the held patch with this diff. */
+export type Parcel = { tree: Tree; diff?: string };
+
+export function newTask(facts: TaskFacts, waits = 0): Task {
+  return { facts: fixed(facts), status: "waiting", waits, writeBefore: -1, voting: 0, ending: undefined };
 }
 
 export interface TaskFacts {
@@ -176,6 +206,10 @@ export interface TaskFacts {
   parent?: number;
   /** For a fallback, the task whose job was dropped, and how that ended. */
   first?: { task: number; ending: Ending & { outcome: { status: "dropped" } } };
+  /** For a resolver, the item whose worktree clashed, that worktree's id, and the clash. */
+  resolves?: { task: number; tree: string; clash: Delivered & { status: "conflict" } };
+  /** It was added for an item that had begun, and may hold a worktree, so it goes to the front of the queue. */
+  urgent?: true;
   /** The item of another phase that it came from. */
   origin?: AgentId;
   writes?: WriteSet;
@@ -191,4 +225,6 @@ export interface Ending {
   writeId?: string;
   /** When it last wrote, by the journal's clock. */
   lastWrite?: number;
+  /** Its worktree's changes, in a phase that applies none. */
+  held?: { patch: Patch; branch?: string | null };
 }

@@ -1,4 +1,4 @@
-// Rounds, and the items of a fan-out that reads its own earlier items, take turns: each becomes a task only when the
+// Rounds, and the items of an ordered fan-out that depend on those before them, take turns: each becomes a task only when the
 // one before it has ended, since only then can its prompt, write set and worktree be worked out.
 
 import { type EvaluationError, holds } from "../../ir/evaluation/evaluate.ts";
@@ -7,7 +7,7 @@ import { mayWrite } from "./assignment.ts";
 import type { Transition } from "./events.ts";
 import { addItems, closeItems } from "./expansion.ts";
 import { scopeAt, tryEvaluate } from "./scope.ts";
-import type { Earlier, PhaseContext, State, Task } from "./state.ts";
+import type { Earlier, Ending, PhaseContext, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
 /** Adds the item or round after the one that has ended, or closes the phase. */
@@ -15,7 +15,8 @@ export function nextTurn(transition: Transition, ended: number): void {
   const context = contextAfter(at(transition.state.tasks, ended));
   const { spec, turns, earlier } = context;
   const next = turns?.[earlier.facts.index + 1];
-  const goesOn = spec.kind !== "repeat" || (earlier.result !== undefined && !untilHolds(transition.state, context));
+  const goesOn =
+    spec.kind !== "repeat" || (earlier.ending.outcome.status === "completed" && !untilHolds(transition.state, context));
   if (next && goesOn) addItems(transition, context, [next]);
   else closeItems(transition, context.phase);
 }
@@ -23,7 +24,7 @@ export function nextTurn(transition: Transition, ended: number): void {
 /** Whether a repeat whose last round this was is `done`. */
 export function isDone(state: State, last: Task): boolean | EvaluationError {
   const context = contextAfter(last);
-  return context.earlier.result !== undefined && (!context.spec.until || untilHolds(state, context));
+  return context.earlier.ending.outcome.status === "completed" && (!context.spec.until || untilHolds(state, context));
 }
 
 type ContextAfter = PhaseContext & { earlier: Earlier };
@@ -34,10 +35,10 @@ function untilHolds(state: State, context: ContextAfter): boolean | EvaluationEr
 }
 
 /** The context of a task that has ended, with its own outcome and writes among the earlier ones. */
-function contextAfter({ facts, ending }: Task): ContextAfter {
-  const { phase, spec, frame, step, turns, priorWritesHash: before } = facts.context;
-  const result = ending?.outcome.status === "completed" ? ending.outcome.result : undefined;
-  const priorWritesHash =
-    ending?.writeId !== undefined && mayWrite(spec) ? withWrites(before, [ending.writeId]) : before;
-  return { phase, spec, frame, step, priorWritesHash, turns, earlier: { facts, result } };
+function contextAfter(task: Task): ContextAfter {
+  const earlier = { facts: task.facts, ending: task.ending as Ending };
+  const { phase, spec, frame, step, count, shared, turns, priorWritesHash: before } = earlier.facts.context;
+  const { writeId } = earlier.ending;
+  const priorWritesHash = writeId !== undefined && mayWrite(spec) ? withWrites(before, [writeId]) : before;
+  return { phase, spec, frame, step, priorWritesHash, count, shared, turns, earlier };
 }

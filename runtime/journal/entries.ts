@@ -28,7 +28,8 @@ export type Entry =
   /** The same work now has another position. */
   | { type: "moved"; attemptId: number; id: string; phase: string }
   | Forgot
-  | { type: "delivered"; tree: string; delivery: Delivered }
+  | Delivery
+  | Answered
   | { type: "end"; at: number; status: RunStatus; reason?: string; files?: Json };
 
 /** The first line. It comes again where a later release takes the run up, and gives the format of what follows. */
@@ -80,6 +81,25 @@ export interface Started {
   writer?: { itemIdentity: string; calls?: string[]; patterns?: WritePattern[] };
 }
 
+export interface Delivery {
+  type: "delivered";
+  tree: string;
+  delivery: Delivered;
+  /** The worktree whose changes it carries: the held one that it is a copy of, or the one whose clash it resolves. */
+  source?: string;
+  /** The agent id of the `apply` item that it belongs to. */
+  appliedBy?: string;
+}
+
+/** A person's answer to the question with this agent id. `key` is a digest of the question. */
+export interface Answered {
+  type: "answered";
+  id: string;
+  phase: string;
+  key: string;
+  result: Json;
+}
+
 /** These attempts were dropped, but now count as interrupted, so that their agents go on from their transcripts. */
 export interface Reopened {
   type: "reopened";
@@ -91,5 +111,7 @@ export interface Forgot {
   type: "forgot";
   attemptIds: number[];
   trees: string[];
+  /** The ids of questions that are to be asked again. */
+  answers?: string[];
   why: string;
 }

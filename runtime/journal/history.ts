@@ -3,13 +3,17 @@ import type { ToolRead } from "../contracts/children.ts";
 import { type Delivered, sumUsage, type Usage } from "../contracts/job.ts";
 import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
 import { type Attempt, hasChanged } from "./attempt.ts";
-import type { Begin, Entry, Forgot, Header, Reopened, Started } from "./entries.ts";
+import type { Answered, Begin, Delivery, Entry, Forgot, Header, Reopened, Started } from "./entries.ts";
 
 /** What a journal's entries add up to. A live run and a reader fold them in the same way. */
 export class History {
   readonly header: Header;
   attempts: Attempt[] = [];
   deliveries = new Map<string, Delivered>();
+  /** The worktrees through which each `apply` item, by its id, has changed files. */
+  applied = new Map<string, string[]>();
+  /** By the question's id. */
+  answers = new Map<string, Answered>();
   /** How many processes have taken the run up. */
   processes = 0;
   end: Extract<Entry, { type: "end" }> | undefined;
@@ -30,6 +34,7 @@ export class History {
 
   /** The ids of the attempts in each worktree, and in those inside it. */
   #byTree = new Map<string, number[]>();
+  #sources = new Map<string, string>();
   #current: (Begin & { plan: Plan }) | undefined;
 
   constructor(header: Header) {
@@ -64,6 +69,7 @@ export class History {
     copy.#byTree = this.#byTree;
     copy.attempts = this.attempts.map((attempt) => ({ ...attempt }));
     copy.deliveries = new Map(this.deliveries);
+    copy.answers = new Map(this.answers);
     copy.workspace = [...this.workspace];
     copy.withdrawn = [...this.withdrawn];
     for (const entry of entries) copy.apply(entry);
@@ -109,10 +115,10 @@ export class History {
         this.#forget(entry);
         break;
       case "delivered":
-        this.deliveries.set(entry.tree, entry.delivery);
-        for (const attempt of this.attemptsIn(entry.tree))
-          attempt.delivered ||= entry.delivery.status === "applied" && attempt.started.trees?.at(-1) === entry.tree;
-        this.keepsPatch ||= entry.delivery.status !== "applied" && entry.delivery.patch !== undefined;
+        this.#delivered(entry);
+        break;
+      case "answered":
+        this.answers.set(entry.id, entry);
         break;
       case "end":
         this.end = entry;
@@ -168,7 +174,8 @@ export class History {
     if (started.writer) this.withdrawn.push({ tick, at: this.clock, redone });
   }
 
-  #forget({ attemptIds, trees, why }: Forgot): void {
+  #forget({ attemptIds, trees, answers = [], why }: Forgot): void {
+    for (const id of answers) this.answers.delete(id);
     for (const attemptId of attemptIds) {
       const attempt = this.attempt(attemptId);
       attempt.forgotten = why;
@@ -176,6 +183,16 @@ export class History {
     }
     for (const tree of trees) this.deliveries.delete(tree);
     this.mayHaveMoved = true;
+  }
+
+  #delivered({ tree, delivery, source, appliedBy }: Delivery): void {
+    this.deliveries.set(tree, delivery);
+    if (source) this.#sources.set(tree, source);
+    this.keepsPatch ||= (delivery.status === "conflict" || delivery.status === "kept") && delivery.patch !== undefined;
+    if (delivery.status !== "applied") return;
+    if (appliedBy) this.applied.set(appliedBy, [...(this.applied.get(appliedBy) ?? []), tree]);
+    for (let from: string | undefined = tree; from; from = this.#sources.get(from))
+      for (const attempt of this.attemptsIn(from)) attempt.delivered ||= attempt.started.trees?.at(-1) === from;
   }
 
   #reopen(attempt: Attempt): void {

@@ -57,7 +57,10 @@ export function summaryOf(dir: string, view: Omit<RunSummary, "dir">): RunSummar
 /** Both files follow from the journal. They exist only while no process has taken the run up again. */
 export function saveRecord(dir: string, record: RunRecord, keepsPatch: boolean): void {
   // Results may be most of the file, so what only repeats them is left out.
-  const phases = record.phases.map((phase) => ({ ...phase, completed: undefined }));
+  const phases = record.phases.map((phase) => {
+    const patches = phase.completed.flatMap(({ agentId, patch, branch }) => (patch ? { agentId, patch, branch } : []));
+    return { ...phase, completed: undefined, patches: patches.length > 0 ? patches : undefined };
+  });
   writeJsonFile(recordPath(dir), {
     ...record,
     report: record.report === record.value ? undefined : record.report,

@@ -1,9 +1,10 @@
 // Turns the interpreter's state into what progress displays draw.
 
 import { isCall, type JobStep } from "../../ir/plan/steps.ts";
-import type { AgentView, Counts, PhaseView, RunView } from "../contracts/record.ts";
+import type { AgentView, Counts, PhaseView, Question, RunView } from "../contracts/record.ts";
 import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import {
+  askingTasks,
   calleeFrame,
   endingOfJob,
   isCompleted,
@@ -11,6 +12,7 @@ import {
   itemsInOrder,
   jobsOf,
   phasesOf,
+  questionOf,
   roundOf,
   summaryOf,
   taskAt,
@@ -18,6 +20,7 @@ import {
 } from "../interpreter/queries.ts";
 import { dropsOf } from "../interpreter/recoveries.ts";
 import type { PhaseRun, State, Task } from "../interpreter/state.ts";
+import { savingsOf } from "./savings.ts";
 
 /** What is known of a job beyond the interpreter's state, such as its times. */
 export type Annotate = (task: number, agent: AgentView) => void;
@@ -26,7 +29,10 @@ export type Heading = Omit<RunView, "phases" | "counts">;
 
 export function viewOf(state: State, heading: Heading, annotate: Annotate): RunView {
   const phases = phasesOf(state).map((run) => phaseView(state, run, annotate));
-  return { ...heading, counts: countsOf(phases.flatMap(({ agents }) => agents)), phases };
+  const agents = phases.flatMap((phase) => phase.agents);
+  const open = askingTasks(state).map((task) => questionOf(state, task) as Question);
+  const questions = open.length > 0 ? open : undefined;
+  return { ...heading, counts: countsOf(agents), savings: savingsOf(state, agents, heading.usage), questions, phases };
 }
 
 function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {

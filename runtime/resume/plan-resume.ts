@@ -33,6 +33,9 @@ export async function planResume(
   const stopped = history.end?.status === "completed" ? undefined : replay(history, redo);
   const retries = stopped && retriesOf(stopped, redo, begin.plan !== undefined);
   const entries: ResumePlan["entries"] = [...(retries?.entries ?? []), begin];
+  const answers = [...history.answers.values()].filter(({ phase }) => isWithin(phase, redo)).map(({ id }) => id);
+  if (answers.length > 0)
+    entries.push({ type: "forgot", attemptIds: [], trees: [], answers, why: "--redo names its phase" });
   const lookAhead = () => replay(history.after(entries), redo);
   const alsoForget = (attempts: Attempt[], why: string): boolean => {
     if (attempts.length === 0) return false;

@@ -2,6 +2,7 @@ import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
 import type { State } from "../interpreter/state.ts";
 import type { History } from "../journal/history.ts";
+import { recordedAnswers } from "./answers.ts";
 import { AttemptMatcher, type Match } from "./attempt-matcher.ts";
 import type { StoppedRun } from "./retries.ts";
 
@@ -24,6 +25,7 @@ export function replay(history: History, redo: string[] = []): Replay {
       const delivery = history.deliveries.get(effect.trees.at(-1)?.id ?? "");
       return delivery && { type: "delivered", task: effect.task, delivery };
     }
+    if (effect.type === "ask") return { type: "answered", answers: recordedAnswers(history, current, effect.tasks) };
     if (effect.type !== "decide-reuse") return undefined;
     const found = matcher.match(current, effect.tasks);
     for (const match of found) matches.set(match.decision.task, match);

@@ -1,6 +1,7 @@
 // Which of a stopped run's attempts a resume tries again. It goes by what each really changed.
 
 import { isJsonObject } from "../../ir/common/json.ts";
+import { isApproval } from "../../ir/plan/steps.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import { isWithin } from "../identity/phase-path.ts";
 import * as query from "../interpreter/queries.ts";
@@ -49,6 +50,9 @@ class RetrySearch {
   readonly #retried = new Set<Attempt>();
   readonly #forgotten: [why: string, attempt: Attempt][] = [];
   readonly #reopened: number[] = [];
+  /** Questions to ask again, and the worktrees of patches to try again. */
+  readonly #answers: string[] = [];
+  readonly #unapplied: string[] = [];
   readonly #withheld = new Set<string>();
   readonly #kept = new Map<number, string>();
 
@@ -62,6 +66,14 @@ class RetrySearch {
     const { history, state } = this.#run;
     this.#inFrame(query.topFrame(state), { unmet: false, builtOn: false, recovered: false });
     const entries: Retries["entries"] = forget(history, this.#forgotten);
+    if (this.#answers.length + this.#unapplied.length > 0)
+      entries.push({
+        type: "forgot",
+        attemptIds: [],
+        trees: this.#unapplied,
+        answers: this.#answers,
+        why: "it failed",
+      });
     if (this.#reopened.length > 0) entries.push({ type: "reopened", attemptIds: this.#reopened });
     return { entries, withheld: [...this.#withheld].reverse(), kept: this.#kept };
   }
@@ -96,16 +108,48 @@ class RetrySearch {
     return !this.#edited && task.facts.id.round === outputs?.results.length && query.isCompleted(task);
   }
 
+  /** An item whose clash has a resolver keeps its work: only the resolver is tried again. */
   #inItem(index: number, task: Task, around: Around): boolean {
+    const { state } = this.#run;
+    const resolvers = task.resolvers?.first().toReversed() ?? [];
+    const resolved = resolvers.map((resolver) => this.#inItem(resolver, query.taskAt(state, resolver), around));
+    const { form } = task.facts.context.step;
+    if (form === "ask") this.#inQuestion(task, around);
+    return (
+      (form === "apply" ? this.#inApply(task, around) : this.#inWork(index, task, around)) || resolved.includes(true)
+    );
+  }
+
+  /** An answer that failed the run is asked for again. In a run that only stopped, every answer stands. */
+  #inQuestion({ facts, ending }: Task, { unmet, builtOn }: Around): void {
+    const result = ending?.outcome.status === "completed" ? ending.outcome.result : undefined;
+    const wasApproved = isApproval(facts.context.step) && isJsonObject(result) && result.approved;
+    if (unmet && !builtOn && result !== undefined && !wasApproved && query.topFrame(this.#run.state).conclusion)
+      this.#answers.push(printAgentId(facts.id));
+  }
+
+  #inApply({ delivery, resolvers }: Task, { builtOn, recovered }: Around): boolean {
+    const { history, state } = this.#run;
+    const resolved = new Set(resolvers?.first().map((resolver) => query.taskAt(state, resolver).facts.resolves?.tree));
+    let changed = false;
+    for (const { tree } of delivery?.parcels ?? []) {
+      const delivered = history.deliveries.get(tree.id);
+      if (delivered?.status === "applied" || (delivered?.status === "conflict" && delivered.partial)) changed = true;
+      else if (delivered && !resolved.has(tree.id) && !builtOn && !recovered) this.#unapplied.push(tree.id);
+    }
+    return changed;
+  }
+
+  #inWork(index: number, task: Task, around: Around): boolean {
     const { history, state, attemptOf } = this.#run;
     const attempts = () => query.jobsOf(state, index).flatMap((job) => attemptOf(job) ?? []);
-    const tree = task.facts.context.spec.isolation && task.facts.treeId;
+    const tree = task.facts.context.spec.isolation && !task.resolvers && task.facts.treeId;
     const delivery = tree ? history.deliveries.get(tree) : undefined;
     if (delivery?.status === "conflict") return this.#inClash(attempts(), around, delivery.partial === true);
     const callee = query.calleeFrame(state, task);
     if (callee) return this.#inFrame(callee, around);
     let changed = false;
-    for (const job of query.jobsOf(state, index).toReversed()) {
+    for (const job of query.workOf(state, index).toReversed()) {
       const attempt = attemptOf(job);
       if (!attempt) continue;
       const replaced = this.#isReplaced(job);

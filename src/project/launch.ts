@@ -19,6 +19,8 @@ export interface NewRun extends LimitOptions {
   sequential?: boolean;
   /** Whether agents that only read may reuse earlier runs' answers. Default: as the workflow says. */
   cache?: boolean;
+  /** False runs every voter and marks no shared prefix. */
+  optimise?: boolean;
   /** No model, no command and no write: results are made up from the schemas. */
   dryRun?: boolean;
   /** In a dry run, drops these phases' work, or one item of it. */
@@ -57,9 +59,10 @@ export async function launch(request: LaunchRequest, context: LaunchContext): Pr
 
 async function begin(request: LaunchRequest, context: LaunchContext, environment: runtime.Environment) {
   if ("resume" in request) return runtime.resumeRun(request.resume, environment);
-  const { plan, args = {}, sequential, cache, dryRun, fail } = request;
+  const { plan, args = {}, sequential, optimise, cache, dryRun, fail } = request;
   if (fail?.length && !dryRun) throw new Refusal("Only a dry run can be told to fail.");
-  const run = { plan, args, sequential, cache, limits: { ...limitsIn(context.settings), ...limitsIn(request) } };
+  const limits = { ...limitsIn(context.settings), ...limitsIn(request) };
+  const run = { plan, args, sequential, optimise, cache, limits };
   return dryRun ? runtime.startDryRun(run, fail) : runtime.startRun(run, environment);
 }
 
