@@ -9,6 +9,7 @@ import { openWorkspace } from "./workspace/index.ts";
 
 export type { Environment, Limits, ResumeRequest, RunHandle, RunRequest } from "./contracts/requests.ts";
 export { startDryRun } from "./dry-run/dry-run.ts";
+export { runCase } from "./dry-run/test-case.ts";
 export type { RunDetails } from "./report/details.ts";
 export { listRuns, readRun, type StoredRun } from "./report/stored.ts";
 

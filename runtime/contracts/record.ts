@@ -97,12 +97,25 @@ export interface RunRecord extends RunView {
   phases: PhaseRecord[];
   /** Every dropped item, in calls and blocks too, and whether a recovery redid it. */
   dropped: (Failure & { redone: boolean })[];
-  /** What each `take` or `tail` left out of a list. */
+  /** The items that a `take` or `tail` in `over` left out. */
   cuts: { phase?: string; reference: string; cut: number }[];
+  /** In a dry run. */
+  otherCases?: OtherCases;
   /** The options that a resume needs. Absent if a resume would do nothing. */
   resumeWith?: string[];
   /** The file that holds this record. Null for a dry run, which writes nothing. */
   path: string | null;
+}
+
+/** What else a dry run tried: dropped items, failing commands, and results on the other side of each condition. */
+export interface OtherCases {
+  /** One for each further status or shape of the value. */
+  cases: { what: string; status: RunStatus; reason?: string; value: Json }[];
+  /** The paths of the phases that ran in no case. */
+  unreached: string[];
+  tried: number;
+  /** A large run leaves some out, to stay quick. */
+  untried: number;
 }
 
 export interface PhaseRecord extends PhaseView {

@@ -3,7 +3,7 @@ import { Refusal } from "../contracts/job.ts";
 import { phasePathOf } from "../identity/agent-id.ts";
 import { resolvePhasePath } from "../identity/phase-path.ts";
 import { withCallers } from "../interpreter/queries.ts";
-import type { State, Task } from "../interpreter/state.ts";
+import { canFail, dropped, type Script } from "./simulate.ts";
 
 /** A phase, as `outer/inner` inside a call, and perhaps the index of one of its items or rounds. */
 export type Fault = { phase: string; index?: number };
@@ -17,16 +17,17 @@ export class Faults {
     this.#faults = faults.map((fault) => ({ ...fault, phase: resolvePhasePath(plan, fault.phase, "--fail") }));
   }
 
-  /** Whether this job's item or round, or a call or block that it is inside, is to be dropped. */
-  drops(state: State, job: Task): boolean {
+  /** Drops a job if its item or round, or a call or block that it is inside, is named. */
+  readonly script: Script = (state, job) => {
+    if (!canFail(job.facts.context.step)) return undefined;
     const hits = this.#faults.filter(({ phase, index }) =>
       withCallers(state, job).some(
         ({ facts }) => phase === phasePathOf(facts.id) && (index ?? facts.index) === facts.index,
       ),
     );
     for (const hit of hits) this.#met.add(hit);
-    return hits.length > 0;
-  }
+    return hits.length > 0 ? dropped("transport", "A made-up failure, as --fail asked.") : undefined;
+  };
 
   checkAllMet(): void {
     const missed = this.#faults.find((fault) => !this.#met.has(fault));

@@ -1,35 +1,55 @@
-import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
+import { isJsonObject, type Json, type JsonObject, type Literal } from "../../ir/common/json.ts";
 import { pointerNames } from "../../ir/common/json-schema.ts";
+import { LIMITS } from "../../ir/common/limits.ts";
 import type { JsonSchema } from "../../ir/plan/plan.ts";
+import { Refusal } from "../contracts/job.ts";
 
 /** Below this depth lists and objects hold only what they must, so that a recursive schema ends. */
 const FULL_DEPTH = 4;
 const MAX_DEPTH = 16;
+/** About what a made-up element takes. */
+const ELEMENT_BYTES = 32;
 
 interface Position {
   root: JsonSchema;
   /** The field's name, and what tells this value from its like elsewhere. */
-  name: string;
+  name?: string;
   label: string;
   /** The index in the nearest list, which picks among an enum's values so that filters on it find something. */
   index: number;
   depth: number;
-  tries: number;
+  variation: Variation;
+  /** Counts against the size limit, before anything is built. */
+  spend(bytes: number): void;
 }
 
-/**
- * A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. `tries` counts
- * the earlier values that did not meet an `until`. The same again would not either, so the next has lists as short as
- * they may be, the next value of each enum, and the other boolean.
- */
-export function invent(schema: JsonSchema, label: string, tries = 0): Json {
-  return instanceOf(schema, { root: schema, name: "text", label, index: tries, depth: 0, tries });
+/** How a value is to differ from the usual one. */
+export interface Variation {
+  /** From 1 on, lists are as short as they may be. Each further try gives the next value of each enum, and the other boolean. */
+  tries: number;
+  /** Every field of this name has this value, where that fits. Without a name, the whole value has. */
+  field?: { name?: string; value: Literal };
+}
+
+/** A value of the schema's shape whose text says that it is made up. Patterns and formats are not followed. */
+export function invent(schema: JsonSchema, label: string, variation: Variation = { tries: 0 }): Json {
+  let room: number = LIMITS.resultBytes;
+  const spend = (bytes: number) => {
+    room -= bytes;
+    if (room < 0)
+      throw new Refusal(
+        `The schema of ${label} asks for more than a dry run makes up. Lower its minItems or minLength.`,
+      );
+  };
+  return instanceOf(schema, { root: schema, label, index: variation.tries, depth: 0, variation, spend });
 }
 
 function instanceOf(source: Json | undefined, position: Position): Json {
   if (position.depth > MAX_DEPTH) return null;
   const schema = flatten(source, position, new Set());
   if (schema.const !== undefined) return schema.const;
+  const { field } = position.variation;
+  if (field && field.name === position.name && admits(schema, field.value)) return field.value;
   if (Array.isArray(schema.enum)) return schema.enum[position.index % schema.enum.length] ?? null;
   switch (typeOf(schema)) {
     case "object":
@@ -37,17 +57,28 @@ function instanceOf(source: Json | undefined, position: Position): Json {
     case "array":
       return listOf(schema, position);
     case "boolean":
-      return position.tries % 2 === 0;
+      return position.variation.tries % 2 === 0;
     case "integer":
     case "number":
       return numberOf(schema, position.index + 1);
     case "null":
       return null;
     default:
-      return `made-up ${position.name} of ${position.label}`
+      position.spend(bound(schema.minLength) ?? 0);
+      return `made-up ${position.name ?? "text"} of ${position.label}`
         .padEnd(bound(schema.minLength) ?? 0, ".")
         .slice(0, bound(schema.maxLength));
   }
+}
+
+function admits(schema: JsonObject, value: Literal): boolean {
+  if (Array.isArray(schema.enum)) return schema.enum.includes(value);
+  const types = [schema.type ?? []].flat();
+  if (typeof value !== "number") return types.includes(value === null ? "null" : typeof value);
+  return (
+    (types.includes("number") || (types.includes("integer") && Number.isInteger(value))) &&
+    numberOf(schema, value) === value
+  );
 }
 
 /** Merges in what `$ref` and `allOf` name, and one branch of a union: once deep, one that does not go deeper. */
@@ -100,11 +131,12 @@ function objectOf(schema: JsonObject, position: Position): JsonObject {
 
 function listOf(schema: JsonObject, position: Position): Json[] {
   const fixed = listIn(schema.prefixItems ?? schema.items);
-  const usual = fixed.length || (position.depth < FULL_DEPTH && position.tries === 0 ? 2 : 0);
+  const usual = fixed.length || (position.depth < FULL_DEPTH && position.variation.tries === 0 ? 2 : 0);
   const length = Math.min(
     Math.max(usual, bound(schema.minItems) ?? 0),
     bound(schema.maxItems) ?? Number.POSITIVE_INFINITY,
   );
+  position.spend(length * ELEMENT_BYTES);
   return Array.from({ length }, (_, index) =>
     instanceOf(fixed[index] ?? schema.items, {
       ...position,

@@ -8,7 +8,7 @@ import { itemIdentityOf } from "../identity/hashes.ts";
 import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
 import { scopeAt } from "./scope.ts";
 import type { Ending, Frame, Outputs, PhaseRun, State, Task, TaskFacts } from "./state.ts";
-import { at } from "./table.ts";
+import { at, sizeOf } from "./table.ts";
 
 export { jobOf, placementOf, questionOf, summaryOf } from "./assignment.ts";
 export { itemsInOrder } from "./outputs.ts";
@@ -17,6 +17,7 @@ export { scopeOf, tryEvaluate } from "./scope.ts";
 export const hasBegun = (state: State): boolean => state.frames.length > 0;
 export const topFrame = (state: State): Frame => at(state.frames, 0);
 export const allFrames = (state: State): Frame[] => state.frames.flat();
+export const taskCount = (state: State): number => sizeOf(state.tasks);
 export const taskAt = (state: State, index: number): Task => at(state.tasks, index);
 export const phaseOf = (state: State, { facts }: Task): PhaseRun => at(state.phases, facts.context.phase);
 export const isCompleted = (task: Task): boolean => outcomeOf(task)?.status === "completed";

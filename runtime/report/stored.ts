@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { JsonObject } from "../../ir/common/json.ts";
 import type { Plan } from "../../ir/plan/plan.ts";
 import { Refusal, sumUsage } from "../contracts/job.ts";
 import type { RunRecord, RunSummary, RunView } from "../contracts/record.ts";
@@ -10,6 +11,7 @@ import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
 import { replay } from "../resume/replay.ts";
+import { answersOf } from "./answers.ts";
 import { detailsOf, type RunDetails } from "./details.ts";
 import { headingOf, recordOfReplay } from "./record.ts";
 import { countsOf } from "./view.ts";
@@ -20,6 +22,8 @@ export interface StoredRun {
   /** Those of the last process that ran it. */
   options: Begin["options"];
   details(): RunDetails;
+  /** Each piece of work's result or drop by its id, as a workflow test gives them. */
+  answers(): JsonObject;
 }
 
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
@@ -32,7 +36,13 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
   const heading = { ...headingOf(history), status, reason: history.end?.reason, path };
   const replayed = replay(history);
   const record = recordOfReplay(replayed, heading);
-  return { record, plan: history.current.plan, options: history.current.options, details: () => detailsOf(replayed) };
+  return {
+    record,
+    plan: history.current.plan,
+    options: history.current.options,
+    details: () => detailsOf(replayed),
+    answers: () => answersOf(replayed.state),
+  };
 }
 
 /** Newest first. A run whose journal cannot be read is listed with the reason. */

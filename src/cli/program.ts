@@ -52,6 +52,11 @@ function defineCompiling(program: Command): void {
     .argument("<workflow>", WORKFLOW)
     .option("--approve", APPROVE)
     .action(lazy(() => import("./commands/compile.ts")));
+  program
+    .command("test")
+    .description("run workflows on the answers in *.ultra-test.json files, with no model or command")
+    .argument("[targets...]", "files or folders (default: the working directory)")
+    .action(lazy(() => import("./commands/test.ts")));
   withArguments(program.command("plan"))
     .description("show what a workflow would run")
     .addOption(format("tree", "json", "mermaid", "html"))
@@ -113,7 +118,7 @@ function defineHistory(program: Command): void {
     .description("print a run, or the value of one reference in it")
     .argument("<run>", RUN)
     .argument("[reference]", "such as 'review.results[].findings[] | count'")
-    .addOption(format("text", "json", "html", "markdown"))
+    .addOption(format("text", "json", "html", "markdown", "test"))
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
     .action(lazy(() => import("./commands/show.ts")));
 }

@@ -28,6 +28,9 @@ const DISK: Files = { list: (folder) => filesIn(folder, ".json"), text: readText
 export const originsOf = (trusted: boolean): Origin[] =>
   trusted ? ["bundled", "global", "project"] : ["bundled", "global"];
 
+/** A workflow's tests may lie beside it. */
+export const isTestFile = (file: string): boolean => /\.ultra-test\.json$/i.test(file);
+
 export function stemOf(file: string): string {
   return basename(file, extname(file)).replace(/\.ultra$/, "");
 }
@@ -37,7 +40,10 @@ export function discover(folders: Record<Origin, string>, origins = originsOf(tr
   const byName = new Map<string, Found>();
   const isNamesake = (found: Found) => Number(stemOf(found.file) === found.name);
   for (const origin of origins) {
-    const files = from.list(folders[origin]).map((file) => read(file, origin, from));
+    const files = from
+      .list(folders[origin])
+      .filter((file) => !isTestFile(file))
+      .map((file) => read(file, origin, from));
     for (const found of files.sort((a, b) => isNamesake(a) - isNamesake(b))) {
       const earlier = byName.get(found.name);
       byName.set(found.name, earlier ? { ...found, replaces: [...earlier.replaces, earlier.file] } : found);

@@ -69,7 +69,7 @@ export function statusLines(record: RunRecord, dropped: number): string[] {
   ];
 }
 
-function caveats({ phases, cuts, questions = [] }: RunRecord, drops: Drop[]): string {
+function caveats({ phases, cuts, questions = [], otherCases }: RunRecord, drops: Drop[]): string {
   const agents = phases.flatMap((phase) => phase.agents);
   const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
   const dropList = (fate: Drop["fate"]) =>
@@ -119,6 +119,13 @@ function caveats({ phases, cuts, questions = [] }: RunRecord, drops: Drop[]): st
     ),
     dropList("retried"),
     dropList("redone"),
+    list("Phases that no case reached", otherCases?.unreached ?? [], (path) => path),
+    list(
+      "Other cases, where the status or the shape of the value differs",
+      otherCases?.cases ?? [],
+      ({ what, status, value }) => `If ${what}: ${status}, ${safeJson(value, 0)}`,
+    ),
+    otherCases?.untried ? `${plural(otherCases.untried, "further case")} of this large run went untried.` : "",
   ];
   return sections.filter(Boolean).join("\n\n");
 }

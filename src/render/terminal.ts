@@ -18,8 +18,13 @@ export function oneLine(text: string): string {
 
 /** JSON that is safe for a terminal and still parses to the same value. */
 export function safeJson(value: unknown, indent = 2): string {
+  return escapeUnsafe(JSON.stringify(value, null, indent));
+}
+
+/** JSON text, or a piece of it, with the same meaning and nothing that a terminal would act on. */
+export function escapeUnsafe(json: string): string {
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, indent).replace(UNSAFE, escaped);
+  return json.replace(UNSAFE, escaped);
 }
 
 let segmenter: Intl.Segmenter | undefined;

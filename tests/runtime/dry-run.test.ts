@@ -80,3 +80,45 @@ it.each([
 ])("makes up a value that fits %j", (schema) => {
   expect(validate(schema, invent(schema, "label"))).toEqual([]);
 });
+
+const otherCasesOf = async (workflow, args = {}) =>
+  (await startDryRun({ plan: planOf(workflow), args, limits: { concurrency: 8, maxAgents: 1e6 } }).done).otherCases;
+
+it("also shows the value of a run with a drop, where its shape differs", async () => {
+  const { cases } = await otherCasesOf({
+    phases: [fanout("first", ["a", "b"], "Try {item}"), fanout("retry", "{first.failures}", "Again {item.item}")],
+    return: "{first.results | concat retry.results}",
+  });
+  expect(cases[0]).toEqual({
+    what: "the first item of first is dropped",
+    status: "completed",
+    value: [null, "made-up answer of first-1", "made-up answer of retry-0"],
+  });
+});
+
+it("tries both sides of each condition, inside branches too, and names what nothing reaches", async () => {
+  const giving = (properties) => ({ schema: { type: "object", properties } });
+  const { cases, unreached } = await otherCasesOf({
+    args: { params: { deep: { type: "boolean", default: false } } },
+    phases: [
+      { id: "build", kind: "single", step: { summary: "s", command: ["make"] } },
+      single("sort", "Sort", { when: "{build.result.ok | not}" }, giving({ kind: { enum: ["a", "b", "c"] } })),
+      single("score", "Score", { when: "{sort.result.kind == 'c'}" }, giving({ points: { type: "integer" } })),
+      single("praise", "Praise", { when: "{score.result.points > 90}" }),
+      single("dig", "Dig", { when: "{args.deep}" }),
+    ],
+    return: "{praise.result}",
+  });
+  expect(unreached).toEqual(["dig"]);
+  expect(cases).toContainEqual({
+    what: 'build exits with 1 and sort gives kind: "c" and score gives points: 91',
+    status: "completed",
+    value: "made-up answer of praise",
+  });
+});
+
+it("refuses a schema that asks for more than it can make up", async () => {
+  const rows = { type: "array", minItems: 5000, items: { type: "array", minItems: 5000 } };
+  for (const schema of [{ type: "array", minItems: 1e9 }, { type: "string", minLength: 1e9 }, rows])
+    expect(() => invent(schema, "big")).toThrow("The schema of big asks for more than a dry run makes up");
+});

@@ -169,14 +169,13 @@ it("counts a recovery over chunks of failures as having redone them", async () =
   expect([record.status, record.dropped.map(({ redone }) => redone)]).toEqual(["completed", [true, true, true]]);
 });
 
-it("records what take left out", async () => {
+it("records the items that take left out, and no other cut", async () => {
   const plan = planOf({
     phases: [fanout("top", "{args.all | take 2}", "See {item}")],
     report: "{top.results | take 1}",
   });
   expect((await bench.run(plan, { args: { all: [1, 2, 3, 4, 5] } })).cuts).toEqual([
     { phase: "top", reference: "{args.all | take 2}", cut: 3 },
-    { reference: "{top.results | take 1}", cut: 1 },
   ]);
 });
 

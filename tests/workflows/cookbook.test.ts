@@ -252,6 +252,69 @@ test("debate: each advisor keeps its model, and in round 2 answers both", async 
   for (const prompt of replies) expect(prompt).toMatch(/pragmatist said: quick opens\n.*sceptic said: deep opens/);
 });
 
+test("best of three: only the chosen patch, of 1 MB, is applied, and the judge sees no attempt that failed", async () => {
+  const contents = { smallest: "broken\n", safest: `fixed\n${"a line of data\n".repeat(70_000)}`, cleanest: "fixed\n" };
+  const repo = await kitchen({ "a.txt": "bug\n" }, ({ schema, prompt, turn }) => {
+    if (schema) return { submit: "safest" };
+    return turn === 1 ? call("write", { path: "a.txt", content: contents[prompt.match(/the (\w+) fix/)[1]] }) : "Done.";
+  });
+  const run = await repo.run("best-fix", ...given({ bug: "It is wrong", test: "grep -q fixed a.txt" }));
+  expect(run).toMatchObject({ status: "completed", value: { chosen: "safest", files: ["a.txt"] } });
+  expect(repo.prompts("Choose the best")[0].match(/^## .*/gm)).toEqual(["## safest", "## cleanest"]);
+  expect(repo.read("a.txt") === contents.safest).toBe(true);
+});
+
+/** Each task appends to one index. A resolver keeps both sides, unless it is `careless`. */
+async function sharedIndex(isCareless = () => false) {
+  return kitchen({ "index.ts": "// commands\n" }, ({ prompt, turn, last }) => {
+    const name = prompt.match(/Write the command (\w+)/)?.[1];
+    if (name)
+      return turn === 1 ? call("write", { path: "index.ts", content: `// commands\nexport ${name};\n` }) : "Added.";
+    if (turn === 1 && !isCareless()) return call("read", { path: "index.ts" });
+    const content = `${["// commands", ...new Set(last.match(/^export .*/gm))].join("\n")}\n`;
+    return turn === 2 ? call("write", { path: "index.ts", content }) : "Kept both.";
+  });
+}
+
+test("merge: four tasks that each add a line to one index finish in one run, each done once", async () => {
+  const repo = await sharedIndex();
+  const names = ["add", "list", "move", "show"];
+  expect(await repo.run("add-commands", ...given({ names }))).toMatchObject({
+    status: "completed",
+    value: { added: names },
+  });
+  expect(repo.read("index.ts")).toBe(`// commands\n${names.map((name) => `export ${name};\n`).join("")}`);
+  expect([repo.prompts("Write the command").length, repo.prompts("conflict markers").length]).toEqual([4, 3]);
+});
+
+test("merge: a marker that is left drops the item, and a resume pays only for another resolver", async () => {
+  let careless = true;
+  const repo = await sharedIndex(() => careless);
+  const run = await repo.run("add-commands", ...given({ names: ["add", "list"] }));
+  expect([run.status, run.phases[0].failures[0].code]).toEqual(["partial", "conflict"]);
+  expect(repo.read("index.ts")).toBe("// commands\nexport add;\n");
+  careless = false;
+  expect((await repo.resume()).status).toBe("completed");
+  expect(repo.read("index.ts")).toBe("// commands\nexport add;\nexport list;\n");
+  expect([repo.prompts("Write the command").length, repo.prompts("conflict markers").length]).toEqual([2, 2]);
+});
+
+test("branches: each task has its own, and the working tree is untouched", async () => {
+  const repo = await kitchen({ "a.txt": "old\n" }, ({ prompt, turn }) =>
+    turn === 1 ? call("write", { path: "a.txt", content: prompt.match(/ticket: (\w+)/)[1] }) : "Done.",
+  );
+  const run = await repo.run("drafts", ...given({ tickets: ["one", "two"] }));
+  expect(run.value.branches).toEqual([0, 1].map((index) => `ultra/${run.runId}/draft-${index}`));
+  expect(run.value.branches.map((branch) => repo.git("show", `${branch}:a.txt`))).toEqual(["one", "two"]);
+  expect([repo.git("status", "--porcelain"), repo.git("branch", "--show-current")]).toEqual(["", "main\n"]);
+});
+
+test("approve: with no terminal the run pauses before it changes anything", async () => {
+  const repo = await kitchen({}, () => "old-menu");
+  expect(await repo.run("prune")).toMatchObject({ status: "paused", reason: "It waits for an answer to sure." });
+  expect(repo.server.requests).toHaveLength(1);
+});
+
 test("the recipes with blocks and rounds complete a dry run", async () => {
   const repo = await kitchen({}, () => REFUSED);
   for (const args of [
@@ -260,6 +323,8 @@ test("the recipes with blocks and rounds complete a dry run", async () => {
     ["green-build"],
     ["polish", "a.txt"],
     ["find-flags"],
+    ["best-fix", "It is wrong"],
+    ["prune"],
     ["debate", "Why?"],
   ])
     expect([args, (await repo.run(...args, "--dry-run")).status]).toEqual([args, "completed"]);

@@ -3,7 +3,7 @@ import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluation/ev
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
 import type { RunRecord } from "../../../runtime/contracts/record.ts";
-import { readRun } from "../../../runtime/run.ts";
+import { readRun, type StoredRun } from "../../../runtime/run.ts";
 import { openProject } from "../../project/project.ts";
 import { folderOfRun } from "../../project/run-folder.ts";
 import { renderAnswer } from "../../render/answer.ts";
@@ -20,9 +20,9 @@ const MOST_LINES = 2000;
 export default async function show(
   run: string,
   reference: string | undefined,
-  { format }: { format: "text" | "json" | "html" | "markdown" },
+  { format }: { format: "text" | "json" | "html" | "markdown" | "test" },
 ): Promise<Exit> {
-  if (reference !== undefined && (format === "html" || format === "markdown")) {
+  if (reference !== undefined && format !== "text" && format !== "json") {
     throw new Refusal(`--format ${format} shows a whole run, not one reference.`);
   }
   const project = openProject({ cwd: folderOfRun(run) });
@@ -31,6 +31,8 @@ export default async function show(
   if (reference !== undefined) return showReference(reference, record, plan, format === "json");
   if (format === "json") {
     printJson(record);
+  } else if (format === "test") {
+    printJson(testOf(stored));
   } else if (format === "html") {
     printVerbatim((await import("../../render/plan/page/run-page.ts")).runPage(stored));
   } else if (format === "markdown") {
@@ -46,6 +48,14 @@ export default async function show(
     print(`${phases.join("\n")}\n\n${renderAnswer(record)}`);
   }
   return EXIT.ok;
+}
+
+function testOf({ record: { runId, workflow, status, args, value }, answers }: StoredRun): object {
+  if (!["completed", "partial", "failed"].includes(status))
+    throw new Refusal(
+      `Run ${runId} is ${status}, so it has no value for a test to expect. Resume it to its end first.`,
+    );
+  return { workflow, cases: [{ name: `run ${runId}`, args, answers: answers(), expect: { status, value } }] };
 }
 
 function showReference(text: string, record: RunRecord, plan: Plan, asJson: boolean): Exit {

@@ -30,6 +30,7 @@ function outcomeOf(record: RunRecord): object {
     report,
     phases: phases.map(({ id, status, results, failures }) => ({ id, status, results, failures })),
     ...(cuts.some(({ cut }) => cut > 0) && { cuts }),
+    otherCases: record.otherCases,
     ...(questions?.length && {
       questions: questions.map(({ id, text, schema, draft }) => ({ id, text, schema, draft })),
     }),

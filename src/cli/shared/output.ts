@@ -1,6 +1,7 @@
 import { isAbsolute, relative } from "node:path";
+import { jsonPieces } from "../../../runtime/contracts/json-pieces.ts";
 import { isWithin } from "../../project/files.ts";
-import { paintFor, safeJson, sanitize } from "../../render/terminal.ts";
+import { escapeUnsafe, paintFor, sanitize } from "../../render/terminal.ts";
 
 export const EXIT = { ok: 0, faults: 1, refused: 2 } as const;
 export type Exit = (typeof EXIT)[keyof typeof EXIT];
@@ -12,8 +13,13 @@ export function print(text: string): void {
   if (text !== "") writeResult(text.endsWith("\n") ? text : `${text}\n`);
 }
 
+let printing = Promise.resolve();
+
+/** The last result. It goes out in pieces, each once the reader has taken the one before, and `flush` waits for it. */
 export function printJson(value: unknown): void {
-  print(safeJson(value));
+  printing = printing.then(async () => {
+    for (const piece of jsonPieces(value)) await new Promise((resolve) => writeResult(escapeUnsafe(piece), resolve));
+  });
 }
 
 /** Untrusted text as a result: made safe for a terminal, and left exact for a pipe or a file. */
@@ -37,6 +43,7 @@ export function reserveStandardOutput(): void {
 
 /** Writes to a pipe are asynchronous, and would be cut short by an exit. */
 export async function flush(): Promise<void> {
+  await printing;
   await Promise.all([
     new Promise((resolve) => writeResult("", resolve)),
     new Promise((resolve) => process.stderr.write("", resolve)),

@@ -2,7 +2,7 @@
 import { lstatSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import { discover } from "../../project/discovery.ts";
+import { discover, isTestFile } from "../../project/discovery.ts";
 import { checkSize, decode, entriesOf, kindOf, readText } from "../../project/files.ts";
 import type { Project } from "../../project/project.ts";
 import { notify, shownPath } from "./output.ts";
@@ -30,7 +30,7 @@ function expand(project: Project, target: string): string[] {
 }
 
 function workflowsIn(folder: string): string[] {
-  const files = [...jsonFilesBelow(folder)];
+  const files = [...jsonFilesBelow(folder)].filter((file) => !isTestFile(file));
   const workflows = files.filter(isWorkflow);
   const named = /^[./\\]+$/.test(folder) ? resolve(folder) : folder;
   if (workflows.length === 0) throw new Refusal(`There is no workflow in ${named}.`);
@@ -39,7 +39,7 @@ function workflowsIn(folder: string): string[] {
   return workflows;
 }
 
-function* jsonFilesBelow(folder: string): Iterable<string> {
+export function* jsonFilesBelow(folder: string): Iterable<string> {
   for (const name of entriesOf(folder)) {
     if (name === "node_modules" || (name.startsWith(".") && name !== ".pi")) continue;
     const path = join(folder, name);

@@ -84,10 +84,17 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
         dispose: async () => {},
       }),
     },
-    start: (plan, { args = {}, sequential = false, cache, ...limits } = {}) =>
+    start: (plan, { args = {}, sequential = false, optimise = false, cache, ...limits } = {}) =>
       startRun(
         bench.backend,
-        { plan, args, sequential, cache, limits: { concurrency: 8, maxAgents: 1e6, maxWait: 600_000, ...limits } },
+        {
+          plan,
+          args,
+          sequential,
+          optimise,
+          cache,
+          limits: { concurrency: 8, maxAgents: 1e6, maxWait: 600_000, ...limits },
+        },
         bench.environment,
       ),
     run: async (plan, options) => (await bench.start(plan, options)).done,
