@@ -93,10 +93,17 @@ export interface CommitStep {
 export type Folder = { path: string; mode?: number };
 
 export interface Snapshot {
+  /** The git tree of the files, byte for byte. */
   tree: string;
-  /** Has that tree, so that `git diff` in a worktree shows the item's changes and not the user's. */
+  /** HEAD with the uncommitted work, so that `git diff` in a worktree shows the item's changes and not the user's. */
   commit: string;
+  /** The commit has that very tree: there are no submodules, and no file was converted. */
+  exact?: true;
+  inner?: Lender[];
 }
+
+/** A submodule or other inner repository: its folder in the tree, its `.git` folder, and its own snapshot's commit. */
+export type Lender = { path: string; common: string; commit: string };
 
 export interface TreeState {
   /** How often it has started anew. */
@@ -108,6 +115,14 @@ export interface TreeState {
   open?: boolean;
   /** The git tree of its files when it was last opened or sealed. */
   result?: string;
+  /** The tree that it was made from, and when. */
+  source?: string;
+  openedAt?: number;
+  /** Its unchanged files are hard links, shared with its siblings. */
+  linked?: true;
+  /** The ignored files and folders that it was given, and the original of each that is borrowed instead of copied. */
+  ignored?: string[];
+  borrowed?: Record<string, string>;
   /** Its HEAD when it was last sealed. */
   head?: string;
   /** The commit for its branch. */

@@ -67,6 +67,11 @@ export interface CommandControl {
 
 export interface JobControl {
   signal: AbortSignal;
+  /**
+   * The job writes only through the fence, and is not sure to start an unconfined program. Its worktree may then share
+   * files with others until one does start.
+   */
+  onlyCommits?: boolean;
   /** Called when the job starts, and stops, waiting for another run to release the project. */
   onWait?(isWaiting: boolean): void;
 }
@@ -84,6 +89,12 @@ export interface Fence {
   cwd: string;
   /** That folder relative to the working directory of its tree, or "". */
   folder: string;
+  /** In a worktree that its programs see at the project's path: `cwd` as they see it. */
+  apparentCwd: string | undefined;
+  /** In a worktree, an absolute path in the project stands for the same path in the worktree. */
+  inTree(path: string): string;
+  /** Where a tool finds the file at this absolute path, after that, and after links and borrowed folders. */
+  locate(path: string, purpose: "read" | "write"): Promise<string>;
   /** Aborts, with the message as its reason, when the job must stop: a sibling owns its file, or the disk is full. */
   conflict: AbortSignal;
   /** The receipts of the attempt's writes and programs that changed files, in earlier processes too. */

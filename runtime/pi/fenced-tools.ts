@@ -5,11 +5,13 @@ import { resolve } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import type { BashOperations, Extension, SessionEntry, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { canonical, digest, type Json } from "../../ir/common/json.ts";
+import { READ_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { AgentJob } from "../contracts/job.ts";
 import { plainText } from "../contracts/plain-text.ts";
 import type { Fence } from "../contracts/workspace.ts";
 import type { PiHost } from "./host.ts";
 import type { Shared } from "./shared.ts";
+import { builtInReader, inWorktree } from "./worktree-paths.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_HELD = 65_536;
@@ -32,8 +34,12 @@ export function fencedTools(shared: Shared, job: AgentJob, fence: Fence, extensi
   const definitions = guarded.map((name) =>
     madeOnce((receipt) => writingTool(name, shared, fence, receipt), earlier, fence),
   );
-  if (job.writes.kind === "nothing" || !tools.includes("read")) return definitions;
-  return [...definitions, readingTool(shared, fence, replacementOf("read"))];
+  if (job.writes.kind !== "nothing" && tools.includes("read"))
+    definitions.push(readingTool(shared, fence, replacementOf("read")));
+  if (job.trees.length === 0) return definitions;
+  const others = tools.filter((name) => READ_TOOLS.includes(name) && !definitions.some((tool) => tool.name === name));
+  const all = [...definitions, ...others.map((name) => replacementOf(name) ?? builtInReader(name, shared, fence.cwd))];
+  return all.map((tool) => inWorktree(tool, fence));
 }
 
 /**

@@ -21,6 +21,7 @@ import { Opening } from "./opening.ts";
 import { instructionsFor } from "./prompts.ts";
 import type { Shared } from "./shared.ts";
 import { SUBMIT, submitTool } from "./submit.ts";
+import { showCwdAs } from "./worktree-paths.ts";
 
 const partsOf = new WeakMap<AgentSession, { extensions: ChildExtensions; opening: Opening }>();
 
@@ -69,7 +70,7 @@ export async function openChild(
   const { schema } = job.agent;
   const tools = toolsOf(request);
   const options = { cwd, model, thinkingLevel: route.thinkingLevel, sessionManager: saved, tools };
-  return openSession(shared, options, {
+  const session = await openSession(shared, options, {
     name: job.id,
     folder: job.cwd,
     instructions: instructionsFor(job.agent),
@@ -78,6 +79,8 @@ export async function openChild(
       return schema === undefined ? fenced : [...fenced, submitTool(schema)];
     },
   });
+  if (fence.apparentCwd) showCwdAs(session, cwd, fence.apparentCwd);
+  return session;
 }
 
 /** Throws an `ExtensionFailure` unless the child now has all of its tools. */

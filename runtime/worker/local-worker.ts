@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { READ_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { Activity, Children } from "../contracts/children.ts";
 import { type Outcome, sessionDrop } from "../contracts/job.ts";
 import type { Environment, Limits } from "../contracts/requests.ts";
@@ -7,6 +8,7 @@ import type { Fence, Workspace } from "../contracts/workspace.ts";
 import { asPause } from "../workspace/index.ts";
 import { LiveOutput } from "./live-output.ts";
 
+const FENCED_TOOLS = [...READ_TOOLS, "edit", "write", "bash", "powershell", "codemode"];
 const WAITING = { tool: "waiting", detail: "for another run that is changing this project" };
 
 /** A worker in this process. It connects to Pi only once a plan turns out to have agents. */
@@ -58,7 +60,11 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
         return pause || signal.aborted ? { status: "interrupted", pause } : sessionDrop(error.message);
       };
       try {
-        const fence = await workspace.enter(job, { signal, onWait });
+        const fence = await workspace.enter(job, {
+          signal,
+          onWait,
+          onlyCommits: job.trees.length > 0 && onlyCommits(job),
+        });
         return await fence.leave(await work(job, fence, signal, onActivity).catch(failure));
       } catch (error) {
         return failure(error as Error);
@@ -75,4 +81,8 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
     },
     dispose: async () => children?.dispose(),
   };
+}
+
+function onlyCommits(job: WorkerJob): boolean {
+  return "agent" in job ? job.agent.tools.every((tool) => FENCED_TOOLS.includes(tool)) : job.writes.kind !== "anything";
 }

@@ -20,8 +20,9 @@ import { Watchdog } from "./system/watchdog.ts";
 import { outputFiles, without } from "./tree/exceptions.ts";
 import { changedByOthers, fingerprint } from "./tree/fingerprint.ts";
 import { WorkDir } from "./tree/work-dir.ts";
+import { worktreesFolder } from "./worktree/folders.ts";
 import { importFormat1 } from "./worktree/format-1.ts";
-import { UnusableWorktree, Worktrees, worktreesFolder } from "./worktree/worktrees.ts";
+import { type Entering, UnusableWorktree, Worktrees } from "./worktree/worktrees.ts";
 
 export { asPause } from "./system/pause.ts";
 
@@ -48,8 +49,8 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
     }
   }
 
-  async function workDirOf(trees: Tree[], signal?: AbortSignal): Promise<WorkDir> {
-    const { workDir } = await withWorktrees((worktrees) => worktrees.enter(trees, signal));
+  async function workDirOf(trees: Tree[], entering: Entering): Promise<WorkDir> {
+    const { workDir } = await withWorktrees((worktrees) => worktrees.enter(trees, entering));
     for (const [shares, names] of restored.get(lastOf(trees))?.splice(0) ?? []) workDir.claim(shares, names);
     return workDir;
   }
@@ -96,7 +97,7 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       }
     },
     async enter(job, control) {
-      const workDir = job.trees.length > 0 ? await workDirOf(job.trees, control.signal) : project;
+      const workDir = job.trees.length > 0 ? await workDirOf(job.trees, control) : project;
       const fence = new JobFence(job, workDir, run(), control);
       await fence.admit();
       return fence;
@@ -110,7 +111,7 @@ export function openWorkspace(options: WorkspaceOptions, disk: FileOperations = 
       // Before anything is awaited, so that no sibling that is resumed can write its files first.
       const { delivery } = run().state.tree(lastOf(trees));
       if (delivery?.status === "applied") restore(around, delivery.changed);
-      if (!delivery && restored.get(around.trees.at(-1)?.id ?? "")?.length) await workDirOf(around.trees, signal);
+      if (!delivery && restored.get(around.trees.at(-1)?.id ?? "")?.length) await workDirOf(around.trees, { signal });
       return withWorktrees((worktrees) => worktrees.deliver(trees.at(-1) as Tree, around, signal));
     },
     hold: (trees, branch) => withWorktrees((worktrees) => worktrees.hold(lastOf(trees), branch)),

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { git, initRepository, writeFiles } from "../support/git.ts";
-import { call, HANG, QUOTA_SPENT, turns, UNAUTHORIZED } from "../support/model-server.ts";
+import { call, HANG, QUOTA_SPENT, turns } from "../support/model-server.ts";
 import { fanout, project, shell, single, WORKTREE } from "./command-line.ts";
 import { contents, isRunning, PATIENTLY, sandboxTest } from "./harness.ts";
 
@@ -159,7 +159,7 @@ describe("a worktree item that starts again leaves its earlier changes out", () 
   const writes = (path, end) => turns({ calls: [write(path, "")] }, end);
 
   test("when it was dropped", async () => {
-    const { run, resume, server, cwd } = await project({}, writes("wreck", UNAUTHORIZED));
+    const { run, resume, server, cwd } = await project({}, writes("wreck", " "));
     expect((await run(writer("Do {item}"))).status).toBe("failed");
     server.script = writes("good", "Done.");
     expect([(await resume()).status, contents(cwd)]).toEqual(["completed", { good: "" }]);
@@ -187,11 +187,34 @@ describe("a worktree item that starts again leaves its earlier changes out", () 
 
 sandboxTest("calls that only read, each in a worktree, do not share one", async () => {
   const { run, save } = await project({});
-  save([single({ ...shell("pwd", "{args.name}"), writes: [] }, WORKTREE)], "look");
+  save([single({ ...shell("true", "{args.name}"), writes: [] }, WORKTREE)], "look");
   const calls = fanout(["a", "b"], { workflow: "look", args: { name: "{item}" } });
-  const { phases } = await run([calls, { ...calls, id: "again" }]);
-  expect(new Set(phases.flatMap(({ results }) => results.map(([{ stdout }]) => stdout))).size).toBe(4);
+  const { path } = await run([calls, { ...calls, id: "again" }]);
+  const started = readFileSync(join(path, "../journal.jsonl"), "utf8").match(/"trees":\[.*?\]/g);
+  expect(new Set(started).size).toBe(4);
 });
+
+sandboxTest(
+  "children in worktrees have one system prompt, and the project's path leads to their own files",
+  async () => {
+    const { run, cwd, server } = await project({ a: "old\n", ".gitignore": ".env", ".env": "ignored" }, (request) => {
+      const path = join(cwd, itemOf(request));
+      const steps = [
+        call("write", { path, content: `${itemOf(request)}\n` }),
+        call("bash", { command: `pwd; cat '${path}' .env` }),
+        call("ls", { path: cwd }),
+      ];
+      return steps[request.toolResults.length] ?? "Done.";
+    });
+    const step = { prompt: "Make {item}", tools: ["write", "bash", "ls"] };
+    expect((await run([fanout(["one", "two"], step, WORKTREE)])).status).toBe("completed");
+    expect([...new Set(server.requests.map(({ system }) => system))]).toEqual([expect.stringContaining(cwd)]);
+    const { toolResults } = server.requests.findLast((request) => itemOf(request) === "one");
+    expect(toolResults[1]).toBe(`${cwd}\none\nignored`);
+    expect([toolResults[2].includes("one"), toolResults[2].includes("two")]).toEqual([true, false]);
+    expect(contents(cwd)).toMatchObject({ one: "one\n", two: "two\n" });
+  },
+);
 
 test("the edited workflow of a resume is no change to the project", async () => {
   const { start, resume, write: save } = await project({});

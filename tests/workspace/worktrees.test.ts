@@ -14,7 +14,7 @@ const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 
 afterEach(() => vi.unstubAllEnvs());
 
-test("every worktree of a phase starts from one snapshot, with uncommitted work and without ignored files", async () => {
+test("every worktree of a phase starts from one snapshot, with uncommitted work and ignored files", async () => {
   const { enter, sh, deliver, cwd } = repository({ ".gitignore": "*.log", edited: "", removed: "", staged: "" });
   writeFiles(cwd, { edited: "edited", untracked: "new", "x.log": "", staged: "staged" });
   git(cwd, "add", "staged");
@@ -22,7 +22,13 @@ test("every worktree of a phase starts from one snapshot, with uncommitted work 
   await sh("echo first > edited", inTree("t1"));
   await deliver("t1");
   const second = await enter(inTree("t2"));
-  expect(contents(second.cwd)).toEqual({ ".gitignore": "*.log", edited: "edited", untracked: "new", staged: "staged" });
+  expect(contents(second.cwd)).toEqual({
+    ".gitignore": "*.log",
+    edited: "edited",
+    untracked: "new",
+    staged: "staged",
+    "x.log": "",
+  });
   expect(git(second.cwd, "status", "--short")).toBe("");
   expect(git(second.cwd, "log", "--format=%s", "main")).toBe("Save\n");
 });
@@ -142,22 +148,25 @@ test.each([
   expect(contents(cwd)).toEqual(before);
 });
 
-test("an ignored file is delivered if it was written on purpose, and never over the user's", async () => {
+test("an ignored file is delivered if it was written on purpose, and never over the user's edit", async () => {
   const { enter, sh, deliver, cwd } = repository({ ".gitignore": "*.env" });
   writeFiles(cwd, { "mine.env": "mine" });
   await write(await enter(inTree("t1")), "new.env", "new");
   await sh("touch build.env", inTree("t1"));
   await write(await enter(inTree("t2")), "mine.env", "theirs");
+  writeFiles(cwd, { "mine.env": "edited" });
   expect([(await deliver("t1")).changed, (await deliver("t2")).status]).toEqual([["new.env"], "conflict"]);
-  expect(contents(cwd)).toEqual({ ".gitignore": "*.env", "mine.env": "mine", "new.env": "new" });
+  expect(contents(cwd)).toEqual({ ".gitignore": "*.env", "mine.env": "edited", "new.env": "new" });
 });
 
 test("the guarded tools cannot reach the main tree or a sibling's worktree", async () => {
   const { enter, cwd } = repository({ a: "" });
   symlinkSync(cwd, join(cwd, "absolute"));
   const [fence, sibling] = [await enter(inTree("t1")), await enter(inTree("t2"))];
-  await expect(write(fence, join(cwd, "a"), "")).rejects.toThrow(`main working tree. Work in your own, ${fence.cwd}`);
-  await expect(write(fence, "absolute/a", "")).rejects.toThrow("main working tree");
+  await write(fence, join(cwd, "a"), "by path");
+  await write(fence, "absolute/b", "by link");
+  expect(contents(fence.cwd)).toMatchObject({ a: "by path", b: "by link" });
+  expect(contents(cwd)).toEqual({ a: "", absolute: `-> ${cwd}` });
   await expect(write(fence, join(sibling.cwd, "a"), "")).rejects.toThrow();
 });
 

@@ -1,10 +1,11 @@
 // Decides which of the changes in a program's private view reach the tree, and commits those.
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import type { Json } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
+import { covers, type WritePattern } from "../../../ir/writes/write-set.ts";
 import type { ChangeSet, Conflict, FileChange } from "../commit/plan.ts";
 import type { PrivateView, ViewChange } from "../sandbox/view.ts";
-import { type Bytes, nameIn, toText } from "../system/files.ts";
+import { type Bytes, nameIn, toBytes, toText } from "../system/files.ts";
 import { foldersAbove, statOf } from "../system/paths.ts";
 import { ignoredAmong, isCache } from "../tree/ignored.ts";
 import type { JobWriter } from "./writer.ts";
@@ -83,17 +84,10 @@ function keepRemovedFiles({ changes, refused }: Sorted): void {
 
 async function sortChanges(writer: JobWriter, view: PrivateView): Promise<Sorted> {
   const { root } = view;
-  const { scope, workDir, job } = writer;
+  const { job } = writer;
   const realOf = (path: Bytes) => join(root, toText(path));
-  const all = (await view.changes()).map((change) => {
-    const isFolder = change.action.endsWith("folder");
-    const refusal = isFolder ? scope.folderRefusal(realOf(change.path)) : scope.refusal(realOf(change.path));
-    return { change, isFolder, refusal, query: isFolder ? `${change.path}/` : change.path };
-  });
-  // A step without a write set reports no ignored files, with or without a private view.
   const unlimited = job.writes.kind === "anything";
-  const queries = all.flatMap(({ refusal, query }) => (unlimited || refusal ? query : []));
-  const ignored = (await workDir.repository()) ? await ignoredAmong(root, queries) : new Set();
+  const { all, ignored } = await judgeChanges(writer, view);
   const sorted: Sorted = {
     changes: { root, files: [], newFolders: [], oldFolders: [] },
     refused: [],
@@ -130,4 +124,52 @@ async function sortChanges(writer: JobWriter, view: PrivateView): Promise<Sorted
       sorted.refused.push({ path, reason: refusal });
   }
   return sorted;
+}
+
+/** Finds each change's refusal, if it has one, and which changes are to ignored files. */
+async function judgeChanges(writer: JobWriter, view: PrivateView) {
+  const { root } = view;
+  const { scope, workDir, job } = writer;
+  const realOf = (path: Bytes) => join(root, toText(path));
+  const unlimited = job.writes.kind === "anything";
+  // A worktree keeps what its programs do to ignored files, but delivers it only if the write set names them.
+  const keepsIgnored = workDir.worktree !== undefined && job.writes.kind === "paths";
+  const queryOf = ({ action, path }: ViewChange) => (action.endsWith("folder") ? `${path}/` : path);
+  const refusalOf = ({ action, path }: ViewChange) =>
+    action.endsWith("folder") ? scope.folderRefusal(realOf(path)) : scope.refusal(realOf(path));
+  const found = (await view.changes()).map((change) => ({
+    change,
+    refusal: refusalOf(change),
+    query: queryOf(change),
+  }));
+  // A step without a write set reports no ignored files, with or without a private view.
+  const queries = found.flatMap(({ refusal, query }) => (unlimited || keepsIgnored || refusal ? query : []));
+  const ignored = (await workDir.repository()) ? await ignoredAmong(root, queries) : new Set<Bytes>();
+  if (keepsIgnored) for (const path of await namedAmong(writer, root, [...ignored])) ignored.delete(path);
+  const all = found.map(({ change, refusal, query }) => ({
+    change,
+    query,
+    isFolder: query.endsWith("/"),
+    refusal: keepsIgnored && ignored.has(query) ? undefined : refusal,
+  }));
+  return { all, ignored };
+}
+
+/** The ignored files that an entry of the write set names, as `dist` or `*.log` does and `**` does not. */
+async function namedAmong({ scope, workDir }: JobWriter, root: string, ignored: Bytes[]): Promise<Bytes[]> {
+  if (ignored.length === 0) return [];
+  const baseOf = ({ base }: WritePattern) => toBytes(relative(root, join(workDir.real, base)));
+  const bases = await ignoredAmong(
+    root,
+    scope.patterns
+      .flatMap((pattern) => [baseOf(pattern), `${baseOf(pattern)}/`])
+      .filter((base) => base.replace("/", "")),
+  );
+  const names = (pattern: WritePattern, name: string) => {
+    if (!covers(pattern, name)) return false;
+    if (bases.has(baseOf(pattern)) || bases.has(`${baseOf(pattern)}/`)) return true;
+    return !pattern.literal && !/(^|\/)\*+$/.test(pattern.glob) && !covers(pattern, dirname(name));
+  };
+  const nameOf = (path: Bytes) => nameIn({ root, cwd: workDir.real }, path);
+  return ignored.filter((path) => scope.patterns.some((pattern) => names(pattern, nameOf(path))));
 }

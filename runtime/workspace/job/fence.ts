@@ -1,12 +1,12 @@
 // Holds one job to its write set. It is the job's only way to write files and to run programs.
 
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Json } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import type { Outcome, Problem } from "../../contracts/job.ts";
 import type { ExecOptions, Fence, JobControl, PlacedAttempt, WriteOptions } from "../../contracts/workspace.ts";
 import { contentId } from "../system/files.ts";
-import { realPath, statOf } from "../system/paths.ts";
+import { isWithin, realPath, statOf } from "../system/paths.ts";
 import { asPause } from "../system/pause.ts";
 import { type Release, Semaphore } from "../system/semaphore.ts";
 import type { WorkDir } from "../tree/work-dir.ts";
@@ -41,6 +41,27 @@ export class JobFence implements Fence {
     this.#control = control;
   }
 
+  get apparentCwd(): string | undefined {
+    const { worktree } = this.#workDir;
+    return worktree?.isMounted ? join(worktree.project, relative(worktree.root, this.cwd)) : undefined;
+  }
+
+  inTree(path: string): string {
+    return this.#workDir.inTree(path);
+  }
+
+  async locate(given: string, purpose: "read" | "write"): Promise<string> {
+    const { worktree } = this.#workDir;
+    if (!worktree) return given;
+    // Once for a path that begins in the project, and again for a link that leads there.
+    const path = realPath(this.#workDir.inTree(realPath(this.#workDir.inTree(given))));
+    if (purpose === "read") return worktree.readableAt(path);
+    const borrowed = worktree.borrowed.filter((entry) => isWithin(join(worktree.root, entry), path));
+    if (borrowed.length > 0 && !this.#use().writer.scope.refusal(path))
+      await this.#perform(() => worktree.copyIn(borrowed));
+    return borrowed.length > 0 ? realPath(path) : path;
+  }
+
   get conflict(): AbortSignal {
     this.#conflict ??= new AbortController();
     return this.#conflict.signal;
@@ -60,8 +81,15 @@ export class JobFence implements Fence {
 
   /** Waits for the running siblings whose declared sets overlap this job's. */
   async admit(): Promise<void> {
+    const { worktree, real } = this.#workDir;
+    const { onlyCommits, signal } = this.#control;
+    if (worktree?.isLinked && !onlyCommits) await this.#workDir.whileLocked(() => worktree.unlink(), signal);
     if (!this.#mayWrite) return;
     const { scope, attempt } = this.#use().writer;
+    // What a program writes in a borrowed folder stays there, so one that the write set names must be a real copy.
+    const isNamed = (entry: string) =>
+      scope.patterns.some(({ base }) => isWithin(join(worktree?.root ?? "", entry), join(real, base)));
+    await worktree?.copyIn(worktree.borrowed.filter(isNamed));
     if (this.#job.writes.kind === "paths")
       this.#release = await this.#workDir.hold(scope.patterns, this.#control.signal);
     try {
@@ -92,7 +120,8 @@ export class JobFence implements Fence {
     this.#run.state.add({ event: "observed", attempt: this.#job.attempt, unknown: true }, true);
   }
 
-  write(path: string, content: string, options: WriteOptions = {}): Promise<void> {
+  async write(given: string, content: string, options: WriteOptions = {}): Promise<void> {
+    const path = this.#workDir.worktree ? await this.locate(given, "write") : given;
     return this.#perform(async (writer) => {
       await this.#programs?.collect();
       await writeGuarded(writer, path, content, options);

@@ -6,7 +6,7 @@
 // | without one, beside other writers | unconfined, in a private view                                 |
 // | any other, or with no overlays    | straight in the tree, while it holds the tree's lock          |
 import { mkdirSync, mkdtempSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import type { ExecOptions } from "../../contracts/workspace.ts";
 import { type Confinement, type Sandbox, SandboxFailure } from "../sandbox/confinement.ts";
 import { canOverlay, layerFolders, MAX_LAYERS, type Mounter } from "../sandbox/layer.ts";
@@ -19,6 +19,7 @@ import { Processes, type SpawnOptions, signalProcess } from "../system/process.t
 import type { Semaphore } from "../system/semaphore.ts";
 import { markedProcesses } from "../system/watchdog.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
+import type { WorktreeMounts } from "../tree/worktree.ts";
 import { commitView } from "./commit-view.ts";
 import { Turn } from "./turn.ts";
 import { runTrusted, whileUnconfinedInView } from "./unconfined.ts";
@@ -34,6 +35,8 @@ interface Program {
   argv: string[];
   options: ExecOptions;
   mark: Record<string, string>;
+  /** It must run in the sandbox, confined or not, to see its worktree at the project's path. */
+  isMounted: boolean;
   /** Starts it, in the sandbox if one is given. */
   start(sandbox?: Sandbox, within?: Partial<Confinement>): Promise<number>;
 }
@@ -57,7 +60,11 @@ export class JobPrograms {
 
   async run(argv: string[], options: ExecOptions): Promise<number> {
     const { job, run } = this.#writer;
-    const program = this.#program(argv, options);
+    const { worktree } = this.#writer.workDir;
+    // A borrowed folder is a mount point, which cannot be removed or renamed.
+    if (job.writes.kind !== "nothing")
+      await worktree?.copyIn(worktree.borrowed.filter((entry) => removes(argv, entry)));
+    const program = this.#program(argv, options, await worktree?.prepare());
     if (job.writes.kind === "nothing") return this.#runReadOnly(program, job.writes.declared);
     await this.collect();
     await this.#noteLooks(argv);
@@ -99,21 +106,25 @@ export class JobPrograms {
     }
   }
 
-  #program(argv: string[], options: ExecOptions): Program {
+  #program(given: string[], options: ExecOptions, mounts: WorktreeMounts | undefined): Program {
     const writer = this.#writer;
     const { workDir, run } = writer;
     const mark = run.watchdog.mark();
+    // Without a mount, a path into the project must be turned into one into the worktree.
+    const moved = (text: string) => (mounts || !text.startsWith("/") ? text : workDir.inTree(text));
+    const argv = given.map(moved);
+    const cwd = mounts ? join(mounts.project, relative(mounts.root, writer.cwd)) : writer.cwd;
     const start: Program["start"] = async (sandbox, within) => {
       const inherited = options.env ?? process.env;
-      const base = workDir.worktree ? withoutGitLocation(inherited) : inherited;
-      const env = { ...withGitSettings(base, UNESCAPED_NAMES), ...mark, ...writer.heldLock?.env, PWD: writer.cwd };
+      const base = workDir.worktree ? withPaths(withoutGitLocation(inherited), moved) : inherited;
+      const env = { ...withGitSettings(base, UNESCAPED_NAMES), ...mark, ...writer.heldLock?.env, PWD: cwd };
       let complaint: string | undefined;
       const onOutput: ExecOptions["onOutput"] = (stream, data) => {
         complaint ??= NO_SPACE.exec(data.toString("latin1"))?.[0];
         options.onOutput(stream, data);
       };
       const spawn: SpawnOptions = { signal: options.signal, cwd: writer.cwd, env, stdin: options.stdin, onOutput };
-      const confinement = sandbox && { ...(await this.#confinement()), ...within };
+      const confinement = sandbox && { ...(await this.#confinement()), mounts, ...within };
       // Bubblewrap ends all that a confined program started.
       if (!confinement || confinement.unconfined || process.platform !== "linux") run.watchdog.expectOrphans();
       const exitCode = await run.programs.run(() => {
@@ -131,7 +142,7 @@ export class JobPrograms {
         throw diskFull(`${argv[0]} had no room to write in ${cutOff ? sandbox.scratch : folders.join(" or ")}`);
       return exitCode;
     };
-    return { argv, options, mark, start };
+    return { argv, options, mark, isMounted: mounts !== undefined, start };
   }
 
   async #runReadOnly(program: Program, isDeclared: boolean): Promise<number> {
@@ -197,8 +208,9 @@ export class JobPrograms {
     }
   }
 
-  #runInTurn({ argv, options, start }: Program, sandbox?: Sandbox): Promise<number> {
-    return this.#turn.run(argv, options, () => start(sandbox));
+  async #runInTurn({ argv, options, isMounted, start }: Program, sandbox?: Sandbox): Promise<number> {
+    const mounter = isMounted ? await this.#sandboxWithOverlays() : undefined;
+    return this.#turn.run(argv, options, () => (mounter ? start(mounter, { unconfined: true }) : start(sandbox)));
   }
 
   /** An agent without the `read` tool looks at a file with its shell, so naming a stale file counts as reading it. */
@@ -224,7 +236,7 @@ export class JobPrograms {
       network: !(job.writes.kind === "nothing" && job.writes.declared),
       readable: [
         workDir.real,
-        project.real,
+        workDir.worktree?.project ?? project.real,
         ...(workDir.worktree ? [runFolder] : []),
         repository?.common ?? workDir.real,
       ],
@@ -239,6 +251,18 @@ export class JobPrograms {
     mkdirSync(join(this.#folder, "tmp"));
     return this.#folder;
   }
+}
+
+function removes(argv: string[], entry: string): boolean {
+  const words = argv.join(" ").split(/[\s"';&|()]+/);
+  const isEntry = (word: string) => basename(word) === basename(entry);
+  return words.some((word) => /^(rm|rimraf|mv)$/.test(word)) && words.some(isEntry);
+}
+
+/** Applies `move` to each path in each variable, such as those of an activated virtual environment. */
+function withPaths(env: NodeJS.ProcessEnv, move: (path: string) => string): NodeJS.ProcessEnv {
+  const entries = Object.entries(env).map(([name, value]) => [name, value?.split(":").map(move).join(":")]);
+  return Object.fromEntries(entries);
 }
 
 function killMarked(mark: Program["mark"]): void {

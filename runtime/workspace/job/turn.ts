@@ -34,6 +34,7 @@ export class Turn {
     const processes = this.#processes;
     writer.heldLock ??= await writer.lock(signal);
     try {
+      await writer.workDir.worktree?.unlink();
       await this.#record();
       const known = isCommand ? [] : await this.#knownAmong(argv.at(-1) ?? "");
       this.#observing = await beginUnconfined(writer, argv, isCommand ? undefined : receipt?.());

@@ -114,7 +114,9 @@ export class JobWriter {
   knows(path: string, version: Version): boolean {
     const { seen, enteredAt = 0 } = this.attempt;
     const name = this.nameOf(path);
-    return seen.has(name) ? seen.get(name) === version : version === null || (statOf(path)?.ctimeMs ?? 0) <= enteredAt;
+    return seen.has(name)
+      ? seen.get(name) === version
+      : version === null || this.workDir.changedAt(statOf(path)) <= enteredAt;
   }
 
   noteSeen(path: string, version: Version): void {

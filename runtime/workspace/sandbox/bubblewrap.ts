@@ -2,7 +2,7 @@
 // renames into place. So the tree gets an overlay, and only the changes within the set are taken from it afterwards.
 import { existsSync, realpathSync } from "node:fs";
 import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join, relative } from "node:path";
 import { removeFolder } from "../system/files.ts";
 import { isWithin } from "../system/paths.ts";
 import { asPause, diskFull, NO_SPACE } from "../system/pause.ts";
@@ -33,6 +33,14 @@ export async function bubblewrap(overlays: boolean): Promise<Sandbox> {
   throw problem;
 }
 
+/** Whether an overlay can keep its changes in this folder. */
+export function holdsOverlays(folder: string, mount: Mounter): Promise<boolean> {
+  return tryOverlay(folder, mount).then(
+    () => true,
+    () => false,
+  );
+}
+
 async function tryOverlay(scratch: string, mount: Mounter): Promise<void> {
   const folder = realpathSync(await mkdtemp(join(scratch, "ultra-trial-")));
   try {
@@ -54,19 +62,16 @@ function sandboxIn(scratch: string, mount?: Mounter): Sandbox {
     scratch,
     mount,
     async run(argv, options, processes, within, temporary) {
-      const { prefix, args } = mount?.(within.layers) ?? { prefix: [], args: [] };
+      const { prefix, args } = treeMounts(within, mount);
       const hidden = TEMPORARY.filter((folder) => existsSync(folder) && !isWithin(within.root, realpathSync(folder)));
       const confined = () => [
         ...[...ISOLATION, ...(within.network ? ["--share-net"] : []), ...SYSTEM],
         ...hidden.flatMap((folder) => ["--bind", temporary, realpathSync(folder)]),
         ...hiddenButNeeded(within, argv, options.env?.PATH).flatMap((path) => ["--ro-bind-try", path, path]),
       ];
-      // An unconfined program shares the real `.git`, where git's own locks keep programs apart.
-      const bindGit = within.unconfined ? "--bind-try" : "--ro-bind-try";
       const sandboxed = [
         ...[...prefix, "bwrap", ...(within.unconfined ? ["--dev-bind", "/", "/"] : confined()), ...args],
-        ...within.layers.flatMap(({ lower }) => [bindGit, join(lower, ".git"), join(lower, ".git")]),
-        ...["--chdir", within.cwd, "--json-status-fd", "3", "--", ...argv],
+        ...["--chdir", seenAt(within, within.cwd), "--json-status-fd", "3", "--", ...argv],
       ];
       let status = "";
       const { onOutput, startError } = captureStartError(options);
@@ -80,6 +85,32 @@ function sandboxIn(scratch: string, mount?: Mounter): Sandbox {
       if (status.includes('"exit-code"') || options.signal?.aborted) return exitCode;
       throw startFailure(argv[0] ?? "", startError() || `the sandbox ended with status ${exitCode}`);
     },
+  };
+}
+
+/** Where the program sees a real path of its tree. */
+function seenAt({ mounts }: Confinement, path: string): string {
+  return mounts ? join(mounts.project, relative(mounts.root, path)) : path;
+}
+
+function treeMounts(within: Confinement, mount: Mounter | undefined): ReturnType<Mounter> {
+  const { mounts, unconfined } = within;
+  const own = within.layers.map((layer) => ({ ...layer, at: seenAt(within, layer.lower) }));
+  const borrowed = mounts?.overlays.map((overlay) => ({ ...overlay, upper: join(overlay.home, "upper") })) ?? [];
+  const { prefix, args } = mount?.([...own, ...borrowed]) ?? { prefix: [], args: [] };
+  const bind = unconfined ? "--bind-try" : "--ro-bind-try";
+  // An unconfined program shares the real `.git`, where git's own locks keep programs apart.
+  const gits = own.flatMap(({ lower, at }) => [bind, join(lower, ".git"), join(at, ".git")]);
+  if (!mounts) return { prefix, args: [...args, ...gits] };
+  const { root, project, files, lenders } = mounts;
+  return {
+    prefix,
+    args: [
+      // Siblings' files, which may be shared, and its own, which it must reach through any overlay.
+      ...["--ro-bind", dirname(root), dirname(root), bind, root, project, ...args, ...gits],
+      ...files.flatMap(({ source, at }) => ["--ro-bind", source, at]),
+      ...["--tmpfs", lenders.folder, ...lenders.links.flatMap(({ source, at }) => [bind, source, at])],
+    ],
   };
 }
 

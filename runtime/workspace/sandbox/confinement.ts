@@ -1,6 +1,7 @@
 // The interface that each system's sandbox implements.
 
 import type { Processes, SpawnOptions } from "../system/process.ts";
+import type { WorktreeMounts } from "../tree/worktree.ts";
 import type { WriteScope } from "../tree/write-scope.ts";
 import type { Layer, Mounter } from "./layer.ts";
 
@@ -15,6 +16,8 @@ export interface Confinement {
   readable: string[];
   /** The overlays that collect its changes. */
   layers: Layer[];
+  /** For a worktree that the program sees at the project's path. */
+  mounts?: WorktreeMounts;
   /** It is not confined at all, and only works in the overlays. */
   unconfined?: boolean;
 }

@@ -15,6 +15,8 @@ export interface Layer {
   /** Holds `upper`, which receives the changes, and what the kernel needs beside it. */
   home: string;
   upper: string;
+  /** Where it is mounted, if not over `lower`. */
+  at?: string;
 }
 
 /** Gives the command prefix and the `bwrap` arguments that mount each layer over its folder. */
@@ -22,7 +24,14 @@ export type Mounter = (layers: Layer[]) => { prefix: string[]; args: string[] };
 
 export const mountNatively: Mounter = (layers) => ({
   prefix: [],
-  args: layers.flatMap(({ lower, upper, home }) => ["--overlay-src", lower, "--overlay", upper, `${home}/work`, lower]),
+  args: layers.flatMap(({ lower, upper, home, at = lower }) => [
+    "--overlay-src",
+    lower,
+    "--overlay",
+    upper,
+    `${home}/work`,
+    at,
+  ]),
 });
 
 // Relative names, because `mount` would split a path at a comma or a colon.
@@ -40,7 +49,7 @@ export const mountByItself: Mounter = (layers) => {
     prefix: [...outer, ...lowers, "sh", "-c", MOUNT_EACH, "sh", ...layers.map(({ home }) => home), "--"],
     args: [
       ...asUser(process.getuid?.(), process.getgid?.()),
-      ...layers.flatMap(({ lower, home }) => ["--bind", `${home}/merged`, lower]),
+      ...layers.flatMap(({ lower, home, at = lower }) => ["--bind", `${home}/merged`, at]),
     ],
   };
 };

@@ -39,6 +39,7 @@ export class PrivateView {
   readonly root: string;
   readonly home: string;
   readonly layers: Layer[];
+  readonly #workDir: WorkDir;
   readonly #mount: Mounter;
   /** The folders that were put in the layers beforehand, with their identity. */
   readonly #prepared = new Map<Bytes, string>();
@@ -50,7 +51,8 @@ export class PrivateView {
   /** By the file system's clock, which is coarser than the process's. */
   #madeAt = 0;
 
-  private constructor(root: string, home: string, covered: string[], mount: Mounter) {
+  private constructor(workDir: WorkDir, root: string, home: string, covered: string[], mount: Mounter) {
+    this.#workDir = workDir;
     this.root = root;
     this.home = home;
     this.#mount = mount;
@@ -59,7 +61,7 @@ export class PrivateView {
 
   static async open(workDir: WorkDir, { covered, expected }: ViewPlan, scratch: string, mount: Mounter) {
     const root = await workDir.root();
-    const view = new PrivateView(root, mkdtempSync(join(scratch, "view-")), covered, mount);
+    const view = new PrivateView(workDir, root, mkdtempSync(join(scratch, "view-")), covered, mount);
     const paths = expected.map((path) => toBytes(relative(root, path)));
     for (const folder of new Set(paths.flatMap((path) => foldersAbove(`${path}/`)))) view.#prepare(folder);
     view.#madeAt = touch(view.home);
@@ -165,7 +167,10 @@ export class PrivateView {
     if (stats?.isDirectory()) return false;
     const folder = foldersAbove(path).findLast((each) => this.#isFolder(each)) ?? "";
     const around = statOf(pathIn(this.root, folder));
-    if (stats) return stats.ctimeMs > this.#madeAt || (this.#listing?.inodeOf(folder) ?? around?.ino) !== around?.ino;
+    if (stats)
+      return (
+        this.#workDir.changedAt(stats) > this.#madeAt || (this.#listing?.inodeOf(folder) ?? around?.ino) !== around?.ino
+      );
     // Below a file that the program replaced with a folder, nothing can have been.
     if (foldersAbove(path).some((each) => statIn(this.root, each)?.isDirectory() === false)) return false;
     return this.#listing?.had(path) ?? (around?.ctimeMs ?? 0) > this.#madeAt;

@@ -1,4 +1,5 @@
 import { realpathSync } from "node:fs";
+import { copyFile, stat, utimes } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Bytes } from "./files.ts";
 import { capture } from "./process.ts";
@@ -62,6 +63,13 @@ export async function findRepository(cwd: string): Promise<Repository> {
 
 export async function isIgnoredFolder(folder: string, { root }: Repository): Promise<boolean> {
   return folder !== root && (await git(["check-ignore", "."], { cwd: folder }).catch(() => "")) !== "";
+}
+
+/** With its time, by which git knows the entries whose files may have changed without a trace. */
+export async function copyIndex(source: string, target: string): Promise<void> {
+  const { atime, mtime } = await stat(source);
+  await copyFile(source, target);
+  await utimes(target, atime, mtime);
 }
 
 export async function headOf(cwd: string): Promise<string> {

@@ -1,6 +1,6 @@
 // Tells the files that are by-products of tools from those that someone may care about.
 import { join } from "node:path";
-import { type Bytes, pathIn, toText } from "../system/files.ts";
+import { type Bytes, isTemporary, pathIn, toText } from "../system/files.ts";
 import { git, joinRecords, splitRecords } from "../system/git.ts";
 import { foldersAbove, statOf } from "../system/paths.ts";
 
@@ -38,12 +38,13 @@ async function checkIgnore(root: string, paths: Bytes[]): Promise<Set<Bytes>> {
   return ignored;
 }
 
-/** The folders that git ignores as a whole, outermost first. */
-export async function ignoredFolders(root: string): Promise<string[]> {
+/** The files and whole folders that git ignores, as absolute paths, outermost first. */
+export async function ignoredEntries(root: string): Promise<string[]> {
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  const paths = splitRecords(await git(args, { cwd: root }).catch(() => ""));
-  return paths
-    .filter((path) => path.endsWith("/"))
+  const listed = splitRecords(await git(args, { cwd: root }).catch(() => ""));
+  const paths = new Set(listed.map((path) => path.replace(/\/$/, "")));
+  return [...paths]
+    .filter((path) => !isTemporary(path) && !foldersAbove(path).some((folder) => paths.has(folder)))
     .sort((a, b) => a.split("/").length - b.split("/").length)
-    .map((path) => join(root, toText(path.slice(0, -1))));
+    .map((path) => join(root, toText(path)));
 }

@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { foldCase, foldPattern, overlaps, type WritePattern } from "../../../ir/writes/write-set.ts";
 import type { Share } from "../../contracts/job.ts";
@@ -6,14 +7,14 @@ import { findRepository, isIgnoredFolder, type Repository } from "../system/git.
 import { ignoresCase, isWithin, realPath, statOf } from "../system/paths.ts";
 import { lockProject, type ProjectLock } from "../system/project-lock.ts";
 import { Semaphore } from "../system/semaphore.ts";
-import { ignoredFolders } from "./ignored.ts";
+import { ignoredEntries } from "./ignored.ts";
 import { Listing } from "./listing.ts";
+import type { Worktree } from "./worktree.ts";
 
 /** A working directory, the project's or a worktree's: who may change it now, and who owns its files. */
 export class WorkDir {
   readonly cwd: string;
-  /** In a worktree: its id, its top folder, and the real path of the working tree that it stands for. */
-  readonly worktree: { id: string; root: string; project: string } | undefined;
+  readonly worktree: Worktree | undefined;
   readonly #owners = new Map<string, Map<string, { name: string; owner: string }>>();
   readonly #holds = new Set<{ patterns: WritePattern[]; released: Promise<void> }>();
   readonly #turn = new Semaphore();
@@ -67,6 +68,14 @@ export class WorkDir {
     return isProjects ? join(worktree.root, relative(worktree.project, path)) : path;
   }
 
+  /** When a file last changed. A linked file's change time says only that a sibling was made or removed. */
+  changedAt(stats: Stats | undefined): number {
+    const { isLinked, unlinkedAt = 0 } = this.worktree ?? {};
+    return !stats || (isLinked && !stats.isDirectory() && stats.nlink > 1) || stats.ctimeMs <= unlinkedAt
+      ? 0
+      : stats.ctimeMs;
+  }
+
   /** The top folder of the tree. */
   async root(): Promise<string> {
     return this.worktree?.root ?? (await this.repository())?.root ?? this.real;
@@ -109,7 +118,9 @@ export class WorkDir {
 
   ignoredFolders(): Promise<string[]> {
     this.#ignoredFolders ??= this.repository().then((repository) =>
-      repository ? ignoredFolders(repository.root) : [],
+      repository
+        ? ignoredEntries(repository.root).then((paths) => paths.filter((path) => statOf(path)?.isDirectory()))
+        : [],
     );
     return this.#ignoredFolders;
   }

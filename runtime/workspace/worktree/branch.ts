@@ -22,7 +22,8 @@ export interface BranchContent {
 export async function commitForBranch(store: ObjectStore, content: BranchContent): Promise<string> {
   const { base, head, differences, message, staging } = content;
   const index = `${staging}.index`;
-  const inProject = (args: string[], input?: string) => store.projectGit(args, { folder: staging, index }, input);
+  const inProject = (args: string[], input?: string) =>
+    store.gitOf(store.project, args, { folder: staging, index }, input);
   try {
     await store.extract(
       staging,

@@ -1,20 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import type { Snapshot } from "../../contracts/workspace-log.ts";
-import { type Bytes, isTemporary, pathIn, removeFolder, toBytes, toText } from "../system/files.ts";
-import {
-  git,
-  headOf,
-  joinRecords,
-  type Repository,
-  splitRecords,
-  withGitSettings,
-  withoutGitLocation,
-} from "../system/git.ts";
+import { existsSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from "node:fs";
+import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { digest } from "../../../ir/common/json.ts";
+import { type Bytes, isTemporary, pathIn, removeFolder, statIn, toBytes, toText } from "../system/files.ts";
+import { git, joinRecords, type Repository, splitRecords, withGitSettings, withoutGitLocation } from "../system/git.ts";
 import { foldersAbove, isWithin, statOf } from "../system/paths.ts";
 import { NO_SPACE } from "../system/pause.ts";
+import type { WorktreeMounts } from "../tree/worktree.ts";
 
 /** A file's `<mode> <id>` in two trees, null where it is absent. */
 export interface Difference {
@@ -29,8 +22,18 @@ export interface Checkout {
   index: string;
 }
 
+interface CaptureOptions {
+  /** Files that count even if git ignores them. */
+  also: Bytes[];
+  /** The inner repositories, which have ignore rules of their own. */
+  inner: Bytes[];
+  /** The ignored entries that the worktree was given. */
+  leftOut: Bytes[];
+  linked?: boolean;
+}
+
 /** Outranks every other source of attributes, so no byte is converted. */
-const ATTRIBUTES = "* -text -eol -crlf -filter -ident -working-tree-encoding\n";
+const ATTRIBUTES = "* -text -eol -crlf -filter -ident -working-tree-encoding\n* !diff\n";
 const SETTINGS = {
   "core.looseCompression": "1",
   "core.fsync": "loose-object",
@@ -48,7 +51,6 @@ export class ObjectStore {
   readonly #run: string;
   readonly #folder: string;
   readonly #env: NodeJS.ProcessEnv;
-  #worktreeFiles: Promise<Record<string, Bytes>> | undefined;
 
   private constructor(project: Repository, run: string, excludes: string, mark: NodeJS.ProcessEnv) {
     this.project = project;
@@ -65,46 +67,73 @@ export class ObjectStore {
     const excludes = await git(["config", "--path", "core.excludesFile"], { cwd: project.root }).catch(() => "");
     const store = new ObjectStore(project, run, toText(excludes).trim(), mark);
     const folder = store.#folder;
-    if (existsSync(join(folder, "ready"))) return store;
-    await removeFolder(folder);
-    await mkdir(run, { recursive: true });
-    await store.#git(["init", "--bare", "--template=", `--object-format=${project.algorithm}`]);
-    await writeAll(folder, {
-      ...(await borrowing(project.common, project)),
-      "info/attributes": `${ATTRIBUTES}* !diff\n`,
-    });
-    await writeFile(join(folder, "ready"), "");
+    if (!existsSync(join(folder, "ready"))) {
+      await removeFolder(folder);
+      await mkdir(run, { recursive: true });
+      await store.#git(["init", "--bare", "--template=", `--object-format=${project.algorithm}`]);
+    }
+    const borrowed = await borrowedFiles(project.common, [join(store.linkTo(project.common), "objects")]);
+    await writeAll(folder, { ...borrowed, "info/attributes": ATTRIBUTES, ready: "" });
     return store;
   }
 
-  /** The project's working tree as it is, without ignored files. */
-  async snapshot(): Promise<Snapshot> {
-    const { root } = this.project;
-    const [head, files] = await Promise.all([headOf(root), filesIn(root)]);
-    const run = isWithin(root, this.#run) ? toBytes(this.#run.slice(root.length + 1)) : undefined;
-    const wanted = run ? files.filter((path) => !isWithin(run, path)) : files;
-    const tree = await this.#withIndex(root, (checkout) => this.#writeTree(checkout, wanted));
-    return this.commit(tree, head);
+  get objects(): string {
+    return join(this.#folder, "objects");
   }
 
-  async commit(tree: string, parent: string): Promise<Snapshot> {
-    if ((await this.#git(["rev-parse", `${parent}^{tree}`])).trim() === tree) return { tree, commit: parent };
-    const message = "Uncommitted work, as it was when this worktree was made";
-    return { tree, commit: (await this.#git(["commit-tree", tree, "-p", parent, "-m", message])).trim() };
+  /** A path to a `.git` folder that still leads there when a worktree is mounted over the project. */
+  linkTo(common: string): string {
+    const link = join(this.#folder, "lenders", digest(common));
+    mkdirSync(dirname(link), { recursive: true });
+    if (!statOf(link)) symlinkSync(common, link);
+    return link;
   }
 
-  /**
-   * Makes the folder hold the tree, and gives it a repository of its own. A linked worktree would share the user's branches and
-   * stash with whatever runs in it, and stay registered after a crash.
-   */
-  async checkOut(checkout: Checkout, base: Snapshot, tree: string): Promise<void> {
-    const own = join(checkout.folder, ".git");
-    this.#worktreeFiles ??= worktreeFiles(this.#folder, this.project);
-    await mkdir(join(own, "refs"), { recursive: true });
-    const [files] = await Promise.all([this.#worktreeFiles, this.#git(["read-tree", "--reset", "-u", tree], checkout)]);
-    await writeAll(own, { ...files, HEAD: `${base.commit}\n` });
-    if (tree === base.tree) await copyFile(checkout.index, join(own, "index"));
-    else await this.#git(["read-tree", base.tree], { ...checkout, index: join(own, "index") });
+  get lenders(): WorktreeMounts["lenders"] {
+    const folder = join(this.#folder, "lenders");
+    const links = readdirSync(folder).map((name) => join(folder, name));
+    return { folder, links: links.map((at) => ({ at, source: readlinkSync(at) })) };
+  }
+
+  /** The tree of these files, without those in the run's own folder. */
+  treeOf(root: string, files: Bytes[], run: string): Promise<string> {
+    const own = isWithin(root, run) ? toBytes(relative(root, run)) : undefined;
+    const wanted = own ? files.filter((path) => !isWithin(own, path)) : files;
+    return this.withIndex(root, (checkout) => this.#writeTree(checkout, wanted));
+  }
+
+  /** The tree with these files of `root` added. */
+  extend(tree: string, root: string, files: Bytes[]): Promise<string> {
+    return this.withIndex(root, async (checkout) => {
+      await this.#git(["read-tree", tree], checkout);
+      return this.#writeTree(checkout, (await filesAmong(root, files)).files);
+    });
+  }
+
+  async checkOut(checkout: Checkout, tree: string): Promise<void> {
+    await this.#git(["read-tree", "--reset", "-u", tree], checkout);
+  }
+
+  /** Writes anew each file that has another name. */
+  async unlink(checkout: Checkout): Promise<void> {
+    const paths = splitRecords(await this.#git(["ls-files", "-z"], checkout));
+    const shared = paths.filter((path) => {
+      const stats = statIn(checkout.folder, path);
+      return stats?.isFile() && stats.nlink > 1;
+    });
+    // Into another folder first: a crash or a full disk must not leave a file missing, which would count as removed.
+    const copies = `${checkout.index}.copies`;
+    try {
+      await this.#git(
+        ["checkout-index", "--force", `--prefix=${copies}/`, "-z", "--stdin"],
+        checkout,
+        joinRecords(shared),
+      );
+      for (const path of shared) renameSync(pathIn(copies, path), pathIn(checkout.folder, path));
+    } finally {
+      await removeFolder(copies);
+    }
+    await this.#git(["update-index", "-q", "--refresh"], checkout).catch(() => {});
   }
 
   /** Removes all that the index does not list. */
@@ -112,16 +141,26 @@ export class ObjectStore {
     await this.#git(["clean", "-ffdxq"], checkout);
   }
 
-  /** The tree of a worktree that was filled from `start`. The files in `also` count even if git ignores them. */
-  capture(checkout: Checkout, start: string, also: Bytes[]): Promise<string> {
-    return this.#withIndex(checkout.folder, async (next) => {
-      const [changed, untracked] = await Promise.all([
-        this.#git(["diff-files", "-z", "--name-only"], checkout),
+  /** The tree of a worktree that was filled from `start`. */
+  capture(checkout: Checkout, start: string, { also, inner, leftOut, linked }: CaptureOptions): Promise<string> {
+    return this.withIndex(checkout.folder, async (next) => {
+      const [changed, others] = await Promise.all([
+        this.#git(["-c", `core.trustctime=${!linked}`, "diff-files", "-z", "--name-only"], checkout),
         this.#git(["ls-files", "-z", "--others", "--exclude-standard"], checkout),
         this.#git(["read-tree", start], next),
       ]);
       if (changed) await this.#git(["update-index", "--force-remove", "-z", "--stdin"], next, changed);
-      return this.#writeTree(next, await filesAmong(checkout.folder, [...splitRecords(changed + untracked), ...also]));
+      const repositories = inner.filter((path) => statOf(pathIn(checkout.folder, `${path}/.git`)));
+      // A link in an ignored folder's place is not matched by a rule that ends with a slash.
+      const isLeftOut = (path: Bytes) => leftOut.includes(path) || repositories.some((each) => isWithin(each, path));
+      const untracked = splitRecords(others).filter((path) => !isLeftOut(path));
+      const { files } = await filesAmong(checkout.folder, [
+        ...splitRecords(changed),
+        ...untracked,
+        ...repositories,
+        ...also,
+      ]);
+      return this.#writeTree(next, files);
     });
   }
 
@@ -148,7 +187,7 @@ export class ObjectStore {
   /** Writes each `<mode> <id>` into the folder under its name. */
   async extract(folder: string, entries: [name: string, id: string][]): Promise<void> {
     await mkdir(folder, { recursive: true });
-    await this.#withIndex(folder, async (checkout) => {
+    await this.withIndex(folder, async (checkout) => {
       const input = joinRecords(entries.map(([name, id]) => `${id}\t${name}`));
       await this.#git(["update-index", "-z", "--index-info"], checkout, input);
       await this.#git(["checkout-index", "--all", "--force"], checkout);
@@ -167,22 +206,12 @@ export class ObjectStore {
     );
   }
 
-  /** Copies the objects that a worktree's repository has made, and gives its HEAD. */
-  async absorb(folder: string, base: Snapshot): Promise<string> {
-    const own = join(folder, ".git");
-    if ((await readFile(join(own, "HEAD"), "utf8").catch(() => "")).trim() === base.commit) return base.commit;
-    const head = statOf(own) && (await headOf(folder).catch(() => undefined));
-    if (!head) return base.commit;
-    const pack = [
-      "pack-objects",
-      "-q",
-      "--revs",
-      "--local",
-      "--missing=allow-any",
-      join(this.#folder, "objects/pack/pack"),
-    ];
-    await git(pack, { cwd: folder, input: `${head}\n^${base.commit}\n` });
-    return head;
+  /** Copies the objects that a worktree's repository has made, so that its commits outlast it. */
+  async absorb(folder: string): Promise<void> {
+    const objects = join(folder, ".git/objects");
+    const names = statOf(objects)?.isDirectory() ? readdirSync(objects).filter((name) => name !== "info") : [];
+    for (const name of names)
+      await cp(join(objects, name), join(this.objects, name), { recursive: true, force: false });
   }
 
   /** Packs the objects that a commit needs and only this store has. */
@@ -197,11 +226,15 @@ export class ObjectStore {
     await git(["unpack-objects", "-q"], { cwd: this.project.root, input: pack });
   }
 
-  /** Git with the project's settings and attributes, which writes its objects here. */
-  projectGit(args: string[], { folder, index }: Checkout, input?: Bytes): Promise<Bytes> {
-    const place = { GIT_DIR: this.project.own, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
-    const env = { ...withoutGitLocation(process.env), ...place, GIT_OBJECT_DIRECTORY: join(this.#folder, "objects") };
-    return git(args, { cwd: folder, env: withGitSettings(env, QUIET_CONVERSIONS), input });
+  /** Git with a repository's settings and attributes, which writes its objects here. */
+  gitOf(repository: Repository, args: string[], { folder, index }: Checkout, input?: Bytes): Promise<Bytes> {
+    const env = {
+      ...withGitSettings(withoutGitLocation(process.env), QUIET_CONVERSIONS),
+      ...{ GIT_DIR: repository.own, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index },
+      GIT_OBJECT_DIRECTORY: this.objects,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: toText(quoted(join(repository.common, "objects"))),
+    };
+    return git(args, { cwd: folder, env, input });
   }
 
   async #writeTree(checkout: Checkout, added: Bytes[]): Promise<string> {
@@ -210,7 +243,7 @@ export class ObjectStore {
     return (await this.#git(["write-tree", "--missing-ok"], checkout)).trim();
   }
 
-  async #withIndex<T>(folder: string, use: (checkout: Checkout) => Promise<T>): Promise<T> {
+  async withIndex<T>(folder: string, use: (checkout: Checkout) => Promise<T>): Promise<T> {
     const index = join(this.#folder, `index-${randomUUID()}`);
     return use({ folder, index }).finally(() => rm(index, { force: true }));
   }
@@ -221,59 +254,48 @@ export class ObjectStore {
   }
 }
 
+/** The files of submodules and other inner repositories are among `files`. */
+type Listed = { files: Bytes[]; repositories: string[] };
+
 /** Tracked and untracked files. */
-async function filesIn(root: string): Promise<Bytes[]> {
+export async function filesIn(root: string): Promise<Listed> {
   const listed = await git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: root });
   return filesAmong(root, splitRecords(listed));
 }
 
-/** Leaves out what is gone, and puts the files of a submodule or other inner repository in place of its name. */
-async function filesAmong(root: string, paths: Bytes[]): Promise<Bytes[]> {
+/** Leaves out what is gone, and puts the files of an inner repository in place of its name. */
+async function filesAmong(root: string, paths: Bytes[]): Promise<Listed> {
   const folders = new Map<Bytes, boolean>();
   const isFolder = (path: Bytes) => {
     if (!folders.has(path)) folders.set(path, statOf(pathIn(root, path))?.isDirectory() === true);
     return folders.get(path);
   };
-  const files: Bytes[] = [];
+  const { files, repositories }: Listed = { files: [], repositories: [] };
   for (const path of new Set(paths.map((each) => each.replace(/\/$/, "")))) {
     const stats = foldersAbove(path).every(isFolder) ? statOf(pathIn(root, path)) : undefined;
     if ((stats?.isFile() || stats?.isSymbolicLink()) && !isTemporary(path)) files.push(path);
     if (!stats?.isDirectory() || !statOf(pathIn(root, `${path}/.git`))) continue;
-    for (const inner of await filesIn(join(root, toText(path)))) files.push(`${path}/${inner}`);
+    const inner = await filesIn(join(root, toText(path)));
+    for (const file of inner.files) files.push(`${path}/${file}`);
+    repositories.push(...["", ...inner.repositories].map((folder) => join(toText(path), folder)));
   }
-  return files;
+  return { files, repositories };
 }
 
-const quoted = (path: string): Bytes => toBytes(`"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`);
+export const quoted = (path: string): Bytes => toBytes(`"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`);
 
-/** The files that make a repository read the objects of `lender` and use the project's ignore rules. */
-async function borrowing(lender: string, { common }: Repository): Promise<Record<string, Bytes>> {
+/** The files that make a repository read these folders of objects, and use the ignore rules of the one in `common`. */
+export async function borrowedFiles(common: string, objects: string[]): Promise<Record<string, Bytes>> {
   const read = (name: string) => readFile(join(common, name), "latin1").catch(() => "");
   const shallow = await read("shallow");
   return {
-    "objects/info/alternates": `${quoted(join(lender, "objects"))}\n`,
+    "objects/info/alternates": objects.map((folder) => `${quoted(folder)}\n`).join(""),
     "info/exclude": await read("info/exclude"),
     ...(shallow && { shallow }),
   };
 }
 
-async function worktreeFiles(store: string, project: Repository): Promise<Record<string, Bytes>> {
-  const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
-  const config = [
-    `[include]\npath = ${quoted(join(project.common, "config"))}`,
-    "[core]\nrepositoryFormatVersion = 1\nbare = false\nsparseCheckout = false\nfsmonitor = false",
-    `[extensions]\nobjectFormat = ${project.algorithm}`,
-    "[gc]\nauto = 0\n",
-  ];
-  return {
-    ...(await borrowing(store, project)),
-    "info/attributes": ATTRIBUTES,
-    "packed-refs": await git(refs, { cwd: project.root }),
-    config: config.join("\n"),
-  };
-}
-
-async function writeAll(folder: string, files: Record<string, Bytes>): Promise<void> {
+export async function writeAll(folder: string, files: Record<string, Bytes>): Promise<void> {
   for (const [name, content] of Object.entries(files)) {
     await mkdir(dirname(join(folder, name)), { recursive: true });
     await writeFile(join(folder, name), content, "latin1");

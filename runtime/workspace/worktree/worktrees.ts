@@ -5,8 +5,10 @@ import { abridged } from "../../../ir/common/suggest.ts";
 import type { Delivered, Placement, Tree } from "../../contracts/job.ts";
 import type { Delivery, Snapshot, TreeState } from "../../contracts/workspace-log.ts";
 import { type CommitContext, commit } from "../commit/commit.ts";
-import { nameIn, removeFolder, removeSmallFolder, toBytes } from "../system/files.ts";
-import { findRepository } from "../system/git.ts";
+import { holdsOverlays } from "../sandbox/bubblewrap.ts";
+import type { Sandbox } from "../sandbox/confinement.ts";
+import { nameIn, removeFolder, removeSmallFolder } from "../system/files.ts";
+import { findRepository, headOf } from "../system/git.ts";
 import { isWithin, statOf } from "../system/paths.ts";
 import { Semaphore } from "../system/semaphore.ts";
 import type { Watchdog } from "../system/watchdog.ts";
@@ -14,14 +16,16 @@ import { changedByOthers } from "../tree/fingerprint.ts";
 import { WorkDir } from "../tree/work-dir.ts";
 import { commitForBranch, makeBranch } from "./branch.ts";
 import { countMarkers, prepareDelivery } from "./delivery.ts";
+import { WorktreeFolders, worktreesFolder } from "./folders.ts";
 import { type Checkout, ObjectStore } from "./object-store.ts";
-import { Spares } from "./spares.ts";
+import { type Mounting, OpenWorktree } from "./open-worktree.ts";
 
 /** Where a worktree's changes go: the project's working tree, or the worktree around it. */
 interface Destination {
   id?: string;
   root: string;
   workDir: WorkDir;
+  worktree?: OpenWorktree;
   lineage: string;
 }
 
@@ -29,40 +33,69 @@ interface Context extends CommitContext {
   project: WorkDir;
   runFolder: string;
   watchdog: Watchdog;
+  findSandbox?(withOverlays: boolean): Promise<Sandbox>;
+}
+
+export interface Entering {
+  signal?: AbortSignal;
+  /** Whether the job changes files only through commits, so that its worktree may share them with its siblings. */
+  onlyCommits?: boolean;
 }
 
 /** A fault of one item's worktree, as when someone has deleted it. It drops the item, and does not pause the run. */
 export class UnusableWorktree extends Error {}
 
-export const worktreesFolder = (run: string) => join(run, "worktrees");
 const LISTED = 10;
 
 /** The life of each worktree: opened from a snapshot, sealed into a patch, delivered. */
 export class Worktrees {
   readonly #run: Context;
   readonly #store: ObjectStore;
-  readonly #spares: Spares;
+  readonly #folders: WorktreeFolders;
+  readonly #mounting: Mounting | undefined;
+  /** How many worktrees of each group are being opened, and could share their files. */
+  readonly #opening = new Map<string, number>();
   readonly #workDirs = new Map<string, WorkDir>();
   readonly #snapshots = new Map<string, Snapshot>();
   /** One for each worktree, which is opened, sealed and delivered one step at a time. */
   readonly #queues = new Map<string, Semaphore>();
 
-  private constructor(run: Context, store: ObjectStore) {
+  private constructor(run: Context, store: ObjectStore, mounting: Mounting | undefined) {
     this.#run = run;
     this.#store = store;
-    this.#spares = new Spares(store);
+    this.#folders = new WorktreeFolders(run.runFolder, store);
+    this.#mounting = mounting;
   }
 
   static async open(run: Context): Promise<Worktrees> {
     const { project, runFolder, watchdog } = run;
     await mkdir(join(runFolder, "trees"), { recursive: true });
-    return new Worktrees(run, await ObjectStore.open(await findRepository(project.cwd), runFolder, watchdog.mark()));
+    const [repository, sandbox] = await Promise.all([
+      findRepository(project.cwd),
+      run.findSandbox?.(true).catch(() => undefined),
+    ]);
+    const store = await ObjectStore.open(repository, runFolder, watchdog.mark());
+    // A mount over the project would hide the run's own folder, or the sandbox's, if that is inside it.
+    const mount = [runFolder, sandbox?.scratch ?? ""].some((path) => isWithin(repository.root, path))
+      ? undefined
+      : sandbox?.mount;
+    let tried: Promise<boolean> | undefined;
+    const mounting = mount && {
+      mount,
+      canKeepChanges: () => (tried ??= holdsOverlays(join(runFolder, "trees"), mount)),
+    };
+    return new Worktrees(run, store, mounting);
   }
 
-  async enter(trees: Tree[], signal?: AbortSignal): Promise<Destination> {
+  async enter(trees: Tree[], entering: Entering = {}): Promise<Destination> {
     const tree = trees.at(-1);
     if (!tree) return { root: this.#store.project.root, workDir: this.#run.project, lineage: "" };
-    return this.#queued(tree.id, async () => this.#open(tree, await this.enter(trees.slice(0, -1), signal), signal));
+    const count = (change: number) =>
+      entering.onlyCommits && this.#opening.set(tree.group, (this.#opening.get(tree.group) ?? 0) + change);
+    count(1);
+    const open = async () =>
+      this.#open(tree, await this.enter(trees.slice(0, -1), { signal: entering.signal }), entering);
+    return this.#queued(tree.id, open).finally(() => count(-1));
   }
 
   /** With `keepFolder`, the patch is saved and the worktree stays open. */
@@ -110,7 +143,7 @@ export class Worktrees {
         return this.#conclude(id, { status: "conflict", message, patch });
       }
       if (!base || !result || result === base.tree) return this.#conclude(id, { status: "applied", changed: [] });
-      const destination = await this.enter(around.trees, signal);
+      const destination = await this.enter(around.trees, { signal });
       const deliver = () => this.#deliver(id, [base.tree, result], destination, around.shares);
       return destination.workDir.whileLocked(deliver, signal).finally(() => removeSmallFolder(this.#staging(id)));
     });
@@ -134,14 +167,20 @@ export class Worktrees {
     const folder = worktreesFolder(this.#run.runFolder);
     const list = () => readdir(folder).catch(() => []);
     const sealed = keep ? [] : await Promise.allSettled((await list()).map((name) => this.seal(name)));
-    this.#spares.forget();
+    // A person may open a kept worktree, and an edit in place must not reach its siblings.
+    for (const { worktree } of keep ? this.#workDirs.values() : []) await worktree?.unlink().catch(() => {});
+    await this.#folders.close();
     const saved = (await list()).filter((name) => !this.#state(name).open);
     await Promise.all(saved.map((name) => removeFolder(this.#checkout(name).folder)));
     for (const outcome of sealed) if (outcome.status === "rejected") throw outcome.reason;
     if ((await list()).length === 0) await rm(folder, { recursive: true, force: true });
   }
 
-  async #open({ id, group, resolves }: Tree, around: Destination, signal?: AbortSignal): Promise<Destination> {
+  async #open(
+    { id, group, resolves }: Tree,
+    around: Destination,
+    { signal, onlyCommits }: Entering,
+  ): Promise<Destination> {
     let state = this.#state(id);
     const outdated = state.base && state.lineage !== around.lineage;
     // A patch that did not apply comes back with its worktree, as work that is reused still counts on it.
@@ -149,17 +188,21 @@ export class Worktrees {
     const checkout = this.#checkout(id);
     const workDir = this.#workDirs.get(id) ?? this.#workDirOf(id);
     if (state.open && !statOf(checkout.folder)) throw new UnusableWorktree(this.#lossMessage(id));
+    if (state.open && !this.#workDirs.has(id)) await this.#folders.repositories.repair(checkout.folder);
     if (!state.open) {
       const base = state.base ?? (await this.#snapshot(group, state.generation, around, signal));
-      const result = state.result ?? base.tree;
-      await this.#checkOut(checkout, base, result);
+      const { generation, partlyDelivered, result = base.tree, head = base.commit, openedAt = Date.now() } = state;
+      const together = (this.#opening.get(group) ?? 0) > 1 ? "begin" : "if begun";
+      const sharing = onlyCommits && this.#mounting ? together : "never";
+      const filled = await this.#folders.fill(id, { base, result, head, source: around, sharing });
       await mkdir(workDir.cwd, { recursive: true });
       const marked = resolves && !state.base ? await this.#mergeWithMarkers(resolves, id, workDir) : state.marked;
-      const { generation, partlyDelivered } = state;
-      this.#setState(id, { generation, partlyDelivered, base, result, marked, lineage: around.lineage, open: true });
+      const origin = { source: around.root, openedAt, lineage: around.lineage };
+      this.#setState(id, { generation, partlyDelivered, base, result, marked, ...origin, ...filled, open: true });
     }
     this.#workDirs.set(id, workDir);
-    return { id, root: checkout.folder, workDir, lineage: `${around.lineage}/${id}:${state.generation}` };
+    const lineage = `${around.lineage}/${id}:${state.generation}`;
+    return { id, root: checkout.folder, workDir, worktree: workDir.worktree as OpenWorktree, lineage };
   }
 
   /** Gives a tree that no job enters the changes of a held one. */
@@ -200,21 +243,9 @@ export class Worktrees {
     return unresolved;
   }
 
-  async #checkOut(checkout: Checkout, base: Snapshot, tree: string): Promise<void> {
-    await Promise.all([checkout.folder, `${checkout.index}.lock`].map(removeFolder));
-    try {
-      if (!(await this.#spares.take(checkout))) await rm(checkout.index, { force: true });
-      await this.#store.checkOut(checkout, base, tree);
-    } catch (error) {
-      // If it filled the disk, the journal needs the room back.
-      await removeFolder(checkout.folder);
-      throw error;
-    }
-  }
-
   #workDirOf(id: string): WorkDir {
-    const [root, project] = [this.#checkout(id).folder, this.#store.project.root];
-    return new WorkDir(join(root, this.#cwdInTree), { id, root, project });
+    const worktree = new OpenWorktree(id, this.#checkout(id), this.#run.state, this.#store, this.#mounting);
+    return new WorkDir(join(worktree.root, this.#cwdInTree), worktree);
   }
 
   get #cwdInTree(): string {
@@ -230,10 +261,7 @@ export class Worktrees {
     const key = digest(`${group} ${generation} ${around.lineage}`);
     const known = () => this.#snapshots.get(key) ?? state.snapshots.get(key);
     const take = async () => {
-      const outer = around.id && this.#state(around.id).base;
-      const snapshot = await (around.id && outer
-        ? this.#store.commit(await this.#capture(around.id), outer.commit)
-        : this.#store.snapshot());
+      const snapshot = await this.#folders.snapshot(around.root, around.id && (await this.#capture(around.id)).result);
       if (generation === 0) state.add({ event: "snapshot", key, snapshot });
       this.#snapshots.set(key, snapshot);
       return snapshot;
@@ -242,28 +270,38 @@ export class Worktrees {
   }
 
   /** Files that were written on purpose count even if git ignores them. */
-  #capture(id: string): Promise<string> {
+  #capture(id: string): Promise<{ from: string; result: string }> {
     const written = [...this.#run.state.writtenIn(id).keys()].map((name) => join(this.#cwdInTree, name));
     const inTree = written.filter((path) => !isWithin("..", path) && !path.split("/").includes(".git"));
-    return this.#store.capture(this.#checkout(id), this.#state(id).result ?? "", inTree.map(toBytes));
+    return this.#folders.capture(id, this.#state(id) as TreeState & { base: Snapshot }, inTree);
   }
 
   async #seal(id: string, keepFolder = false): Promise<TreeState> {
     const state = this.#state(id);
     if (!state.open || !state.base) return state;
-    const lost = !statOf(this.#checkout(id).folder);
-    const result = lost ? (state.result ?? state.base.tree) : await this.#capture(id);
+    const { folder } = this.#checkout(id);
     const patch = this.#patch(id);
-    if (lost || result !== state.base.tree) await this.#store.savePatch(state.base.tree, result, patch);
-    if (keepFolder && !lost) return { ...state, result };
-    const delivery: Delivery | undefined = lost
-      ? { status: "conflict", message: this.#lossMessage(id), patch }
-      : undefined;
-    const head = lost ? undefined : await this.#store.absorb(this.#checkout(id).folder, state.base);
+    if (!statOf(folder)) {
+      await this.#store.savePatch(state.base.tree, state.result ?? state.base.tree, patch);
+      this.#workDirs.delete(id);
+      return this.#setState(id, {
+        ...state,
+        open: false,
+        delivery: { status: "conflict", message: this.#lossMessage(id), patch },
+      });
+    }
+    const { from, result } = await this.#capture(id);
+    const base = from === state.base.tree ? state.base : { ...state.base, tree: from, exact: undefined };
+    if (result !== from) await this.#store.savePatch(from, result, patch);
+    if (keepFolder) return { ...state, base, result };
+    await this.#store.absorb(folder);
+    const hasMoved =
+      (await readFile(join(folder, ".git/HEAD"), "utf8").catch(() => base.commit)).trim() !== base.commit;
+    const head = hasMoved ? await headOf(folder).catch(() => undefined) : undefined;
     const unresolved = state.marked && (await this.#unresolved(id));
-    const sealed = this.#setState(id, { ...state, open: false, result, head, unresolved, delivery });
+    const sealed = this.#setState(id, { ...state, open: false, base, result, head, unresolved, ignored: undefined });
     this.#workDirs.delete(id);
-    if (!lost) await this.#spares.give(this.#checkout(id));
+    await this.#folders.release(id, state);
     return sealed;
   }
 
@@ -329,8 +367,7 @@ export class Worktrees {
   }
 
   #checkout(id: string): Checkout {
-    const { runFolder } = this.#run;
-    return { folder: join(worktreesFolder(runFolder), id), index: join(runFolder, "trees", `${id}.index`) };
+    return this.#folders.checkoutOf(id);
   }
 
   #staging(id: string): string {
