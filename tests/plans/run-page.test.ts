@@ -6,6 +6,8 @@ import { estimateOf } from "../../src/project/estimate.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { runPage } from "../../src/render/plan/page/run-page.ts";
 import { done, dropped, fanout, openBench, planOf, single, USAGE, untilAborted } from "../runtime/support/harness.ts";
+import { ultra } from "../support/cli.ts";
+import { project } from "../workflows/project.ts";
 import { launch, useBrowser } from "./browser.ts";
 import { MARKUP, VERDICT } from "./workflows.ts";
 
@@ -218,4 +220,26 @@ test("an estimate scales earlier runs to this plan's agents, and says so when th
   await bench.run(plan, { args: { files: [1, 2] } });
   await bench.run(planOf({ name: "other", phases: [single("x", "Go.")] }));
   expect(await textFor([...Array(20).keys()])).toMatch(/^About \$0\.21 and \S+, going by 1 earlier run\.$/);
+});
+
+test("a real run that holds a patch and waits for approval shows the diff, the question and how to answer", async () => {
+  const repo = await project({ "a.txt": "old\n" }, () => "Fine.");
+  const edit = { summary: "Edit", shell: "echo new > a.txt" };
+  const phases = [
+    { id: "edit", kind: "single", isolation: "worktree", delivery: "hold", step: edit },
+    { id: "agree", kind: "single", step: { summary: "Agree", ask: "Change {edit.completed[].patch.files[]}?" } },
+    { id: "land", kind: "single", step: { summary: "Apply", apply: "{edit.completed[].patch}" } },
+  ];
+  const cli = (...args) => ultra(args, repo.scratch);
+  await cli("run", repo.scratch.write("job.json", { name: "job", phases }));
+  const page = await open((await cli("show", "last", "--format", "html")).stdout);
+  expect(await page.locator(".removed, .added").allTextContents()).toEqual(["-old\n", "+new\n"]);
+  expect(await page.locator("#questions pre").textContent()).toBe('Change ["a.txt"]?');
+  expect(await card(page, "0/agree").locator(".size").textContent()).toBe("paused");
+  expect(await page.locator("#next code").textContent()).toMatch(/^ultra resume \S+ --answer agree=yes$/);
+
+  expect((await cli("resume", "last", "--answer", "agree=yes")).status).toBe(0);
+  const after = await open((await cli("show", "last", "--format", "html")).stdout);
+  expect(await after.locator(".card .size").allTextContents()).toEqual(Array(3).fill("completed"));
+  expect(await after.locator("#questions, #next").count()).toBe(0);
 });
