@@ -79,6 +79,11 @@ export interface CommandJob extends JobBase {
   schema?: JsonSchema;
 }
 
+/** The `lines` of a command's result. */
+export function linesOf(stdout: string): string[] {
+  return stdout.split(/\r?\n/).filter(Boolean);
+}
+
 /** Without a schema it asks for approval. */
 export interface Question {
   /** An agent id. */

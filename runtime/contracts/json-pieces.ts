@@ -13,7 +13,8 @@ export function* jsonPieces(value: unknown, spreadDepth = Infinity): Generator<s
     const isList = Array.isArray(part);
     const indent = `\n${"  ".repeat(depth + 1)}`;
     let separator = "";
-    buffer += isList ? "[" : "{";
+    const [open, close] = isList ? "[]" : "{}";
+    buffer += open;
     for (const [key, member] of isList ? part.entries() : Object.entries(part)) {
       if (member === undefined) continue;
       buffer += isList ? separator + indent : `${separator}${indent}${JSON.stringify(key)}: `;
@@ -24,7 +25,7 @@ export function* jsonPieces(value: unknown, spreadDepth = Infinity): Generator<s
       yield buffer;
       buffer = "";
     }
-    buffer += `${separator && indent.slice(0, -2)}${isList ? "]" : "}"}`;
+    buffer += `${separator && indent.slice(0, -2)}${close}`;
   }
   if (spreads(value, 0)) yield* spread(value, 0);
   else buffer = JSON.stringify(value);

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import { validate } from "../../ir/evaluation/validate.ts";
 import type { Plan, Step } from "../../ir/plan/plan.ts";
-import type { Delivered, Question, Settled } from "../contracts/job.ts";
+import { type Delivered, linesOf, type Question, type Settled } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import type { Effect, Event } from "../interpreter/events.ts";
@@ -131,6 +131,6 @@ export function commandResult(given: {
     stderr = "",
     json,
   } = given;
-  const { lines = stdout.split(/\r?\n/).filter(Boolean) } = given;
+  const { lines = linesOf(stdout) } = given;
   return { ok: exitCode === 0, exitCode, stdout, stderr, lines, ...(json !== undefined && { json }) };
 }

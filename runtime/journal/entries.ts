@@ -24,7 +24,7 @@ export type Entry =
   | { type: "effort"; usage: Usage }
   | Reopened
   | WorkspaceEntry
-  | { type: "ended"; attemptId: number; at: number; outcome: Outcome }
+  | { type: "ended"; attemptId: number; at: number; outcome: Outcome; withoutLines?: true }
   /** The same work now has another position. */
   | { type: "moved"; attemptId: number; id: string; phase: string }
   | Forgot

@@ -5,6 +5,7 @@ import { type Entry, type Header, JOURNAL_FORMAT } from "./entries.ts";
 import { fromFormat1 } from "./format-1.ts";
 import { History } from "./history.ts";
 import { acquireLock } from "./lock.ts";
+import { withLines, withoutLines } from "./long-output.ts";
 
 const NEWLINE = 0x0a;
 
@@ -42,7 +43,8 @@ export function readJournal(dir: string): Contents {
       if (entry.type === "run") {
         format = formatOf(entry);
         history ??= new History(entry);
-      } else if (history) for (const each of format === 1 ? fromFormat1(entry, history) : [entry]) history.apply(each);
+      } else if (history)
+        for (const each of format === 1 ? fromFormat1(entry, history) : [withLines(entry)]) history.apply(each);
       else throw new Error("it is not a run's journal");
     } catch (error) {
       throw new Refusal(`Cannot read ${path}, line ${line}: ${(error as Error).message}.`);
@@ -80,7 +82,7 @@ function journalFile(dir: string, { history, length, format }: Contents, unlock:
     history,
     add(entry, durable = false) {
       history.apply(entry);
-      pending.push(lineOf(entry));
+      pending.push(lineOf(withoutLines(entry, history)));
       mustSync ||= durable;
     },
     flush() {

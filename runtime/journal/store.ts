@@ -1,7 +1,7 @@
 // The folder of a project's runs, and the files in each run's folder beside its journal.
 
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Refusal } from "../contracts/job.ts";
 import type { RunRecord, RunSummary } from "../contracts/record.ts";
@@ -9,6 +9,7 @@ import { journalPath } from "./journal.ts";
 import { writeJsonFile } from "./json-file.ts";
 import { acquireLock } from "./lock.ts";
 
+const LARGE_BYTES = 64 * 2 ** 20;
 const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
 
 /** Ids sort by the time at which the run began. */
@@ -57,9 +58,11 @@ export function summaryOf(dir: string, view: Omit<RunSummary, "dir">): RunSummar
 /** Both files follow from the journal. They exist only while no process has taken the run up again. */
 export function saveRecord(dir: string, record: RunRecord, keepsPatch: boolean): void {
   // Results may be most of the file, so what only repeats them is left out.
+  const isLarge = statSync(journalPath(dir)).size > LARGE_BYTES;
   const phases = record.phases.map((phase) => {
     const patches = phase.completed.flatMap(({ agentId, patch, branch }) => (patch ? { agentId, patch, branch } : []));
-    return { ...phase, completed: undefined, patches: patches.length > 0 ? patches : undefined };
+    const inValue = isLarge && phase.results === record.value && { results: undefined, resultsAreValue: true };
+    return { ...phase, ...inValue, completed: undefined, patches: patches.length > 0 ? patches : undefined };
   });
   writeJsonFile(recordPath(dir), {
     ...record,

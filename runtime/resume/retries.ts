@@ -33,6 +33,8 @@ interface Around {
   unmet: boolean;
   /** Later work has changed the project, and was built on this item's outcome as it is. */
   builtOn: boolean;
+  /** It is in an earlier round of a repeat that is still going on. */
+  earlierRound?: boolean;
   /** A recovery has redone it. */
   recovered: boolean;
 }
@@ -95,8 +97,10 @@ class RetrySearch {
     for (const { index, task } of query.itemsInOrder(this.#run.state, run).toReversed()) {
       const recovered = around.recovered || (redone.size > 0 && redone.has(printAgentId(task.facts.id)));
       const builtOn = around.builtOn || (ordered && changed);
+      const earlierRound =
+        around.earlierRound || (run.status !== "settled" && (task.facts.id.round ?? Infinity) < run.items.length);
       const unmet = around.unmet || this.#isToBlame(run, task);
-      if (this.#inItem(index, task, { unmet, builtOn, recovered })) changed = true;
+      if (this.#inItem(index, task, { unmet, builtOn, earlierRound, recovered })) changed = true;
     }
     return changed;
   }
@@ -128,14 +132,15 @@ class RetrySearch {
       this.#answers.push(printAgentId(facts.id));
   }
 
-  #inApply({ delivery, resolvers }: Task, { builtOn, recovered }: Around): boolean {
+  #inApply({ delivery, resolvers }: Task, { builtOn, earlierRound, recovered }: Around): boolean {
     const { history, state } = this.#run;
     const resolved = new Set(resolvers?.first().map((resolver) => query.taskAt(state, resolver).facts.resolves?.tree));
     let changed = false;
     for (const { tree } of delivery?.parcels ?? []) {
       const delivered = history.deliveries.get(tree.id);
       if (delivered?.status === "applied" || (delivered?.status === "conflict" && delivered.partial)) changed = true;
-      else if (delivered && !resolved.has(tree.id) && !builtOn && !recovered) this.#unapplied.push(tree.id);
+      else if (delivered && !resolved.has(tree.id) && !builtOn && !earlierRound && !recovered)
+        this.#unapplied.push(tree.id);
     }
     return changed;
   }
@@ -204,10 +209,15 @@ class RetrySearch {
   }
 
   /** Why the attempt is not tried again, if it is not. */
-  #obstacle({ phase }: Attempt, { recovered, builtOn, unmet }: Around, repeatsWrite: boolean): string | undefined {
+  #obstacle(
+    { phase }: Attempt,
+    { recovered, builtOn, earlierRound, unmet }: Around,
+    repeatsWrite: boolean,
+  ): string | undefined {
     if (recovered && !unmet) return "a recovery redid it";
     if (isWithin(phase, this.#redo)) return undefined;
     if (builtOn) return `later work has changed the project, so trying it again needs --redo ${phase}`;
+    if (earlierRound) return "its round is over, and the repeat goes on from a later one";
     if (!repeatsWrite) return undefined;
     this.#withheld.add(phase);
     return `it may have changed something, so trying it again needs --redo ${phase}`;

@@ -1,8 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, it } from "vitest";
+import { readRun } from "../../runtime/report/stored.ts";
 import { initRepository } from "../support/git.ts";
-import { done, dropped, openBench, planOf, single } from "./support/harness.ts";
+import { done, dropped, journalOf, openBench, planOf, single } from "./support/harness.ts";
 import { block } from "./support/shapes.ts";
 
 let bench: ReturnType<typeof openBench>;
@@ -107,6 +108,16 @@ it("gives a command its input, and runs it again when that changes", async () =>
     planOf({ phases: [{ id: "cat", kind: "single", step: { ...step, stdin } }], return: "{cat.result.json}" });
   expect((await bench.run(piping('{"n": 1}'))).value).toEqual({ n: 1 });
   expect((await bench.resume({ plan: piping('{"n": 2}') })).value).toEqual({ n: 2 });
+});
+
+it("journals a long output once, and reads the same result back", async () => {
+  const count = { id: "count", kind: "single", step: { summary: "s", command: ["seq", "5000"], writes: [] } };
+  const record = await bench.run(planOf({ phases: [count] }));
+  expect(readFileSync(journalOf(record), "utf8").match(/(\\n|")4999(\\n|")/g)).toHaveLength(1);
+  expect(JSON.stringify((await readRun(bench.environment.store, "last")).record.value)).toBe(
+    JSON.stringify(record.value),
+  );
+  expect(record.value[0].lines).toHaveLength(5000);
 });
 
 it("drops a command whose environment would hold a null", async () => {

@@ -92,6 +92,18 @@ it("gives equal rounds their own work keys, worktrees and snapshots, which a res
   expect(bench.requests.map(({ job }) => [job.id, job.trees])).toEqual([[interrupted.id, interrupted.trees]]);
 });
 
+it("leaves a drop in an earlier round as it is until the repeat has ended", async () => {
+  const plan = planOf({
+    phases: [block("go", [single("see", "{item} after {go.last}", each(["a", "b"]))], rounds(2))],
+  });
+  bench.answer = (job) => (job.id === "go/2/see/0" ? { status: "interrupted" } : dropping("go/1/see/1")(job));
+  await bench.run(plan);
+  bench.answer = dropping();
+  expect((await bench.resume()).status).toBe("partial");
+  expect(bench.started()).toEqual(["go/2/see/0"]);
+  expect((await bench.resume()).status).toBe("completed");
+});
+
 it("stops at maxAgents between rounds", async () => {
   expect((await bench.run(untilThird(5), { maxAgents: 2 })).status).toBe("paused");
   expect((await bench.resume({ limits: { maxAgents: 3 } })).status).toBe("completed");

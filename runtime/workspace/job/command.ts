@@ -3,7 +3,7 @@ import type { Json } from "../../../ir/common/json.ts";
 import { LIMITS } from "../../../ir/common/limits.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import { validate } from "../../../ir/evaluation/validate.ts";
-import type { CommandJob, Outcome, Problem } from "../../contracts/job.ts";
+import { type CommandJob, linesOf, type Outcome, type Problem } from "../../contracts/job.ts";
 import { plainText } from "../../contracts/plain-text.ts";
 import type { CommandControl, Fence } from "../../contracts/workspace.ts";
 
@@ -73,7 +73,7 @@ function drop(code: Problem["code"], message: string, output = ""): Outcome {
 }
 
 function outcomeOf({ schema }: CommandJob, { exitCode, stdout, stderr }: Exit): Outcome {
-  const result = { ok: exitCode === 0, exitCode, stdout, stderr, lines: stdout.split(/\r?\n/).filter(Boolean) };
+  const result = { ok: exitCode === 0, exitCode, stdout, stderr, lines: linesOf(stdout) };
   if (schema === undefined) return { status: "completed", result };
   let json: Json = null;
   let fault: string | undefined;
