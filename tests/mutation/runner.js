@@ -7,9 +7,12 @@ import * as fc from "fast-check";
 import { collect } from "./test-api.js";
 
 const API = new URL("test-api.js", import.meta.url).href;
-/** Tests that start Pi or check size alone are slow, and those that mislead the scheduler judge a property. */
-const LEFT_OUT = { file: /worker-boundary/, name: /20,000|is misled/ };
+/** Tests that start Pi or Node or check size alone are slow, and those that mislead the scheduler judge a property. */
+const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ };
+/** These wait for git and other programs, so they judge only the code that they are about. */
+const OF_RESUMING = { tests: /cache|journal|resuming|retries/, code: /identity|journal|recoveries|resume/ };
 
+const isSlow = ({ file }) => file.includes(".property.") || OF_RESUMING.tests.test(file);
 /** A test that has had nothing to do for this long is waiting for something that will not come. */
 const MOST_IDLE_MS = 8000;
 
@@ -25,7 +28,7 @@ let crash = () => {};
 async function loadTests() {
   registerHooks({ resolve: (name, context, next) => next(name === "vitest" ? API : name, context) });
   process.on("uncaughtException", (error) => crash(error)).on("unhandledRejection", (error) => crash(error));
-  process.env.ULTRA_PROPERTY_RUNS ??= "30";
+  process.env.ULTRA_PROPERTY_RUNS ??= "10";
   // Any counterexample kills a mutant, so no time goes into shrinking it.
   fc.configureGlobal({ endOnFailure: true });
   const tests = [];
@@ -33,8 +36,7 @@ async function loadTests() {
     for (const test of await collect(pathToFileURL(file).href))
       tests.push({ ...test, file, id: `${file}#${test.name}` });
   }
-  const isProperty = ({ file }) => file.includes(".property.");
-  return tests.filter(({ name }) => !LEFT_OUT.name.test(name)).sort((a, b) => isProperty(a) - isProperty(b));
+  return tests.filter(({ name }) => !LEFT_OUT.name.test(name)).sort((a, b) => isSlow(a) - isSlow(b));
 }
 
 /** Why the test fails, if it does. */
@@ -81,7 +83,8 @@ async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit 
     return { status: "killed", failureMessage: String(error), killedBy: [], nrOfTests: 0 };
   }
   Object.assign(state, { activeMutant: activeMutant.id, hitLimit, hitCount: 0 });
-  const covering = tests.filter(({ id }) => testFilter?.includes(id) ?? true);
+  const judges = ({ file }) => !OF_RESUMING.tests.test(file) || OF_RESUMING.code.test(activeMutant.fileName);
+  const covering = tests.filter((test) => judges(test) && (testFilter?.includes(test.id) ?? true));
   for (const [index, test] of covering.entries()) {
     const failureMessage = await failureOf(test);
     if (state.hitCount > hitLimit) return { status: "timeout", reason: "It loops." };
@@ -90,7 +93,7 @@ async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit 
     state.activeMutant = undefined;
     if (!atLoad && (await failureOf(test))) return { status: "error", errorMessage: `${test.id} fails by itself.` };
     // Neighbouring mutants mostly fall to the same test.
-    if (!test.file.includes(".property.")) tests = [test, ...tests.filter((other) => other !== test)];
+    if (!isSlow(test)) tests = [test, ...tests.filter((other) => other !== test)];
     return { status: "killed", failureMessage, killedBy: [test.id], nrOfTests: index + 1 };
   }
   return { status: "survived", nrOfTests: covering.length };

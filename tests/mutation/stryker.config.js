@@ -10,6 +10,8 @@ export default {
   testRunner: "in-process",
   // The runner itself notices loops and hangs. A short limit here would count a busy machine's delays as kills.
   timeoutMS: 120_000,
+  // Broken code can leave much behind in a process.
+  maxTestRunnerReuse: 300,
   thresholds: { high: 95, low: 90, break: 90 },
   reporters: ["progress", "clear-text", "html"],
   clearTextReporter: { reportTests: false, logTests: false },
