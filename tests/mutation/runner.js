@@ -9,10 +9,10 @@ import { collect } from "./test-api.js";
 const API = new URL("test-api.js", import.meta.url).href;
 /** Tests that start Pi or Node or check size alone are slow, and those that mislead the scheduler judge a property. */
 const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ };
-/** These wait for git and other programs, so they judge only the code that they are about. */
-const OF_RESUMING = { tests: /cache|journal|resuming|retries/, code: /identity|journal|recoveries|resume/ };
+/** These wait for git, so they judge only the mutants that no other test reaches. */
+const waitsForGit = ({ file }) => /cache|journal|patches|retries/.test(file);
 
-const isSlow = ({ file }) => file.includes(".property.") || OF_RESUMING.tests.test(file);
+const isSlow = (test) => /property|resuming/.test(test.file) || waitsForGit(test);
 /** A test that has had nothing to do for this long is waiting for something that will not come. */
 const MOST_IDLE_MS = 8000;
 
@@ -83,8 +83,8 @@ async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit 
     return { status: "killed", failureMessage: String(error), killedBy: [], nrOfTests: 0 };
   }
   Object.assign(state, { activeMutant: activeMutant.id, hitLimit, hitCount: 0 });
-  const judges = ({ file }) => !OF_RESUMING.tests.test(file) || OF_RESUMING.code.test(activeMutant.fileName);
-  const covering = tests.filter((test) => judges(test) && (testFilter?.includes(test.id) ?? true));
+  const reaching = tests.filter(({ id }) => testFilter?.includes(id) ?? true);
+  const covering = reaching.every(waitsForGit) ? reaching : reaching.filter((test) => !waitsForGit(test));
   for (const [index, test] of covering.entries()) {
     const failureMessage = await failureOf(test);
     if (state.hitCount > hitLimit) return { status: "timeout", reason: "It loops." };

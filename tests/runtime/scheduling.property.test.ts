@@ -5,7 +5,7 @@ import { entriesOf } from "./support/harness.ts";
 import { oracle } from "./support/oracle.ts";
 import { isPure, referenceRun } from "./support/reference.ts";
 import { parting } from "./support/reference-resume.ts";
-import { check, described, expectMeaning, planFor, TRIAL, withBench } from "./support/trial.ts";
+import { check, described, expectMeaning, planFor, TRIAL, withBench, without } from "./support/trial.ts";
 
 const CASES = {
   ...TRIAL,
@@ -40,8 +40,8 @@ function brokenLimits(work, running, drawn) {
 }
 
 function agreesWithReference(drawn, sabotage = () => {}) {
-  const { sketch, sandbox, concurrency, sequential } = drawn;
-  const expected = referenceRun(sketch, oracle(drawn), { sandbox });
+  const { sketch, concurrency, sequential } = drawn;
+  const expected = referenceRun(sketch, oracle(drawn), drawn);
   return withBench(drawn, oracle(drawn), async (bench) => {
     const running = new Set();
     const broken = [];
@@ -79,6 +79,22 @@ it("starts no more agents than its plan's maximum", () => {
         expect(agents).toBeLessThanOrEqual(forecast(plan, args).agents.max ?? Infinity);
     });
   return check(TRIAL, holds, { seed: 43, runs: 150 });
+});
+
+it("gives the same value and the same prompts with and without its optimisations", () => {
+  const holds = (drawn) =>
+    withBench(drawn, oracle(drawn), async (bench) => {
+      const plan = planFor(drawn.sketch);
+      const plain = await bench.run(plan, { optimise: false });
+      const all = described(bench.work());
+      bench.requests = [];
+      const { status, value, report, phases } = await bench.run(plan, { optimise: true });
+      expect({ status, value, report }).toEqual({ status: plain.status, value: plain.value, report: plain.report });
+      expect(phases.map(({ results }) => results)).toEqual(plain.phases.map(({ results }) => results));
+      expect(without(described(bench.work()), all)).toEqual([]);
+      expect(without(all, described(bench.work())).filter((work) => !/^[^ ]+#3/.test(work))).toEqual([]);
+    });
+  return check(TRIAL, holds, { seed: 47, runs: 60 });
 });
 
 describe("the property fails when the scheduler is misled", () => {

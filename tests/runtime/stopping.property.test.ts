@@ -60,7 +60,9 @@ it("repeats nothing of rounds 1 and 2 after a crash in round 3", () => {
   const holds = (drawn) => {
     const expected = referenceRun(drawn.sketch, oracle(drawn), drawn);
     const third = expected.work.filter(({ id }) => id.startsWith("p1/3"));
-    fc.pre(third.length > 0);
+    // An item that failed inside an earlier round is tried again, as anywhere else.
+    const hasFailed = ({ id, path }) => /^p1\/[12]/.test(id) && path.some(({ item }) => !item.result);
+    fc.pre(third.length > 0 && !expected.work.some(hasFailed));
     return withBench(drawn, oracle(drawn), async (bench) => {
       const record = await bench.run(planFor(drawn.sketch), { concurrency: 3 });
       const killed = third[drawn.at % third.length].id;

@@ -11,8 +11,8 @@ const flag = (oneIn) => sometimes(fc.constant(true), oneIn);
 /** A choice among what will fit once the phase has its place. */
 const choice = fc.nat(59);
 
-const PLAIN_FORMS = ["read", "read", "read", "read", "vote", "shell", "check", "write", "write", "own", "run", "value"];
-const PROMPT_FORMS = ["read", "vote", "shell", "write", "own"];
+const PROMPT_FORMS = ["read", "read", "read", "read", "vote", "shell", "write", "write", "own"];
+const PLAIN_FORMS = [...PROMPT_FORMS, "check", "run", "value", "ask"];
 const VIAS = ["single", "repeat", "xs", "xs", "repeat", "literal", "failures", ...Object.keys(LISTS)];
 /** The most phases at each depth of calls and blocks. */
 const MOST_PHASES = [6, 3, 2, 1];
@@ -41,6 +41,7 @@ function drawnPhases(depth) {
     worktree: flag(7),
     agent: sometimes(fc.constantFrom("role", "role", "modelByItem", "roleByItem", "levelByArgument"), 3),
     fallback: flag(5),
+    input: fc.constantFrom(undefined, "env", "stdin"),
     sameStep: fc.boolean(),
   });
   return fc.array(phase, { minLength: depth === 0 ? 2 : 1, maxLength: MOST_PHASES[depth], size: "max" });
@@ -72,7 +73,8 @@ function settlePhase(drawn, id, { before, around }) {
   return Object.assign(phase, {
     require: drawn.require,
     otherwise: drawn.otherwise && (drawn.require || phase.via === "repeat") ? true : undefined,
-    worktree: form === "value" ? undefined : drawn.worktree,
+    worktree: form === "value" || form === "ask" ? undefined : drawn.worktree,
+    input: isCommand(phase) ? drawn.input : undefined,
   });
 }
 

@@ -6,9 +6,9 @@ import { hash } from "node:crypto";
  * If it may write, `changes` says that it does, and `clashes` that its worktree cannot be applied.
  */
 export function oracle({ seed, failureRate }) {
-  return ({ id, text, command }) => {
+  return ({ id, text, command, question }) => {
     const bytes = hash("sha256", `${seed} ${text} ${id.split("#").slice(1)}`, "buffer");
-    if (bytes[0] / 256 < failureRate)
+    if (!question && bytes[0] / 256 < failureRate)
       return { code: command || bytes[1] % 2 ? "session" : "transport", changes: bytes[8] % 4 === 0 };
     const ok = bytes[1] % 4 > 0;
     const xs = [...bytes.subarray(4, 4 + (bytes[2] % 3))].map((byte) => "abcd"[byte % 4]);

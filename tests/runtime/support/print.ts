@@ -1,5 +1,5 @@
 // Writes a sketch as the workflows and roles that Ultra compiles.
-import { CONDITIONS, isFanout, itemText, LISTS, MENTIONS, textsIn } from "./phrases.ts";
+import { CONDITIONS, isCommand, isFanout, itemText, LISTS, MENTIONS, textsIn } from "./phrases.ts";
 
 const schemas = {
   Answer: {
@@ -76,14 +76,19 @@ function stepOf(sketch, scope) {
   if (block) return { phases: phasesOf(block, scope), return: answerFrom(block.at(-1)) };
   const text = textOf(sketch, scope);
   const json = Array.isArray(text) ? { $text: text } : text;
-  if (form === "check") return { command: ["tool", text], writes: [] };
-  if (form === "run") return { command: ["tool", text] };
+  if (isCommand(sketch)) return { ...commandOf(sketch, text), writes: form === "check" ? [] : undefined };
+  if (form === "ask") return { ask: text, schema: "Answer" };
   if (form === "value")
     return { value: { ...(basis ? answerFrom(scope.named(basis)) : { ok: true, xs: "{args.texts}" }), text: json } };
   if (!callee) return { prompt: text, schema: "Answer", ...agentOf(sketch, scope.library) };
   const { name, phases } = callee;
   scope.library.callees[name] = { ...workflowOf(phases, scope.library), return: answerFrom(phases.at(-1)) };
   return { workflow: name, args: { input: json } };
+}
+
+function commandOf({ input }, text) {
+  if (input === "env") return { shell: 'tool "$TEXT"', env: { TEXT: text } };
+  return input === "stdin" ? { command: ["tool"], stdin: text, timeout: "1h" } : { command: ["tool", text] };
 }
 
 function agentOf({ id, form, role, chosen, literal, fallback }, { roles }) {

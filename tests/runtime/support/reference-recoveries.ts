@@ -17,11 +17,19 @@ export function redoneIn(phases) {
 
 function doesSameWork(recovery, original) {
   const both = [recovery, original];
-  const kindOf = (sketch) => sketch.callee?.name ?? (isCommand(sketch) ? "command" : "prompt");
+  const kindOf = (sketch) =>
+    sketch.callee?.name ?? (isCommand(sketch) ? "command" : sketch.form === "ask" ? "ask" : "prompt");
   // A block has no schema, so its result's type decides. In a sketch only a command's is another.
   const alike = both.some(({ block }) => block) ? !both.some(isCommand) : kindOf(recovery) === kindOf(original);
-  return alike && recovery.form !== "value" && (mayWrite(recovery) || !mayWrite(original));
+  return (
+    alike &&
+    recovery.form !== "value" &&
+    programOf(recovery) === programOf(original) &&
+    (mayWrite(recovery) || !mayWrite(original))
+  );
 }
+
+const programOf = ({ input }) => (input === "env" ? "sh" : "tool");
 
 function mayWrite({ form, block, callee }) {
   return ["write", "own", "run"].includes(form) || (block ?? callee?.phases ?? []).some(mayWrite);

@@ -9,8 +9,12 @@ import { changedBeforeGoingOn, reuse } from "./reference-reuse.ts";
  * Gives the run's status, value and phases, and all its `work`: an entry for each agent and command. On a resume,
  * `kept` is the earlier work that is reused if nothing about it has changed, and `withdrawn` is the rest.
  */
-export function referenceRun(sketch, answer, { sandbox = true, kept = [], withdrawn = [], session = 0 } = {}) {
-  const run = { answer, sandbox, kept: [...kept], withdrawn: [...withdrawn], session, work: [] };
+export function referenceRun(
+  sketch,
+  answer,
+  { sandbox = true, optimise = true, kept = [], withdrawn = [], session = 0 } = {},
+) {
+  const run = { answer, sandbox, optimise, kept: [...kept], withdrawn: [...withdrawn], session, work: [] };
   const top = { prefix: "", input: "", named: () => {}, writes: [], queue: [], trees: [], lineage: "", path: [] };
   const { phases, status } = runPhases(run, sketch.main, top);
   const outdated = [...run.kept, ...run.withdrawn.slice(withdrawn.length)];
@@ -20,7 +24,7 @@ export function referenceRun(sketch, answer, { sandbox = true, kept = [], withdr
 export function isPure({ form, block, callee, worktree }, sandbox) {
   if (worktree) return false;
   if (block || callee) return (block ?? callee.phases).every((phase) => isPure(phase, sandbox));
-  return ["read", "vote", "value"].includes(form) || (sandbox && (form === "check" || form === "shell"));
+  return ["read", "vote", "value", "ask"].includes(form) || (sandbox && (form === "check" || form === "shell"));
 }
 
 const fingerprint = (...parts) => hash("sha256", JSON.stringify(parts));
@@ -116,6 +120,7 @@ function asSource(source, { sketch, depth }) {
 
 /** Each item or round comes after the writes of those before it, as a phase comes after those of earlier phases. */
 function takesTurns(sketch) {
+  if (sketch.worktree && sketch.concurrency === 1) return true;
   return (
     isRepeat(sketch) || ["resultsSoFar", "lastSoFar", "completedSoFar"].some((kind) => isRead(kind, sketch, [sketch]))
   );
@@ -125,7 +130,7 @@ function runItem(run, phase, item, outer) {
   const { sketch } = phase;
   const index = phase.results.length;
   const inTurn = takesTurns(sketch);
-  const ordered = inTurn || (sketch.concurrency === 1 && !sketch.worktree);
+  const ordered = inTurn || sketch.concurrency === 1;
   const writes = [...outer.writes, ...(inTurn ? phase.items.slice(0, index).flatMap(({ wrote }) => wrote) : [])];
   const equals = phase.items.slice(0, index).filter(({ name }) => name === item.name).length;
   const lineage = fingerprint(outer.lineage, writes.toSorted(), item.name, inTurn ? index : equals);
@@ -173,10 +178,13 @@ function runStep(run, sketch, id, place) {
   if (callee) return runInner(run, callee.phases, { ...place, prefix: `${id}/`, input: text, named: () => {} });
   if (form === "value")
     return { result: { ...(basis ? answerFrom(place.named(basis)) : { ok: true, xs: ["a", "b"] }), text }, wrote: [] };
+  if (form === "ask") return { result: run.answer({ id, text, question: true }).result, wrote: [] };
   if (form !== "vote") return runJob(run, sketch, id, text, place);
-  const votes = [1, 2, 3].flatMap((voter) => runJob(run, sketch, `${id}#${voter}`, text, place).result ?? []);
-  const result = votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
-  return { result, code: "no-quorum", wrote: [] };
+  const votes = [];
+  const winner = () => votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
+  for (let voter = 1; voter <= 3 && !(run.optimise && winner()); voter++)
+    votes.push(...[runJob(run, sketch, `${id}#${voter}`, text, place).result ?? []].flat());
+  return { result: winner(), code: "no-quorum", wrote: [] };
 }
 
 function runInner(run, sketches, place) {

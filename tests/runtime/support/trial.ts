@@ -1,6 +1,7 @@
 // Runs a sketch on Ultra with the oracle's answers, for the properties to compare with the reference model.
 import * as fc from "fast-check";
 import { expect } from "vitest";
+import { resumeRun } from "../../../runtime/driver/resume.ts";
 import { sketches, workflowsOf } from "./generate.ts";
 import { done, dropped, openBench, planOf } from "./harness.ts";
 
@@ -10,6 +11,7 @@ export const TRIAL = {
   seed: fc.nat(),
   failureRate: fc.constantFrom(0, 0.15, 0.4),
   sandbox: fc.constantFrom(true, true, false),
+  optimise: fc.constantFrom(true, true, false),
   delays: fc.array(fc.nat(8), { minLength: 7, maxLength: 7 }),
 };
 
@@ -22,9 +24,9 @@ export function check(drawn, holds, { runs, ...options }) {
 export const planFor = (sketch) => planOf(...workflowsOf(sketch));
 
 /** A request in the terms of the reference model's work. A fallback's prompt ends with why it is needed. */
-function workOf({ job: { id, form, prompt, argv, agent, trees }, route }) {
+function workOf({ job: { id, form, prompt, argv, env, stdin, agent, trees }, route }) {
   const worktrees = trees.length;
-  if (form === "command") return { id, worktrees, command: true, text: argv[1] };
+  if (form === "command") return { id, worktrees, command: true, text: stdin ?? env?.TEXT ?? argv[1] };
   const text = prompt.split("\n\n")[0];
   return { id, worktrees, text, role: agent.role?.instructions, model: route.model, level: route.thinkingLevel };
 }
@@ -51,7 +53,7 @@ export function expectMeaning(record, { status, value, phases }) {
  * Gives `use` a bench whose jobs `bench.oracle` answers. `bench.watch` may wrap each job, and `bench.work` lists those
  * of the latest process.
  */
-export async function withBench({ sandbox, delays }, oracle, use) {
+export async function withBench({ sandbox, optimise, delays }, oracle, use) {
   const clashing = new Set();
   const answer = async (job, route) => {
     const { result, code, changes, clashes } = bench.oracle(workOf({ job, route }));
@@ -69,14 +71,30 @@ export async function withBench({ sandbox, delays }, oracle, use) {
     watch: (_job, work) => work(),
     work: () => bench.requests.map(workOf),
     clashes: (tree) => clashing.has(tree),
+    run: async (plan, options) => answerQuestions(await bench.start(plan, { optimise, ...options }), bench.oracle),
+    async resume(request) {
+      bench.requests = [];
+      return answerQuestions(
+        await resumeRun(bench.backend, { run: "last", ...request }, bench.environment),
+        bench.oracle,
+      );
+    },
     onReset: (tree) => clashing.delete(tree),
   });
-  bench.environment.sandbox = sandbox;
+  Object.assign(bench.environment, { sandbox, attended: true });
   try {
     await use(bench);
   } finally {
     bench.remove();
   }
+}
+
+/** Answers each question as soon as it is asked. */
+function answerQuestions(run, oracle) {
+  run.onChange(() => {
+    for (const { id, text } of run.view().questions ?? []) run.answer(id, oracle({ id, text, question: true }).result);
+  });
+  return run.done;
 }
 
 /** Resumes, and again with each `--redo` that Ultra asks for, as a person would. Gives each process's work. */
