@@ -1,9 +1,12 @@
 import { LOCAL } from "../../../runtime/run.ts";
 
 /**
- * A backend that touches no project: `bench.answer` does every job. `bench.clashes(treeId)` decides which deliveries
- * fail, and `bench.patchOf(treeId)` names a kept patch. `bench.sealed` and `bench.delivered` list worktrees as that
- * happens to them. `bench.edits` are the files that a person has changed.
+ * A backend that touches no project: `bench.answer` does every job.
+ *
+ * - `bench.clashes(treeId, jobId)` decides which deliveries fail. A list names the files for a resolver.
+ * - `bench.filesOf(jobId)` gives a held patch's files, and `bench.patchOf(treeId)` names a kept one.
+ * - `bench.edits` are the files that a person has changed.
+ * - `bench.sealed` and `bench.delivered` list worktrees as that happens to them.
  */
 export function inMemory(bench) {
   const deliveries = new Map();
@@ -12,11 +15,15 @@ export function inMemory(bench) {
   bench.sealed = [];
   bench.edits = [];
   bench.clashes = () => false;
-  const deliver = (id) => {
-    if (bench.clashes(id))
-      return { status: "conflict", message: "scripted clash", patch: `${id}.patch`, partial: bench.clashesPartly };
+  const owners = new Map();
+  const deliver = ({ id, copyOf }) => {
+    const clash = bench.clashes(id, owners.get(copyOf ?? id));
+    if (clash) {
+      const more = { partial: bench.clashesPartly, clashes: Array.isArray(clash) ? clash : undefined };
+      return { status: "conflict", message: "scripted clash", patch: `${id}.patch`, ...more };
+    }
     bench.delivered.push(id);
-    return { status: "applied", changed: [id] };
+    return { status: "applied", changed: copyOf ? deliveries.get(copyOf).files : [id] };
   };
   const workspace = {
     check: async () => {},
@@ -24,7 +31,8 @@ export function inMemory(bench) {
     recover: async () => {},
     changedByOthers: async ({ paths }) => bench.edits.filter((path) => !paths.includes(path)),
     outputFiles: () => [],
-    async enter({ trees }) {
+    async enter({ id: job, trees }) {
+      owners.set(trees.at(-1)?.id, job);
       // As on disk, a worktree that is entered again is delivered again.
       for (const { id } of trees) deliveries.delete(id);
       return { cwd: bench.environment.cwd, leave: async (outcome) => outcome };
@@ -41,7 +49,13 @@ export function inMemory(bench) {
     },
     async deliver(trees) {
       const { id } = trees.at(-1);
-      if (!deliveries.has(id)) deliveries.set(id, deliver(id));
+      if (!deliveries.has(id)) deliveries.set(id, deliver(trees.at(-1)));
+      return deliveries.get(id);
+    },
+    async hold(trees, branch) {
+      const { id } = trees.at(-1);
+      const files = bench.filesOf?.(owners.get(id)) ?? [owners.get(id)];
+      deliveries.set(id, { status: "held", files, diff: `diff of ${files}`, branch });
       return deliveries.get(id);
     },
     async reset(id) {
