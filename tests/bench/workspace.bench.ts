@@ -8,7 +8,7 @@ import { toPattern } from "../../ir/writes/entries.ts";
 import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
 import { fingerprint, openWorkspace } from "../../runtime/workspace/index.ts";
 import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
-import { git, initRepository } from "../support/git.ts";
+import { git, initRepository, writeFiles } from "../support/git.ts";
 import { median, ms } from "./figures.ts";
 
 const FILES = 10_000;
@@ -168,14 +168,71 @@ async function worktrees(cwd, scratch) {
   ];
 }
 
+const AT_ONCE = 8;
+
+/** A whole run in which each item's command edits one file. */
+async function together(cwd, dir, isConfined) {
+  const workspace = open(cwd, dir);
+  const items = Array.from({ length: AT_ONCE }, async (_, item) => {
+    const trees = [{ id: String(item), group: "phase" }];
+    const writes = isConfined ? { kind: "paths", patterns: [toPattern([fileName(item)])] } : { kind: "anything" };
+    const fence = await workspace.enter(job({ trees, writes }), { ...control, onlyCommits: isConfined });
+    await fence.leave(
+      await workspace.runCommand(job({ argv: ["sed", "-i", "1s/^/ /", fileName(item)] }), fence, control),
+    );
+    await workspace.seal(trees);
+    return trees;
+  });
+  for (const item of items) {
+    if ((await workspace.deliver(await item)).changed?.length !== 1) throw new Error("The edit was not delivered");
+  }
+  await workspace.close({ keepWorktrees: false });
+}
+
+export async function worktreesAtOnce(scratch, rounds = 5) {
+  const [plain, full] = [join(scratch, "five-thousand"), join(scratch, "with-ignored")];
+  for (const cwd of [plain, full]) makeRepository(cwd, 5000);
+  const ignored = Array.from({ length: 50_000 }, (_, at) => [`node_modules/${at % 1000}/${at}.js`, ""]);
+  writeFiles(full, { ".git/info/exclude": "node_modules/\n", ...Object.fromEntries(ignored) });
+  const folders = Array.from({ length: AT_ONCE }, (_, item) => join(scratch, `added-${item}`));
+  const [add, , confined, withIgnored, unconfined] = await medians(
+    rounds,
+    [
+      () => folders.map((folder) => git(plain, "worktree", "add", "--detach", folder)),
+      () => folders.map((folder) => git(plain, "worktree", "remove", folder)),
+      (round) => together(plain, join(scratch, `confined-${round}`), true),
+      (round) => together(full, join(scratch, `ignored-${round}`), true),
+      (round) => together(plain, join(scratch, `unconfined-${round}`), false),
+    ],
+    (at) => at !== 1 && setTimeout(6000),
+  );
+  const row = (work, time, base, baseline, limit) => ({
+    work,
+    measured: `${ms(time)}, ${(time / base).toFixed(2)}×`,
+    baseline: `${ms(base)} ${baseline}`,
+    target: `${limit}×`,
+    met: time <= limit * base,
+  });
+  const adding = `for ${AT_ONCE} git worktree add, one after another`;
+  return [
+    row(`${AT_ONCE} worktrees at once in 5,000 files, commands with write sets, delivered`, confined, add, adding, 0.5),
+    row("The same with 50,000 ignored files", withIgnored, confined, "without them", 1.25),
+    row("The same without write sets, where each needs its own files", unconfined, add, adding, 0.5),
+  ];
+}
+
+function makeRepository(cwd, files) {
+  const source = (index) => `export const value${index} = ${index};\n`.repeat(60);
+  initRepository(cwd, Object.fromEntries(Array.from({ length: files }, (_, at) => [fileName(at), source(at)])));
+  git(cwd, "gc", "--quiet");
+}
+
 export default async function measure() {
   const scratch = mkdtempSync(join(tmpdir(), "ultra-bench-"));
   const [cwd, dir] = [join(scratch, "project"), join(scratch, "run")];
   try {
-    const source = (index) => `export const value${index} = ${index};\n`.repeat(60);
-    initRepository(cwd, Object.fromEntries(Array.from({ length: FILES }, (_, at) => [fileName(at), source(at)])));
-    git(cwd, "gc", "--quiet");
-    const ofWorktrees = await worktrees(cwd, scratch);
+    makeRepository(cwd, FILES);
+    const ofWorktrees = [...(await worktrees(cwd, scratch)), ...(await worktreesAtOnce(scratch))];
     return [
       ...(await bookkeeping(cwd, dir)),
       await guardedWrite(cwd, dir),
