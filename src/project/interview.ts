@@ -2,7 +2,7 @@
 import { isJsonObject, type Json } from "../../ir/common/json.ts";
 import { Refusal } from "../../runtime/contracts/job.ts";
 import type { Question } from "../../runtime/contracts/record.ts";
-import { oneLine, sanitize } from "../render/terminal.ts";
+import { oneLine, safeJson, sanitize } from "../render/terminal.ts";
 import { readAnswer } from "./answers.ts";
 import type { LiveRun } from "./live-run.ts";
 
@@ -32,7 +32,7 @@ class Interview {
     this.#run = run;
     this.#question = question;
     this.#isText = typeOf(schema) === "string";
-    if (draft !== undefined) this.#text = this.#isText ? String(draft ?? "") : JSON.stringify(draft, null, 2);
+    if (draft !== undefined) this.#text = this.#isText ? String(draft ?? "") : safeJson(draft);
   }
 
   /** Resolves with false if the person puts it off. It closes by itself when someone else answers, or the run ends. */
@@ -103,7 +103,7 @@ class Interview {
     const choice = choices[(await prompts.choose(this.#title(shown), choices, signal)) ?? -1];
     if (choice === "Accept") return this.#read(text ?? "");
     if (choice !== "Edit") return "later";
-    const edited = await prompts.edit(this.#title(), text ?? "", this.#isText ? "md" : "json");
+    const edited = await prompts.edit(this.#title(), sanitize(text ?? ""), this.#isText ? "md" : "json");
     if (edited === undefined) return "again";
     this.#text = edited;
     return this.#read(edited);

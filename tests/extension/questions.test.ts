@@ -73,9 +73,9 @@ test("a plan is edited in the dialog, refused while it does not fit, put off, an
   press("Enter");
   await shows(/"first.txt", 7.*Not accepted/s);
   press("Escape");
-  await shows("a answer");
+  await shows("· a answer");
   press("q");
-  await hides("a answer");
+  await hides("· a answer");
   await shows("1 question from ultra");
   enter("/ultra answer");
   await shows('"first.txt", 7');
