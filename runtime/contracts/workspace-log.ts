@@ -131,8 +131,9 @@ export interface TreeState {
   marked?: Record<string, number>;
   /** Those of them that still had markers when it was sealed. */
   unresolved?: string[];
-  /** An earlier delivery left some of its changes in place. */
+  /** An earlier delivery left some of its changes in place: those to these files, if that is known. */
   partlyDelivered?: true;
+  deliveredFiles?: string[];
   delivery?: Delivery;
 }
 

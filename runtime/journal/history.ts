@@ -192,7 +192,7 @@ export class History {
     if (delivery.status !== "applied") return;
     if (appliedBy) this.applied.set(appliedBy, [...(this.applied.get(appliedBy) ?? []), tree]);
     for (let from: string | undefined = tree; from; from = this.#sources.get(from))
-      for (const attempt of this.attemptsIn(from)) attempt.delivered ||= attempt.started.trees?.at(-1) === from;
+      for (const attempt of this.attemptsIn(from)) attempt.deliveredFrom = [...(attempt.deliveredFrom ?? []), from];
   }
 
   #reopen(attempt: Attempt): void {

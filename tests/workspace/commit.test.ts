@@ -212,6 +212,20 @@ test("a backup that cannot be deleted at once is deleted when the run ends", asy
   expect(contents(project.cwd)).toEqual({ a: "new", b: "new" });
 });
 
+test("a new file that someone renames after a crash is not delivered again", async () => {
+  const project = setUp({}, { git: true });
+  await project.sh("echo once > new", { trees: [tree("t")] });
+  await project.workspace.seal([tree("t")]);
+  const resume = intercept(project, (point) => {
+    if (point === "changed") throw new Error("killed");
+  });
+  await expect(project.deliver(tree("t"))).rejects.toThrow();
+  renameSync(join(project.cwd, "new"), join(project.cwd, "renamed"));
+  await resume();
+  expect(await project.deliver(tree("t"))).toMatchObject({ status: "conflict", partial: true });
+  expect(contents(project.cwd)).toEqual({ renamed: "once\n" });
+});
+
 describe("after a crash between two files of a delivery", () => {
   async function crashed() {
     const project = setUp(BEFORE, { git: true });
@@ -251,6 +265,15 @@ describe("after a crash between two files of a delivery", () => {
     const { after } = await crashed();
     const edits = { a: "a\nonce\nperson\n", b: "person\n" };
     expect(await after(edits)).toEqual([expect.objectContaining({ partial: true }), { ...BEFORE, ...edits }]);
+  });
+
+  test("a removed file whose place was taken is kept beside it", async () => {
+    const { after } = await crashed();
+    const edits = { "gone/x": "person", b: "person\n" };
+    expect(await after(edits)).toEqual([
+      expect.objectContaining({ partial: true, message: expect.stringContaining(".ultra-backup") }),
+      { ...BEFORE, ...edits, "x.ultra-backup": "x" },
+    ]);
   });
 
   test("it is still made once if someone has deleted its temporary files", async () => {

@@ -1,5 +1,5 @@
 // Makes the steps of one intent, or takes them back. Both work from what is on disk, so they also serve after a crash.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { CommitStep, Intent, Version } from "../../contracts/workspace-log.ts";
 import {
   algorithmOf,
@@ -19,6 +19,10 @@ import { CHANGED_MEANWHILE, type Conflict, type FileChange } from "./plan.ts";
 
 export const temporaryPrefix = (commit: string) => `.ultra-${commit}-`;
 
+const SET_ASIDE = ".ultra-backup";
+/** Ends the message about a commit that was only partly undone. */
+export const SET_ASIDE_NOTE = `A file that it removed and could not put back is kept nearby as *${SET_ASIDE}`;
+
 interface Step extends CommitStep {
   target: Buffer;
   staged: Buffer;
@@ -26,6 +30,8 @@ interface Step extends CommitStep {
   /** What must be at the target for the step to be made. Undefined if it can no longer be made. */
   signature?: string;
   made?: boolean;
+  /** Its new file is nowhere: either it was made and then moved, or its staged file was deleted. */
+  isUnconfirmed?: boolean;
 }
 
 export class Transaction {
@@ -63,14 +69,19 @@ export class Transaction {
 
   /** Finds which steps an earlier process made. Making a write uses up its staged file; a removal leaves a backup. */
   async inspect(): Promise<void> {
+    // Writes are made in order, so none was made after one that was not.
+    let hasStopped = false;
     for (const step of this.#steps) {
       const { path, from, to } = step;
       const signature = signatureOf(statIn(this.intent.root, path));
       const current = await this.#version(step);
       const [isStaged, hasBackup] = [statOf(step.staged), statOf(step.backup)].map(Boolean);
-      // Without its staged file, a write was made unless the old version is back or the backup is gone too.
-      const wasWritten = !isStaged && (current === to || (current !== from && (hasBackup || from === null)));
+      // Someone may have edited, moved or removed the file since. Only the old version's return shows that it is not made.
+      const wasWritten: boolean =
+        !isStaged && (current === to || (from === null ? !hasStopped : current !== from && hasBackup === true));
       step.made = to === null ? hasBackup || current === null : wasWritten;
+      step.isUnconfirmed = wasWritten && to !== null && from === null && current === null;
+      hasStopped ||= to !== null && !wasWritten;
       if (current === from && (isStaged || to === null)) step.signature = signature;
     }
   }
@@ -80,6 +91,7 @@ export class Transaction {
     const { root, newFolders, oldFolders } = this.intent;
     const pending = this.#steps.filter(({ made }) => !made);
     const blocked =
+      this.#steps.find(({ isUnconfirmed }) => isUnconfirmed) ??
       pending.find(({ signature }) => signature === undefined) ??
       (await this.#make(pending.filter(({ to }) => to === null)));
     if (blocked) return { path: blocked.path, reason: CHANGED_MEANWHILE };
@@ -107,6 +119,7 @@ export class Transaction {
       if (!obstacleTo(root, `${path}/`)) await this.#disk.makeFolder(pathIn(root, path), mode);
     }
     for (const step of made) if (step.to === null) await this.#restore(step);
+    for (const step of made) if (step.made && step.to === null && statOf(step.backup)) await this.#setAside(step);
   }
 
   async discardTemporaries(): Promise<void> {
@@ -144,11 +157,20 @@ export class Transaction {
     return undefined;
   }
 
+  /** A removed file whose place has been taken may have been half of a move, so its backup is all that is left of it. */
+  async #setAside({ path, folder, backup }: Step): Promise<void> {
+    const name = join(folder, `${basename(path).slice(0, 200)}${SET_ASIDE}`);
+    let free = name;
+    for (let number = 2; statOf(pathIn(this.intent.root, free)); number++) free = `${name}-${number}`;
+    await this.#disk.restore(pathIn(this.intent.root, free), backup);
+  }
+
   async #restore(step: Step): Promise<void> {
     const { path, from, to, target, backup } = step;
     const isInTheWay = obstacleTo(this.intent.root, path) || statOf(target)?.isDirectory();
     if (isInTheWay || (from !== null && !statOf(backup)) || (await this.#version(step)) !== to) return;
-    await this.#disk.restore(target, from === null ? undefined : backup);
+    // A new file goes back to its staged name, so that it is not taken for one that was made and then moved.
+    await (from === null ? this.#disk.restore(step.staged, target) : this.#disk.restore(target, backup));
     step.made = false;
   }
 

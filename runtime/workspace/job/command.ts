@@ -6,6 +6,7 @@ import { validate } from "../../../ir/evaluation/validate.ts";
 import { type CommandJob, linesOf, type Outcome, type Problem } from "../../contracts/job.ts";
 import { plainText } from "../../contracts/plain-text.ts";
 import type { CommandControl, Fence } from "../../contracts/workspace.ts";
+import { SET_ASIDE_NOTE } from "../commit/transaction.ts";
 
 const TAIL = 2000;
 
@@ -14,9 +15,12 @@ type Exit = { exitCode: number; stdout: string; stderr: string };
 export async function runCommand(job: CommandJob, fence: Fence, control: CommandControl): Promise<Outcome> {
   // An earlier process made its changes and died before it recorded the outcome.
   const [earlier] = fence.receipts;
-  if (earlier) return outcomeOf(job, earlier as Exit);
+  if (earlier && !fence.isPartlyCommitted) return outcomeOf(job, earlier as Exit);
   if (fence.isPartlyCommitted)
-    return drop("conflict", "Only some of its changes were made: its files were edited after a crash cut it short.");
+    return drop(
+      "conflict",
+      `Only some of its changes were made: its files were edited after a crash cut it short. ${SET_ASIDE_NOTE}.`,
+    );
 
   const { signal } = control;
   const chunks: { stream: string; data: Buffer }[] = [];

@@ -5,6 +5,7 @@ import { abridged } from "../../../ir/common/suggest.ts";
 import type { Delivered, Placement, Tree } from "../../contracts/job.ts";
 import type { Delivery, Snapshot, TreeState } from "../../contracts/workspace-log.ts";
 import { type CommitContext, commit } from "../commit/commit.ts";
+import { SET_ASIDE_NOTE } from "../commit/transaction.ts";
 import { holdsOverlays } from "../sandbox/bubblewrap.ts";
 import type { Sandbox } from "../sandbox/confinement.ts";
 import { nameIn, removeFolder, removeSmallFolder } from "../system/files.ts";
@@ -319,6 +320,10 @@ export class Worktrees {
       const owner = workDir.otherOwner(shares, nameIn(target, path));
       if (owner) conflicts.push({ path, reason: `has come to belong to ${owner}` });
     }
+    // Delivering again skips the changes that are in the tree, but would repeat a new file that has been moved since.
+    const earlier = new Set(this.#state(id).deliveredFiles);
+    const gone = changes.files.filter((file) => file.from === null && earlier.has(nameIn(target, file.path)));
+    for (const { path } of gone) conflicts.push({ path, reason: "was moved or removed after a crash" });
     const problems =
       conflicts.length > 0
         ? conflicts
@@ -333,7 +338,9 @@ export class Worktrees {
       problems.map(({ path, reason }) => `${nameIn(target, path)} ${reason}`),
       LISTED,
     );
-    const outcome = `${partial ? "Only some" : "None"} of its changes were applied`;
+    const outcome = partial
+      ? `Only some of its changes were applied. ${SET_ASIDE_NOTE}`
+      : "None of its changes were applied";
     const message = `${outcome}. Since its worktree was made, ${reasons.join("; ")}. Its patch is kept at ${patch}`;
     const clashes = [...marked.keys()].map((path) => nameIn(target, path));
     // A write set, such as a resolver's, cannot reach outside the working directory.
