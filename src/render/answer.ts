@@ -1,4 +1,5 @@
 // The text that reports a run's outcome.
+import { canonical, isJsonObject, type Json } from "../../ir/common/json.ts";
 import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { type Drop, dropsOf, FATES } from "./drops.ts";
 import { unpricedNote } from "./progress-rows.ts";
@@ -69,7 +70,7 @@ export function statusLines(record: RunRecord, dropped: number): string[] {
   ];
 }
 
-function caveats({ phases, cuts, questions = [], otherCases }: RunRecord, drops: Drop[]): string {
+function caveats({ phases, cuts, questions = [], otherCases, value: usual }: RunRecord, drops: Drop[]): string {
   const agents = phases.flatMap((phase) => phase.agents);
   const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
   const dropList = (fate: Drop["fate"]) =>
@@ -123,11 +124,19 @@ function caveats({ phases, cuts, questions = [], otherCases }: RunRecord, drops:
     list(
       "Other cases, where the status or the shape of the value differs",
       otherCases?.cases ?? [],
-      ({ what, status, value }) => `If ${what}: ${status}, ${safeJson(value, 0)}`,
+      ({ what, status, value }) => `If ${what}: ${status}, ${partsChanged(value, usual)}`,
     ),
     otherCases?.untried ? `${plural(otherCases.untried, "further case")} of this large run went untried.` : "",
   ];
   return sections.filter(Boolean).join("\n\n");
+}
+
+/** Of an object, only the members that differ from the usual case's, since a line has room for little. */
+function partsChanged(value: Json, usual: Json): string {
+  if (!isJsonObject(value) || !isJsonObject(usual)) return safeJson(value, 0);
+  const members = Object.entries(value).filter(([key, member]) => canonical(member) !== canonical(usual[key] ?? null));
+  const texts = members.map(([key, member]) => `${key}: ${safeJson(member, 0)}`);
+  return texts.sort((a, b) => a.length - b.length).join(", ") || "the same value";
 }
 
 function list<T>(title: string, entries: T[], describe: (entry: T) => string): string {

@@ -12,11 +12,11 @@ function script({ prompt }) {
   return { submit: { strengths: [], flaws: [], sound: !prompt.includes("Plan bad") } };
 }
 
-test("has three candidates assessed three times each by default", async () => {
+test("has three candidates assessed by default, twice each when the panel agrees", async () => {
   const repo = await project({}, script);
   const run = await repo.run("judge", "how", "to", "cache");
   expect(run).toMatchObject({ status: "completed", value: { decision: DECISION } });
-  expect(repo.prompts("<problem>how to cache</problem>")).toHaveLength(3 + 9 + 1);
+  expect(repo.prompts("<problem>how to cache</problem>")).toHaveLength(3 + 6 + 1);
 });
 
 test("chooses only among the sound, and keeps rejected, unjudged and unwritten apart", async () => {

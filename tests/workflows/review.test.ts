@@ -115,7 +115,7 @@ test("keeps confirmed, refuted and unverified apart, and a resume finishes what 
   const resumed = await repo.resume();
   expect(resumed.status).toBe("completed");
   expect(titles(resumed.value.confirmed)).toEqual(["confirmed", "silent"]);
-  expect(repo.server.requests.length - before).toBe(1 + 3);
+  expect(repo.server.requests.length - before).toBe(1 + 2);
 });
 
 test("fails, and calls nothing refuted, when every voter is dropped", async () => {
@@ -137,7 +137,7 @@ test("stays within the default limit on a huge branch, and names what it left ou
   const { status, value } = await repo.run("review");
 
   expect(status).toBe("completed");
-  expect(repo.server.requests).toHaveLength(125);
+  expect(repo.server.requests).toHaveLength(50 + 25 * 2);
   expect(value.unreviewed).toEqual(["f250.js", "f251.js", "f252.js"]);
   expect(value.confirmed[0].title).toBe("f245.js");
   expect(new Set(titles([...value.confirmed, ...value.unverified.noVerdict])).size).toBe(50);

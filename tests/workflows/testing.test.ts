@@ -70,6 +70,15 @@ test("a file that is no test fails, and a folder without one is refused", async 
   });
 });
 
+test("a dry run names the cases whose value differs, by the members that do", async () => {
+  const repo = await testing("first-errors", []);
+  const { status, stdout } = await repo.ultra("run", "first-errors", "a.log", "b.log", "--dry-run", "--approve");
+  expect(status).toBe(0);
+  expect(stdout).toContain(
+    '- If the first item of scan is dropped: partial, unread: ["a.log"], errors: [null,"made-up',
+  );
+});
+
 test("a case written from a real run passes", async () => {
   const repo = await testing("first-errors", [], ({ prompt, model }) =>
     prompt.includes("bad.log") || (model === "quick" && prompt.includes("big.log")) ? REFUSED : `${model} read it`,
