@@ -6,8 +6,9 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { toPattern } from "../../ir/writes/entries.ts";
 import { earlierOverlaps } from "../../ir/writes/overlaps.ts";
-import { fingerprint, openWorkspace } from "../../runtime/workspace/index.ts";
+import { openWorkspace } from "../../runtime/workspace/index.ts";
 import { findSandbox } from "../../runtime/workspace/sandbox/index.ts";
+import { fingerprint } from "../../runtime/workspace/tree/fingerprint.ts";
 import { git, initRepository, writeFiles } from "../support/git.ts";
 import { median, ms } from "./figures.ts";
 
