@@ -3,10 +3,10 @@
 import { type LiteralSyntax, type Operator, printLiteral, type SegmentSyntax } from "../../grammar/reference.ts";
 import type { Span } from "../../grammar/tree.ts";
 import { listed } from "../common/suggest.ts";
-import { type Advice, didYouMean, fix, insert, type Reporter } from "../diagnostics/reporter.ts";
+import { type Advice, didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { describeType, printType } from "../types/print.ts";
 import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
-import { renameSegment } from "./names.ts";
+import { type Origin, renameSegment } from "./names.ts";
 
 /** What a message calls the value. Worked out only when there is a message. */
 export type Subject = () => string;
@@ -23,10 +23,17 @@ function fieldsOf(type: Type): [string, Type][] {
   return type.variants.flatMap((variant) => (variant.kind === "object" ? [...variant.fields] : []));
 }
 
-export function reportNoField(type: Type, at: SegmentSyntax, name: string, subject: Subject, reporter: Reporter): void {
+export function reportNoField(
+  type: Type,
+  at: SegmentSyntax,
+  name: string,
+  subject: Subject,
+  reporter: Reporter,
+  origin?: Origin,
+): void {
   if (!has(type, "object")) {
     const message = `${subject()} is ${describeType(type)}, so it has no field \`${name}\``;
-    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter) : {};
+    const advice = has(type, "list") ? fieldOfListAdvice(type, at, name, reporter, origin) : {};
     reporter.report("not-an-object", at, message, isProse(type) ? { help: NEEDS_SCHEMA } : advice);
     return;
   }
@@ -46,17 +53,37 @@ function unknownFieldAdvice(type: Type, at: SegmentSyntax, name: string, subject
   };
 }
 
-function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, { text }: Reporter): Advice {
+/** `origin` is given when the list is an item or a result itself, where the mistake is more likely in what made it. */
+function fieldOfListAdvice(type: Type, at: SegmentSyntax, name: string, reporter: Reporter, origin?: Origin): Advice {
   const elements = typeOf(
     ...type.variants.flatMap((variant) => (variant.kind === "list" ? variant.element.variants : [])),
   );
   const inElements = declares(elements, name);
-  if (!inElements && /^(length|count|size)$/.test(name)) return { help: "`| count` gives the length of a list" };
+  if (!inElements && /^(len|count|size)$/.test(name)) return renameSegment("length", at, reporter);
   if (described(elements).length > 0 && isProse(elements)) return { help: NEEDS_SCHEMA };
-  if (text[at.start - 1] === " ")
+  const phase = typeof origin?.root === "object" ? origin.root : origin?.of;
+  const inner = origin?.field === "result" || origin?.field === "last" ? phase?.returnsResultsOf : undefined;
+  if (inElements && inner?.kind === "single") {
+    return {
+      help: `without \`return\`, a block gives the list \`${inner.id}.results\`; give it \`"return": "{${inner.id}.result}"\``,
+    };
+  }
+  const overEnd = origin?.root === "item" ? phase?.overEnd : undefined;
+  if (inElements && overEnd) {
+    // A replacement, so that the same fix from several references is applied once.
+    const flatten = fix("Add `[]` to `over`", replace(overEnd, `${reporter.source(overEnd)}[]`));
+    return {
+      help: "`over` is a list of lists; end it with `[]` for one item for each element",
+      fixes: [flatten],
+      related: { span: overEnd, message: "each of these is a list" },
+    };
+  }
+  if (reporter.characterAt(at.start - 1) === " ")
     return { help: "this is a list of lists; end the selector with `[]` to make one list of it" };
   const fixes =
-    inElements && text[at.start - 1] === "." ? [fix("Read it from each element", insert(at.start - 1, "[]"))] : [];
+    inElements && reporter.characterAt(at.start - 1) === "."
+      ? [fix("Read it from each element", insert(at.start - 1, "[]"))]
+      : [];
   return { help: "`[]` goes on with each element, and `[0]` with the first", fixes };
 }
 
@@ -71,6 +98,37 @@ export function reportNoList(type: Type, at: Span, subject: Subject, reporter: R
   });
 }
 
+export function reportNoNumber(type: Type, at: Span, subject: Subject, reporter: Reporter): void {
+  const numbers = fieldsOf(type).flatMap(([name, field]) => (has(field, "number") ? [name] : []));
+  const inner = has(type, "list") ? "`[]` goes on with each of its elements" : undefined;
+  reporter.report("not-a-number", at, `${subject()} is ${describeType(type)}, not a number`, {
+    help: numbers.length > 0 ? `it has a number in ${listed(numbers)}` : isProse(type) ? NEEDS_SCHEMA : inner,
+  });
+}
+
+export function isOrdering(operator: Operator): boolean {
+  return operator[0] === "<" || operator[0] === ">";
+}
+
+/** For a test whose right side is a selector. */
+export function reportMismatch(
+  { left, right, operator, at }: { left: Type; right: Type; operator: Operator; at: Span },
+  subject: Subject,
+  other: Subject,
+  reporter: Reporter,
+): void {
+  const theirs = operator.endsWith("in") ? `each element of ${other()}` : other();
+  const verdict = isOrdering(operator) ? "cannot be put in order" : "are never equal";
+  const message = `${subject()} is ${describeType(left)} and ${theirs} is ${describeType(right)}, so they ${verdict}`;
+  const fields = [...fieldNames(left), ...fieldNames(right)];
+  const lists = has(right, "list")
+    ? "`in` tests for an element of a list, and `[]` makes one list of several"
+    : undefined;
+  reporter.report("impossible-comparison", at, message, {
+    help: fields.length > 0 ? `compare a field of the object: ${listed(fields, "or")}` : lists,
+  });
+}
+
 export function reportComparison(
   type: Type,
   operator: Operator,
@@ -79,7 +137,7 @@ export function reportComparison(
   reporter: Reporter,
 ): void {
   const written = printLiteral(literal.value);
-  const ordered = operator[0] === "<" || operator[0] === ">";
+  const ordered = isOrdering(operator);
   const sameKind = described(type).some(({ kind }) => kind === typeof literal.value);
   const claim = ordered ? `cannot be put in order with ${written}` : `is never ${written}`;
   const message = sameKind ? `${subject()} ${claim}` : `${subject()} is ${describeType(type)}, so it ${claim}`;
@@ -93,8 +151,7 @@ export function reportComparison(
 }
 
 function comparisonAdvice(type: Type, literal: LiteralSyntax, reporter: Reporter): Advice {
-  if (has(type, "list"))
-    return { help: "test the elements with `| any` or `| all`; `| count` is false for an empty list" };
+  if (has(type, "list")) return { help: "test the elements with `| any` or `| all`, or their number with `.length`" };
   if (has(type, "object")) return { help: `compare one of its fields: ${listed(fieldNames(type), "or")}` };
   const text = String(literal.value);
   const values = type.variants.flatMap((variant) => (isScalar(variant) ? [...(variant.values ?? [])] : []));

@@ -1,13 +1,17 @@
 import type { Check } from "../analysis/model.ts";
-import { checkAmbiguousBraces } from "./ambiguous-braces.ts";
+import { checkAmbiguousBraces, checkBracesAsText } from "./ambiguous-braces.ts";
 import { checkCallArguments } from "./call-arguments.ts";
 import { checkCommands } from "./commands.ts";
-import { checkExitCodes } from "./exit-codes.ts";
+import { checkDrafts } from "./drafts.ts";
+import { checkExitCodes, checkUnreadExitCodes } from "./exit-codes.ts";
 import { checkIsolation } from "./isolation.ts";
 import { checkItemLimit } from "./item-limit.ts";
 import { checkModels } from "./models.ts";
+import { checkOtherwise } from "./otherwise.ts";
+import { checkPatches } from "./patches.ts";
 import { checkRecoveries } from "./recoveries.ts";
 import { checkReferenceSyntax } from "./reference-syntax.ts";
+import { checkScripts } from "./scripts.ts";
 import { checkTextConditions } from "./text-conditions.ts";
 import { checkTools } from "./tools.ts";
 import { checkUnreadFailures } from "./unread-failures.ts";
@@ -22,15 +26,21 @@ export const CHECKS: Check[] = [
   checkModels,
   checkReferenceSyntax,
   checkAmbiguousBraces,
+  checkBracesAsText,
+  checkOtherwise,
   checkCallArguments,
   checkVotes,
   checkTextConditions,
   checkExitCodes,
+  checkUnreadExitCodes,
   checkUnreadFailures,
   checkRecoveries,
   checkIsolation,
   checkWriteSets,
   checkCommands,
+  checkScripts,
+  checkPatches,
+  checkDrafts,
   checkUnusedSchemas,
   checkUnusedParameters,
   checkUnusedPhases,

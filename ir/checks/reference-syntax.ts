@@ -1,7 +1,8 @@
 import type { ReferenceFault, Wanted } from "../../grammar/reference.ts";
 import { FILTERS } from "../../grammar/vocabulary.ts";
 import type { Check, Use } from "../analysis/model.ts";
-import { ESCAPE_HELP } from "../analysis/names.ts";
+import { ESCAPE_HELP, escapeFix } from "../analysis/names.ts";
+import { FILTER_SYNONYMS, OPERATOR_SYNONYMS } from "../analysis/rewrites.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../diagnostics/reporter.ts";
 
@@ -11,6 +12,10 @@ const WANTED: Record<Wanted, string> = {
   "]": "`]`",
   "[": "`[`",
   literal: "a number, a quoted string, `true`, `false` or `null`",
+  in: "`in` after `not`",
+  list: "a list in brackets, or a selector",
+  value: "a number, a quoted string, `true`, `false`, `null` or a selector",
+  text: "a quoted string",
   filter: "a filter",
   path: "a field's name, or `.` for the element itself",
   size: "a whole number",
@@ -18,14 +23,8 @@ const WANTED: Record<Wanted, string> = {
   end: "`|` or `}`",
 };
 
-/** What other languages call the filters and the comparisons. */
-const SYNONYMS = new Map(
-  Object.entries({
-    ...{ length: "count", len: "count", size: "count", filter: "where", select: "where", map: "pick", limit: "take" },
-    ...{ every: "all", some: "any", distinct: "unique", groupBy: "group", sortBy: "sort", batch: "chunk" },
-    ...{ "=": "==", "===": "==", "!==": "!=", "<>": "!=", "=>": ">=", "=<": "<=" },
-  }),
-);
+const COMBINING =
+  "chain `| where` for both, and use `in [a, b]` for either, or `| else` for a default; to combine two conditions, list them in a `value` step, and read it with `| all .` or `| any .`";
 
 export const checkReferenceSyntax: Check = ({ uses }, reporter) => {
   for (const use of uses) if (use.syntax.fault) reportReferenceSyntax(use, reporter);
@@ -43,26 +42,34 @@ export function reportReferenceSyntax(use: Use, reporter: Reporter): void {
   const found = fault.found ? `\`${shortened(fault.found, 20)}\`` : "the end of the string";
   const wanted = fault.wanted === "end" && fault.found === "." ? undefined : WANTED[fault.wanted];
   const message = wanted ? `expected ${wanted}, found ${found}` : "expected a field's name after `.`";
-  reporter.report("reference-syntax", fault, message, adviceFor(fault, use, reporter));
+  reporter.report("reference-syntax", fault, message, adviceForWhole(use, reporter) ?? adviceFor(fault, use, reporter));
+}
+
+/** As in a comprehension, an object or a block of statements. A format such as `{item.score:.2f}` does not count. */
+const QUOTED_CODE = /^\{[^|'"(]*?(: +\S|;|, | for )/;
+
+function adviceForWhole({ correction, key, syntax }: Use, reporter: Reporter): Advice | undefined {
+  if (correction) return didYouMean(correction, syntax);
+  const isCode = key === "prompt" && QUOTED_CODE.test(reporter.source(syntax));
+  return isCode ? { help: `this looks like quoted code; ${ESCAPE_HELP}`, fixes: [escapeFix(syntax.start)] } : undefined;
 }
 
 function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): Advice {
   const { wanted, found } = fault;
   const isWord = /^[A-Za-z_]/.test(found);
   if (wanted === "filter") {
-    const meant = (isWord && SYNONYMS.get(found)) || reporter.nearest(found, Object.keys(FILTERS));
-    return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 20)}` };
+    const meant = FILTER_SYNONYMS.get(found) || reporter.nearest(found, Object.keys(FILTERS));
+    return meant ? didYouMean(meant, fault) : { help: `the filters are ${listed(Object.keys(FILTERS), "and", 30)}` };
   }
-  if (wanted === "literal") return literalAdvice(fault, isWord, reporter);
+  if (wanted === "literal" || wanted === "value" || wanted === "list") return literalAdvice(fault, isWord, reporter);
   if (wanted === "path" && /^\.\w/.test(found)) return didYouMean(found.slice(1), fault);
   if (wanted !== "end") return {};
   const last = syntax.filters.at(-1);
-  if (/^[=!<>]/.test(found) && last && FILTERS[last.name].takes !== "condition") {
-    return { help: "a test goes before the first `|`, or in `where`, `all` or `any`; a count of 0 is already false" };
-  }
-  const operator = isWord ? undefined : SYNONYMS.get(found);
+  const operator = OPERATOR_SYNONYMS.get(found);
   if (operator) return didYouMean(operator, fault);
-  if (/^(&&|\|\||and|or)$/.test(found)) return { help: "chain `| where` for both, and use `in [a, b]` for either" };
+  if (/^(&&|\|\||and|or)$/.test(found)) return { help: COMBINING };
+  if (/^[-+*/]$/.test(found))
+    return { help: "there is no arithmetic, but `| sum PATH` adds up a list, and `| concat` joins two" };
   if (found === ".") return { help: "an index is written `[0]`, and an unusual name `['a name']`" };
   return {
     help: last
@@ -71,9 +78,12 @@ function adviceFor(fault: ReferenceFault, { syntax }: Use, reporter: Reporter): 
   };
 }
 
-function literalAdvice(fault: ReferenceFault, isWord: boolean, { text }: Reporter): Advice {
+function literalAdvice(fault: ReferenceFault, isWord: boolean, reporter: Reporter): Advice {
   if (/^['"]$/.test(fault.found)) return { help: "this string is not closed" };
-  if (text[fault.end] === "." || fault.found === "{")
-    return { help: "a test compares with a literal, never with another reference" };
+  if (fault.found === "{") return { help: "write the selector without braces of its own" };
+  if (fault.wanted !== "literal")
+    return fault.found === "[" ? { help: "null already counts as the empty list, and `.length` tests for one" } : {};
+  if (reporter.characterAt(fault.end) === ".")
+    return { help: "a list in brackets holds only literals; `in` also takes one selector, with no brackets" };
   return isWord ? didYouMean(`'${fault.found}'`, fault) : {};
 }

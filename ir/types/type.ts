@@ -1,6 +1,8 @@
 // The types that references are checked against, and the basic operations on them.
 
+import type { Span } from "../../grammar/tree.ts";
 import { isJsonObject, type Json, type JsonObject, type Literal } from "../common/json.ts";
+import type { Path } from "../plan/plan.ts";
 import type { Demand } from "./demand.ts";
 
 /** A value has one of the variants. They may be worked out on first use, which is what lets a type be recursive. */
@@ -13,7 +15,8 @@ export type Variant = UnknownType | OtherType | { kind: "null" } | ScalarType | 
 /** Any use is accepted. For a parameter without a schema, the uses are noted as its `demand`. */
 export interface UnknownType {
   kind: "unknown";
-  demand?: Demand;
+  demand?: Demand | undefined;
+  source?: ArgumentSource | undefined;
 }
 
 /** Values that a schema lets through without describing them. They make no reference valid, but a run must tolerate them. */
@@ -29,6 +32,15 @@ export interface ScalarType {
   integer?: boolean | undefined;
   /** A child's final text. */
   prose?: boolean;
+  source?: ArgumentSource;
+}
+
+/** Marks a value that comes unchanged from an argument, and is therefore known before the run. */
+export interface ArgumentSource {
+  /** Compared by identity, since a callee's value may carry the marks of the callee's own parameters. */
+  parameter: object;
+  /** From `args`. */
+  path: Path;
 }
 
 export interface ListType {
@@ -45,6 +57,10 @@ export interface ObjectType {
   name?: string | undefined;
   fields: ReadonlyMap<string, Type>;
   required: ReadonlySet<string>;
+  /** Only Ultra makes such a value, so no other object of the same shape stands for it. */
+  brand?: "command" | "patch" | "approval";
+  /** For a branded type: where each field is first read, also after blocks and values have passed it on. */
+  fieldsRead?: Map<string, Span>;
   /** The type of every other field. Absent when there are no others. */
   rest?: Type | undefined;
 }

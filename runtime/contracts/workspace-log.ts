@@ -1,5 +1,6 @@
 // The journal entries that the workspace writes. They are all that it remembers from one process to the next.
 import type { Json } from "../../ir/common/json.ts";
+import type { Delivered } from "./job.ts";
 
 export interface WorkspaceLog {
   /** What earlier processes appended, in order. */
@@ -92,10 +93,17 @@ export interface CommitStep {
 export type Folder = { path: string; mode?: number };
 
 export interface Snapshot {
+  /** The git tree of the files, byte for byte. */
   tree: string;
-  /** Has that tree, so that `git diff` in a worktree shows the item's changes and not the user's. */
+  /** HEAD with the uncommitted work, so that `git diff` in a worktree shows the item's changes and not the user's. */
   commit: string;
+  /** The commit has that very tree: there are no submodules, and no file was converted. */
+  exact?: true;
+  inner?: Lender[];
 }
+
+/** A submodule or other inner repository: its folder in the tree, its `.git` folder, and its own snapshot's commit. */
+export type Lender = { path: string; common: string; commit: string };
 
 export interface TreeState {
   /** How often it has started anew. */
@@ -107,13 +115,26 @@ export interface TreeState {
   open?: boolean;
   /** The git tree of its files when it was last opened or sealed. */
   result?: string;
+  /** The tree that it was made from, and when. */
+  source?: string;
+  openedAt?: number;
+  /** Its unchanged files are hard links, shared with its siblings. */
+  linked?: true;
+  /** The ignored files and folders that it was given, and the original of each that is borrowed instead of copied. */
+  ignored?: string[];
+  borrowed?: Record<string, string>;
+  /** Its HEAD when it was last sealed. */
+  head?: string;
+  /** The commit for its branch. */
+  branchCommit?: string;
+  /** In a resolver's worktree, the files that clashed, each with how many of its own lines look like conflict markers. */
+  marked?: Record<string, number>;
+  /** Those of them that still had markers when it was sealed. */
+  unresolved?: string[];
   /** An earlier delivery left some of its changes in place: those to these files, if that is known. */
   partlyDelivered?: true;
   deliveredFiles?: string[];
   delivery?: Delivery;
 }
 
-export type Delivery =
-  | { status: "applied"; changed: string[] }
-  /** `partial`: some of its changes are in the tree and could not be taken back. */
-  | { status: "conflict"; message: string; patch: string; partial?: true };
+export type Delivery = Extract<Delivered, { status: "applied" | "conflict" }>;

@@ -17,7 +17,7 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
   const notify = (): void => {
     for (const listener of listeners) listener();
   };
-  const driver = new Driver(services, redo, notify);
+  const driver = new Driver(services, environment, redo, notify);
   let record: RunRecord | undefined;
   const done = driver
     .run()
@@ -38,11 +38,16 @@ export function driveRun(services: RunServices, environment: Environment, redo: 
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    cancel() {
-      if (!record) driver.stop({ status: "cancelled", reason: "A person stopped the run." });
+    cancel(reason = "A person stopped the run.") {
+      if (!record) driver.stop({ status: "cancelled", reason });
     },
+    answer: (id, value) => driver.answer(id, value),
+    defer: (id) => driver.defer(id),
     abort: (agentId) => driver.jobs.abort(agentId),
-    steer: (agentId, text) => worker.steer(agentId, text),
+    steer(agentId, text) {
+      driver.cache?.noteSteering(agentId);
+      return worker.steer(agentId, text);
+    },
     transcript: (agentId) => worker.transcript(agentId),
     spending: () => driver.jobs.spending,
   };
@@ -80,6 +85,7 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
     saveRecord(dir, record, history.keepsPatch);
     return true;
   });
+  driver.cache?.close();
   await tidy("Old runs could not be deleted", () => prune(store, retention, dir));
   const reason = [record.reason ?? [], ...faults].flat().join(" ") || undefined;
   // Without its last entry the run counts as interrupted, and a resume concludes it.

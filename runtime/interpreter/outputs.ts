@@ -4,14 +4,14 @@ import type { Json } from "../../ir/common/json.ts";
 import type { Item } from "../../ir/evaluation/items.ts";
 import type { Failure, Settled } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import type { Outputs, PhaseRun, State, Task } from "./state.ts";
+import type { Ending, Outputs, PhaseRun, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
 export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], failures: [] };
 
 /** Streamed items are found in the order of events, so this is the only order that anyone sees. */
 export function itemsInOrder(state: State, run: PhaseRun): { index: number; task: Task }[] {
-  const items = run.items.flat().map((index) => ({ index, task: at(state.tasks, index) }));
+  const items = run.items.first().map((index) => ({ index, task: at(state.tasks, index) }));
   if (run.facts.spec.streamsFrom === undefined) return items;
   return items.sort((a, b) => comparePositions(a.task.facts.item, b.task.facts.item));
 }
@@ -26,9 +26,18 @@ export function outcomeOf({ status, ending }: Task): Settled | undefined {
   return status === "ended" ? ending?.outcome : undefined;
 }
 
-export function completedEntry({ facts: { id, item } }: Task, result: Json): Outputs["completed"][number] {
-  const agentId = printAgentId(id);
-  return id.position ? { agentId, item: item.value, result } : { agentId, result };
+export function completedEntry(
+  { facts, ending }: Pick<Task, "facts" | "ending">,
+  result: Json,
+): Outputs["completed"][number] {
+  const agentId = printAgentId(facts.id);
+  const entry = facts.id.position ? { agentId, item: facts.item.value, result } : { agentId, result };
+  return ending?.held ? { ...entry, ...ending.held } : entry;
+}
+
+/** Null for work that was dropped. */
+export function resultOf({ outcome }: Ending): Json {
+  return outcome.status === "completed" ? outcome.result : null;
 }
 
 /** Of a phase that has not settled, only the ended items have entries in `completed` and `failures`. */

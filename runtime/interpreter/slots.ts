@@ -1,10 +1,10 @@
 // A slot is one place under the run's concurrency limit. Free slots go to the phase on the longest remaining path.
 
 import type { Phase } from "../../ir/plan/plan.ts";
-import { isCall } from "../../ir/plan/steps.ts";
+import { isJob } from "../../ir/plan/steps.ts";
 import type { Transition } from "./events.ts";
-import type { PhaseContext, PhaseRun, State } from "./state.ts";
-import { at, dequeue, enqueue, peek } from "./table.ts";
+import { newTask, type PhaseContext, type PhaseRun, type State, type TaskFacts } from "./state.ts";
+import { append, at, List } from "./table.ts";
 
 /** Under `auto` a provider's gate meters the requests of these agents. Each open worktree takes room on disk. */
 const AUTO = { slots: 32, worktrees: 8 };
@@ -17,24 +17,43 @@ export function limitOf({ options: { concurrency } }: State, phase: Phase): numb
 
 export function queueTasks(transition: Transition, phase: number, tasks: number[]): void {
   const run = at(transition.state.phases, phase);
-  enqueue(run.queue, tasks);
+  run.queue = run.queue.append(tasks);
+  markReady(transition, phase, run);
+}
+
+/** Adds a job that an item has turned out to need: a further voter, a fallback or a resolver. Gives its index. */
+export function addJob(transition: Transition, facts: TaskFacts, writeBefore: number): number {
+  const { state } = transition;
+  const { resuming } = state.options;
+  const index = append(state.tasks, [{ ...newTask({ ...facts, urgent: true }, Number(resuming)), writeBefore }]);
+  if (resuming) transition.undecided.push(index);
+  else {
+    at(state.phases, facts.context.phase).unstarted++;
+    queueFirst(transition, facts.context.phase, index);
+  }
+  return index;
+}
+
+export function queueFirst(transition: Transition, phase: number, task: number): void {
+  const run = at(transition.state.phases, phase);
+  run.queue = run.queue.prepend(task);
   markReady(transition, phase, run);
 }
 
 /** Notes that a phase may have something to start. */
 function markReady({ state, agenda }: Transition, index: number, run: PhaseRun): void {
-  if (run.isReady || run.queue.head === run.queue.tail) return;
+  if (run.isReady || run.queue.length === 0) return;
   const { spec, rank } = run.facts;
-  if (isCall(spec.step)) {
-    agenda.push(["startCalls", index]);
+  if (!isJob(spec.step)) {
+    agenda.push(["startSlotless", index]);
     return;
   }
   run.isReady = true;
   const { ready } = state;
   const below = ready.findLastIndex((bucket) => bucket.rank <= rank);
   const bucket = ready[below];
-  if (bucket?.rank === rank) enqueue(bucket.phases, [index]);
-  else ready.splice(below + 1, 0, { rank, phases: { entries: [[index]], head: 0, tail: 1 } });
+  if (bucket?.rank === rank) bucket.phases = bucket.phases.append([index]);
+  else ready.splice(below + 1, 0, { rank, phases: List.EMPTY.append([index]) });
 }
 
 /** Claims slots for the next jobs of one phase, as far as the run's limit and the phase's own allow. */
@@ -44,20 +63,21 @@ export function claimSlots(state: State): number[] {
   while (free > 0) {
     const bucket = state.ready.at(-1);
     if (!bucket) break;
-    const index = peek(bucket.phases);
+    const index = bucket.phases.at(0);
     if (index === undefined) {
       state.ready.pop();
       continue;
     }
     const run = at(state.phases, index);
-    const tasks = dequeue(run.queue, Math.min(free, limitOf(state, run.facts.spec) - run.active));
-    if (tasks.length > 0) {
-      run.active += tasks.length;
-      state.running += tasks.length;
-      return tasks;
+    const tasks = run.queue.first(Math.min(free, limitOf(state, run.facts.spec) - run.active));
+    run.queue = run.queue.withoutFirst(tasks.length);
+    run.active += tasks.length;
+    state.running += tasks.length;
+    if (tasks.length === 0 || run.queue.length === 0) {
+      run.isReady = false;
+      bucket.phases = bucket.phases.withoutFirst(1);
     }
-    run.isReady = false;
-    bucket.phases.head++;
+    if (tasks.length > 0) return tasks;
   }
   return [];
 }
@@ -65,6 +85,6 @@ export function claimSlots(state: State): number[] {
 export function freeSlot(transition: Transition, { phase, step }: PhaseContext): void {
   const run = at(transition.state.phases, phase);
   run.active--;
-  if (!isCall(step)) transition.state.running--;
+  if (isJob(step)) transition.state.running--;
   markReady(transition, phase, run);
 }

@@ -1,20 +1,26 @@
 // Turns the interpreter's state into what progress displays draw.
 
 import { isCall, type JobStep } from "../../ir/plan/steps.ts";
-import type { AgentView, Counts, PhaseView, RunView } from "../contracts/record.ts";
-import { printAgentId } from "../identity/agent-id.ts";
+import type { AgentView, Counts, PhaseView, Question, RunView } from "../contracts/record.ts";
+import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import {
+  askingTasks,
   calleeFrame,
+  endingOfJob,
   isCompleted,
+  itemOf,
   itemsInOrder,
   jobsOf,
   phasesOf,
+  questionOf,
+  roundOf,
   summaryOf,
   taskAt,
   withCallers,
 } from "../interpreter/queries.ts";
 import { dropsOf } from "../interpreter/recoveries.ts";
 import type { PhaseRun, State, Task } from "../interpreter/state.ts";
+import { savingsOf } from "./savings.ts";
 
 /** What is known of a job beyond the interpreter's state, such as its times. */
 export type Annotate = (task: number, agent: AgentView) => void;
@@ -23,7 +29,10 @@ export type Heading = Omit<RunView, "phases" | "counts">;
 
 export function viewOf(state: State, heading: Heading, annotate: Annotate): RunView {
   const phases = phasesOf(state).map((run) => phaseView(state, run, annotate));
-  return { ...heading, counts: countsOf(phases.flatMap(({ agents }) => agents)), phases };
+  const agents = phases.flatMap((phase) => phase.agents);
+  const open = askingTasks(state).map((task) => questionOf(state, task) as Question);
+  const questions = open.length > 0 ? open : undefined;
+  return { ...heading, counts: countsOf(agents), savings: savingsOf(state, agents, heading.usage), questions, phases };
 }
 
 function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {
@@ -31,15 +40,18 @@ function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {
   const tasks = itemsInOrder(state, run);
   const agents = tasks.flatMap(({ index }) => jobsOf(state, index)).map((job) => agentView(state, job, annotate));
   const completed = tasks.filter(({ task }) => isCompleted(task)).length;
+  const turns = run.context?.turns?.length;
+  const planned = kind === "fanout" ? turns : undefined;
   const items = {
-    known: run.complete || run.status === "settled",
-    total: tasks.length,
+    known: run.complete || run.status === "settled" || planned !== undefined,
+    total: planned ?? tasks.length,
     completed,
     dropped: tasks.length - run.unended - completed,
   };
   const counts = countsOf(agents);
   const status = run.status === "settled" ? settledStatus(state, run, items) : openStatus(run, items, counts);
-  return { id, kind, status, reason: run.verdict?.reason, items, counts, agents };
+  const rounds = kind === "repeat" && turns ? { max: turns, done: run.outputs?.done } : undefined;
+  return { id, kind, status, reason: run.verdict?.reason, items, rounds, counts, agents };
 }
 
 function openStatus({ status, facts }: PhaseRun, items: PhaseView["items"], counts: Counts): PhaseView["status"] {
@@ -59,16 +71,20 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
 
 function agentView(state: State, index: number, annotate: Annotate): AgentView {
   const task = taskAt(state, index);
-  const { status, result: _, ...evidence } = { status: undefined, result: null, ...task.ending?.outcome };
+  const { id, context } = task.facts;
+  const { status, result: _, ...evidence } = { status: undefined, result: null, ...endingOfJob(state, task)?.outcome };
   const agent: AgentView = {
-    id: printAgentId(task.facts.id),
-    voter: task.facts.id.voter,
-    form: (task.facts.context.step as JobStep).form,
+    id: printAgentId(id),
+    voter: id.voter,
+    phase: id.caller && phasePathOf(id),
+    round: roundOf(task),
+    fallback: id.fallback ? "second" : task.fallback === undefined ? undefined : "first",
+    form: (context.step as JobStep).form,
     summary: summaryOf(state, task),
     status: status ?? (task.status === "running" ? "running" : "queued"),
     ...evidence,
   };
-  if (status === "dropped" && !reachedProject(state, task)) agent.changed = [];
+  if (status === "dropped" && !reachedProject(state, itemOf(state, task))) agent.changed = [];
   annotate(index, agent);
   return agent;
 }

@@ -6,8 +6,12 @@ const REPORTS = "node_modules/.cache/mutation";
 
 export default {
   mutate: ["runtime/{interpreter,identity,resume}/**/*.ts", "runtime/journal/attempt.ts"],
-  testRunner: "vitest",
-  vitest: { configFile: "tests/mutation/vitest.config.ts", related: false },
+  plugins: ["./tests/mutation/runner.js"],
+  testRunner: "in-process",
+  // The runner itself notices loops and hangs. A short limit here would count a busy machine's delays as kills.
+  timeoutMS: 120_000,
+  // Broken code can leave much behind in a process.
+  maxTestRunnerReuse: 300,
   thresholds: { high: 95, low: 90, break: 90 },
   reporters: ["progress", "clear-text", "html"],
   clearTextReporter: { reportTests: false, logTests: false },

@@ -1,12 +1,13 @@
 // Holds one job to its write set. It is the job's only way to write files and to run programs.
 
+import { join, relative } from "node:path";
 import type { Json } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import type { Outcome, Problem } from "../../contracts/job.ts";
 import type { ExecOptions, Fence, JobControl, PlacedAttempt, WriteOptions } from "../../contracts/workspace.ts";
 import { PARTLY_MADE } from "../commit/transaction.ts";
 import { contentId } from "../system/files.ts";
-import { realPath, statOf } from "../system/paths.ts";
+import { isWithin, realPath, statOf } from "../system/paths.ts";
 import { asPause } from "../system/pause.ts";
 import { type Release, Semaphore } from "../system/semaphore.ts";
 import type { WorkDir } from "../tree/work-dir.ts";
@@ -19,6 +20,7 @@ const MAX_RESUMABLE = 32;
 
 export class JobFence implements Fence {
   readonly cwd: string;
+  readonly folder: string;
   readonly #job: PlacedAttempt;
   readonly #workDir: WorkDir;
   readonly #run: RunContext;
@@ -32,11 +34,33 @@ export class JobFence implements Fence {
   #left = false;
 
   constructor(job: PlacedAttempt, workDir: WorkDir, run: RunContext, control: JobControl) {
-    this.cwd = workDir.cwd;
+    this.folder = workDir.folderNamed(job.cwd);
+    this.cwd = this.folder ? join(workDir.cwd, this.folder) : workDir.cwd;
     this.#job = job;
     this.#workDir = workDir;
     this.#run = run;
     this.#control = control;
+  }
+
+  get apparentCwd(): string | undefined {
+    const { worktree } = this.#workDir;
+    return worktree?.isMounted ? join(worktree.project, relative(worktree.root, this.cwd)) : undefined;
+  }
+
+  inTree(path: string): string {
+    return this.#workDir.inTree(path);
+  }
+
+  async locate(given: string, purpose: "read" | "write"): Promise<string> {
+    const { worktree } = this.#workDir;
+    if (!worktree) return given;
+    // Once for a path that begins in the project, and again for a link that leads there.
+    const path = realPath(this.#workDir.inTree(realPath(this.#workDir.inTree(given))));
+    if (purpose === "read") return worktree.readableAt(path);
+    const borrowed = worktree.borrowed.filter((entry) => isWithin(join(worktree.root, entry), path));
+    if (borrowed.length > 0 && !this.#use().writer.scope.refusal(path))
+      await this.#perform(() => worktree.copyIn(borrowed));
+    return borrowed.length > 0 ? realPath(path) : path;
   }
 
   get conflict(): AbortSignal {
@@ -58,8 +82,15 @@ export class JobFence implements Fence {
 
   /** Waits for the running siblings whose declared sets overlap this job's. */
   async admit(): Promise<void> {
+    const { worktree, real } = this.#workDir;
+    const { onlyCommits, signal } = this.#control;
+    if (worktree?.isLinked && !onlyCommits) await this.#workDir.whileLocked(() => worktree.unlink(), signal);
     if (!this.#mayWrite) return;
     const { scope, attempt } = this.#use().writer;
+    // What a program writes in a borrowed folder stays there, so one that the write set names must be a real copy.
+    const isNamed = (entry: string) =>
+      scope.patterns.some(({ base }) => isWithin(join(worktree?.root ?? "", entry), join(real, base)));
+    await worktree?.copyIn(worktree.borrowed.filter(isNamed));
     if (this.#job.writes.kind === "paths")
       this.#release = await this.#workDir.hold(scope.patterns, this.#control.signal);
     try {
@@ -90,7 +121,8 @@ export class JobFence implements Fence {
     this.#run.state.add({ event: "observed", attempt: this.#job.attempt, unknown: true }, true);
   }
 
-  write(path: string, content: string, options: WriteOptions = {}): Promise<void> {
+  async write(given: string, content: string, options: WriteOptions = {}): Promise<void> {
+    const path = this.#workDir.worktree ? await this.locate(given, "write") : given;
     return this.#perform(async (writer) => {
       await this.#programs?.collect();
       await writeGuarded(writer, path, content, options);

@@ -6,19 +6,20 @@
 // | without one, beside other writers | unconfined, in a private view                                 |
 // | any other, or with no overlays    | straight in the tree, while it holds the tree's lock          |
 import { mkdirSync, mkdtempSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import type { ExecOptions } from "../../contracts/workspace.ts";
 import { type Confinement, type Sandbox, SandboxFailure } from "../sandbox/confinement.ts";
 import { canOverlay, layerFolders, MAX_LAYERS, type Mounter } from "../sandbox/layer.ts";
 import { PrivateView, type ViewPlan } from "../sandbox/view.ts";
 import { removeSmallFolder } from "../system/files.ts";
-import { withoutGitLocation } from "../system/git.ts";
-import { statOf } from "../system/paths.ts";
+import { withGitSettings, withoutGitLocation } from "../system/git.ts";
+import { realPath, statOf } from "../system/paths.ts";
 import { diskFull, freeSpace, NO_SPACE } from "../system/pause.ts";
 import { Processes, type SpawnOptions, signalProcess } from "../system/process.ts";
 import type { Semaphore } from "../system/semaphore.ts";
 import { markedProcesses } from "../system/watchdog.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
+import type { WorktreeMounts } from "../tree/worktree.ts";
 import { commitView } from "./commit-view.ts";
 import { Turn } from "./turn.ts";
 import { runTrusted, whileUnconfinedInView } from "./unconfined.ts";
@@ -27,11 +28,15 @@ import type { JobWriter } from "./writer.ts";
 /** A program that complains of a full disk is believed when less than this is free. */
 const NEARLY_FULL = 64 * 1024 * 1024;
 const FULL = 16 * 1024;
+/** Git would otherwise print `é.md` as `"\303\251.md"`, which names no file. */
+const UNESCAPED_NAMES = { "core.quotePath": "false" };
 
 interface Program {
   argv: string[];
   options: ExecOptions;
   mark: Record<string, string>;
+  /** It must run in the sandbox, confined or not, to see its worktree at the project's path. */
+  isMounted: boolean;
   /** Starts it, in the sandbox if one is given. */
   start(sandbox?: Sandbox, within?: Partial<Confinement>): Promise<number>;
 }
@@ -55,7 +60,11 @@ export class JobPrograms {
 
   async run(argv: string[], options: ExecOptions): Promise<number> {
     const { job, run } = this.#writer;
-    const program = this.#program(argv, options);
+    const { worktree } = this.#writer.workDir;
+    // A borrowed folder is a mount point, which cannot be removed or renamed.
+    if (job.writes.kind !== "nothing")
+      await worktree?.copyIn(worktree.borrowed.filter((entry) => removes(argv, entry)));
+    const program = this.#program(argv, options, await worktree?.prepare());
     if (job.writes.kind === "nothing") return this.#runReadOnly(program, job.writes.declared);
     await this.collect();
     await this.#noteLooks(argv);
@@ -97,21 +106,25 @@ export class JobPrograms {
     }
   }
 
-  #program(argv: string[], options: ExecOptions): Program {
+  #program(given: string[], options: ExecOptions, mounts: WorktreeMounts | undefined): Program {
     const writer = this.#writer;
     const { workDir, run } = writer;
     const mark = run.watchdog.mark();
+    // Without a mount, a path into the project must be turned into one into the worktree.
+    const moved = (text: string) => (mounts || !text.startsWith("/") ? text : workDir.inTree(text));
+    const argv = given.map(moved);
+    const cwd = mounts ? join(mounts.project, relative(mounts.root, writer.cwd)) : writer.cwd;
     const start: Program["start"] = async (sandbox, within) => {
       const inherited = options.env ?? process.env;
-      const base = workDir.worktree ? withoutGitLocation(inherited) : inherited;
-      const env = { ...base, ...mark, ...writer.heldLock?.env, PWD: workDir.cwd };
+      const base = workDir.worktree ? withPaths(withoutGitLocation(inherited), moved) : inherited;
+      const env = { ...withGitSettings(base, UNESCAPED_NAMES), ...mark, ...writer.heldLock?.env, PWD: cwd };
       let complaint: string | undefined;
       const onOutput: ExecOptions["onOutput"] = (stream, data) => {
         complaint ??= NO_SPACE.exec(data.toString("latin1"))?.[0];
         options.onOutput(stream, data);
       };
-      const spawn: SpawnOptions = { signal: options.signal, cwd: workDir.cwd, env, onOutput };
-      const confinement = sandbox && { ...(await this.#confinement()), ...within };
+      const spawn: SpawnOptions = { signal: options.signal, cwd: writer.cwd, env, stdin: options.stdin, onOutput };
+      const confinement = sandbox && { ...(await this.#confinement()), mounts, ...within };
       // Bubblewrap ends all that a confined program started.
       if (!confinement || confinement.unconfined || process.platform !== "linux") run.watchdog.expectOrphans();
       const exitCode = await run.programs.run(() => {
@@ -119,6 +132,9 @@ export class JobPrograms {
         if (!sandbox || !confinement) return this.#processes.run(argv, spawn);
         return sandbox.run(argv, spawn, this.#processes, confinement, join(this.#scratch(sandbox), "tmp"));
       }, options.signal);
+      options.onExit?.();
+      // Also what has left its process group.
+      if (options.signal?.aborted && process.platform === "linux") killMarked(mark);
       // A view whose disk is full may hold cut-off files, even if the program did not notice.
       const cutOff = sandbox && within?.layers && freeSpace(sandbox.scratch) < FULL;
       const folders = complaint ? [workDir.real, sandbox?.scratch ?? []].flat() : [];
@@ -126,7 +142,7 @@ export class JobPrograms {
         throw diskFull(`${argv[0]} had no room to write in ${cutOff ? sandbox.scratch : folders.join(" or ")}`);
       return exitCode;
     };
-    return { argv, options, mark, start };
+    return { argv, options, mark, isMounted: mounts !== undefined, start };
   }
 
   async #runReadOnly(program: Program, isDeclared: boolean): Promise<number> {
@@ -175,8 +191,8 @@ export class JobPrograms {
       const exitCode = await program.start(sandbox, { layers: view.layers, unconfined });
       // A shell that only timed out keeps its changes, as it would anywhere else.
       const isStopped = isCommand ? signal?.aborted : writer.signal.aborted;
-      if (unconfined && (isCommand || signal?.aborted)) {
-        if (isCommand) this.#processes.end();
+      if (unconfined && isCommand) {
+        this.#processes.end();
         killMarked(program.mark);
       } else if (unconfined && markedProcesses(program.mark).length > 0) this.#background.set(view, program.mark);
       if (isStopped) return exitCode;
@@ -192,8 +208,9 @@ export class JobPrograms {
     }
   }
 
-  #runInTurn({ argv, options, start }: Program, sandbox?: Sandbox): Promise<number> {
-    return this.#turn.run(argv, options, () => start(sandbox));
+  async #runInTurn({ argv, options, isMounted, start }: Program, sandbox?: Sandbox): Promise<number> {
+    const mounter = isMounted ? await this.#sandboxWithOverlays() : undefined;
+    return this.#turn.run(argv, options, () => (mounter ? start(mounter, { unconfined: true }) : start(sandbox)));
   }
 
   /** An agent without the `read` tool looks at a file with its shell, so naming a stale file counts as reading it. */
@@ -213,12 +230,13 @@ export class JobPrograms {
     const { project, runFolder } = run;
     const repository = await project.repository();
     return {
-      cwd: workDir.real,
+      root: workDir.real,
+      cwd: realPath(this.#writer.cwd),
       scope,
       network: !(job.writes.kind === "nothing" && job.writes.declared),
       readable: [
         workDir.real,
-        project.real,
+        workDir.worktree?.project ?? project.real,
         ...(workDir.worktree ? [runFolder] : []),
         repository?.common ?? workDir.real,
       ],
@@ -233,6 +251,18 @@ export class JobPrograms {
     mkdirSync(join(this.#folder, "tmp"));
     return this.#folder;
   }
+}
+
+function removes(argv: string[], entry: string): boolean {
+  const words = argv.join(" ").split(/[\s"';&|()]+/);
+  const isEntry = (word: string) => basename(word) === basename(entry);
+  return words.some((word) => /^(rm|rimraf|mv)$/.test(word)) && words.some(isEntry);
+}
+
+/** Applies `move` to each path in each variable, such as those of an activated virtual environment. */
+function withPaths(env: NodeJS.ProcessEnv, move: (path: string) => string): NodeJS.ProcessEnv {
+  const entries = Object.entries(env).map(([name, value]) => [name, value?.split(":").map(move).join(":")]);
+  return Object.fromEntries(entries);
 }
 
 function killMarked(mark: Program["mark"]): void {

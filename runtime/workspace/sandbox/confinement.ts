@@ -1,11 +1,14 @@
 // The interface that each system's sandbox implements.
 
 import type { Processes, SpawnOptions } from "../system/process.ts";
+import type { WorktreeMounts } from "../tree/worktree.ts";
 import type { WriteScope } from "../tree/write-scope.ts";
 import type { Layer, Mounter } from "./layer.ts";
 
 /** What a sandbox holds a program to. Paths are real and absolute. */
 export interface Confinement {
+  /** The folder to which the write set is relative. */
+  root: string;
   cwd: string;
   scope: WriteScope;
   network: boolean;
@@ -13,6 +16,8 @@ export interface Confinement {
   readable: string[];
   /** The overlays that collect its changes. */
   layers: Layer[];
+  /** For a worktree that the program sees at the project's path. */
+  mounts?: WorktreeMounts;
   /** It is not confined at all, and only works in the overlays. */
   unconfined?: boolean;
 }
