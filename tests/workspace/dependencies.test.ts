@@ -113,15 +113,15 @@ linuxTest("the project's own path and absolute links lead into the worktree", as
 });
 
 linuxTest("worktrees that start together share files, and a write in place reaches no sibling", async () => {
-  const { enter, deliver, cwd } = setUp({ a: "old\n", b: "old\n", c: "old\n", "dir/x": "" }, { git: true });
-  const jobs = [inTree("t1"), inTree("t2", { writes: paths("b") }), inTree("t3")];
+  const { enter, deliver, cwd } = setUp({ a: "old\n", b: "old\n", c: "old\n", "dir/x": "", gone: "" }, { git: true });
+  const jobs = [inTree("t1"), inTree("t2", { writes: paths("b", "gone") }), inTree("t3")];
   const [unconfined, confined, tool] = await Promise.all(jobs.map((job) => enter(job, { onlyCommits: true })));
   expect(statSync(join(tool.cwd, "a")).ino).toBe(statSync(join(confined.cwd, "a")).ino);
   expect((await shell(unconfined, "echo 1 >> a; git mv dir moved")).exitCode).toBe(0);
   await write(unconfined, "moved/x", "never read");
-  expect((await shell(confined, "echo 2 >> b; git status -s")).output).toBe(" M b\n");
+  expect((await shell(confined, "echo 2 >> b; rm gone; git status -s")).output).toBe(" M b\n D gone\n");
   await write(tool, "c", "3\n");
-  expect(contents(tool.cwd)).toEqual({ a: "old\n", b: "old\n", c: "3\n", "dir/x": "" });
+  expect(contents(tool.cwd)).toEqual({ a: "old\n", b: "old\n", c: "3\n", "dir/x": "", gone: "" });
   for (const id of ["t1", "t2", "t3"]) await deliver(tree(id));
   expect(contents(cwd)).toEqual({ a: "old\n1\n", b: "old\n2\n", c: "3\n", "moved/x": "never read" });
 });

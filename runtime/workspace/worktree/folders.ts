@@ -115,8 +115,13 @@ export class WorktreeFolders {
       leftOut: ignored.map(toBytes),
       linked,
     };
+    const checkout = this.checkoutOf(id);
+    // While it is linked, every change is a commit. The journal has a name that is not UTF-8 only roughly.
+    const isKnown = linked && this.#isInUse(checkout.folder) && !written.some((path) => path.includes("\uFFFD"));
     return {
-      result: await this.#store.capture(this.checkoutOf(id), result, options),
+      result: await (isKnown
+        ? this.#store.captureOnly(checkout, result, options.also)
+        : this.#store.capture(checkout, result, options)),
       from: originals.length > 0 ? await this.#store.extend(base.tree, source, originals) : base.tree,
     };
   }
@@ -139,6 +144,11 @@ export class WorktreeFolders {
     this.#spares.forget();
     this.#templates.clear();
     await Promise.all(this.#removals);
+  }
+
+  /** Whether this process linked it, so that no person has had it in the meantime. */
+  #isInUse(folder: string): boolean {
+    return [...this.#templates.values()].some(({ users }) => users.has(folder));
   }
 
   #removeLater(folder: string): void {

@@ -164,6 +164,18 @@ export class ObjectStore {
     });
   }
 
+  /** The same for a worktree in which only these files can have changed. */
+  captureOnly({ folder }: Checkout, start: string, written: Bytes[]): Promise<string> {
+    return this.withIndex(folder, async (next) => {
+      await this.#git(["read-tree", start], next);
+      const { files } = await filesAmong(folder, written);
+      const present = new Set(files);
+      const gone = joinRecords(written.filter((path) => !present.has(path)));
+      if (gone) await this.#git(["update-index", "--force-remove", "-z", "--stdin"], next, gone);
+      return this.#writeTree(next, files);
+    });
+  }
+
   async differences(from: string, to: string): Promise<Difference[]> {
     const output = await this.#git(["diff-tree", "-r", "-z", "--no-renames", from, to]);
     const side = (mode = "", id = "") => (Number(mode) === 0 ? null : `${mode} ${id}`);
