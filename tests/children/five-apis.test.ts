@@ -31,7 +31,7 @@ function child({ turn, tools, schema }) {
 }
 
 it("each bundled workflow is covered", () => {
-  const names = readdirSync(join(PACKAGE, "src/workflows")).map((file) => file.replace(".json", ""));
+  const names = readdirSync(join(PACKAGE, "src/workflows")).flatMap((file) => /^[^.]+(?=\.json$)/.exec(file) ?? []);
   expect(Object.keys(BUNDLED)).toEqual(names);
 });
 

@@ -6,7 +6,8 @@ import { compile } from "../../ir/compile.ts";
 
 const CORPUS = ["fixtures/", "../../src/workflows/"].flatMap((folder) => {
   const url = new URL(folder, import.meta.url);
-  return readdirSync(url).map((name) => [name, readFileSync(new URL(name, url), "utf8")]);
+  const workflows = readdirSync(url).filter((name) => !name.endsWith(".ultra-test.json"));
+  return workflows.map((name) => [name, readFileSync(new URL(name, url), "utf8")]);
 });
 
 describe.each(CORPUS)("%s", (_, text) => {
