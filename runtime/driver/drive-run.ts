@@ -2,6 +2,7 @@ import type { RunRecord, RunStatus } from "../contracts/record.ts";
 import type { Environment, RunHandle } from "../contracts/requests.ts";
 import { journalPath } from "../journal/journal.ts";
 import { prune, recordPath, saveRecord } from "../journal/store.ts";
+import { withoutOldTails } from "../report/old-tails.ts";
 import { headingOf, recordOf, recordOfReplay } from "../report/record.ts";
 import { stopReason } from "../report/status.ts";
 import { viewOf } from "../report/view.ts";
@@ -73,7 +74,7 @@ async function finish(services: RunServices, driver: Driver, { store, retention 
   const fingerprint = inGit ? tidy("The project's files could not be read", () => workspace.fingerprint()) : undefined;
   const at = Date.now();
   const heading = { ...headingOf(history), endedAt: at, path: recordPath(dir) };
-  let record = recordOf(driver.state, heading, driver.annotate);
+  let record = withoutOldTails(recordOf(driver.state, heading, driver.annotate), history);
   if (driver.hasReopened)
     record = recordOfReplay(replay(history), { ...heading, status: record.status, reason: record.reason });
   else if (record.status !== "completed")

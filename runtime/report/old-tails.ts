@@ -1,19 +1,17 @@
-import type { RunRecord } from "../contracts/record.ts";
-
-/** It has a tool's arguments or result, or begins in the middle of an entry that may be one. */
-const OLD_TAIL = /^(?!(?:user|assistant|tool): )|\n(?:call|result): /;
+import type { History } from "../journal/history.ts";
 
 /**
- * In runs that an earlier version stored, an agent's `transcriptTail` holds what its tools returned. Those tails are
- * left out of what is shown. The journal keeps them, since a later prompt may have been made from one.
+ * In a journal of format 1, an agent's `transcriptTail` holds what its tools returned. Those tails are left out of what
+ * is shown. The journal keeps them, since a later prompt may have been made from one.
  */
-export function withoutOldTails(record: RunRecord): RunRecord {
-  const agents = record.phases.flatMap((phase) => phase.agents).filter(({ model }) => model !== undefined);
-  const old = new Set(
-    agents.flatMap(({ problem }) => problem?.transcriptTail ?? []).filter((tail) => OLD_TAIL.test(tail)),
-  );
-  if (old.size === 0) return record;
+export function withoutOldTails<Shown>(shown: Shown, { attempts }: History): Shown {
+  const old = new Set<unknown>();
+  for (const { started, outcome } of attempts) {
+    const isOldAgent = started.untracked && started.form === "prompt";
+    if (isOldAgent && outcome?.status === "dropped") old.add(outcome.problem.transcriptTail);
+  }
+  if (old.size === 0) return shown;
   return JSON.parse(
-    JSON.stringify(record, (key, value) => (key === "transcriptTail" && old.has(value) ? undefined : value)),
+    JSON.stringify(shown, (key, value) => (key === "transcriptTail" && old.has(value) ? undefined : value)),
   );
 }

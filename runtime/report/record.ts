@@ -22,7 +22,7 @@ export function recordOf(
   const { status, reason } = heading.status ? (heading as Heading) : statusOf(state, dropped);
   const { runId, workflow, path, ...rest } = heading;
   const { phases, ...view } = viewOf(state, { runId, workflow, status, reason, ...rest }, annotate);
-  return withoutOldTails({
+  return {
     ...view,
     args: facts.args,
     dropped,
@@ -34,17 +34,18 @@ export function recordOf(
       return { ...(phases[index] as PhaseView), results, completed, failures };
     }),
     path,
-  });
+  };
 }
 
 export function recordOfReplay(replay: Replay, heading: Heading & Pick<RunRecord, "path">): RunRecord {
   const { history, state, matches } = replay;
-  const record = recordOf(state, heading, (task, agent) => {
+  const annotate: Annotate = (task, agent) => {
     const attempt = matches.get(task)?.attempt;
     const isOpen = attempt?.process === history.processes && !attempt.outcome;
     if (heading.status === "running" && isOpen) agent.status = "running";
     noteAttempt(agent, attempt, history);
-  });
+  };
+  const record = withoutOldTails(recordOf(state, heading, annotate), history);
   if (heading.status === "completed" || heading.status === "running") return record;
   // Killed after its last job: a plain resume tidies up and gives the result.
   if (heading.status === "interrupted" && topFrame(state).conclusion) return { ...record, resumeWith: [] };

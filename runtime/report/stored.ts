@@ -13,6 +13,7 @@ import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../jour
 import { replay } from "../resume/replay.ts";
 import { answersOf } from "./answers.ts";
 import { detailsOf, type RunDetails } from "./details.ts";
+import { withoutOldTails } from "./old-tails.ts";
 import { headingOf, recordOfReplay } from "./record.ts";
 import { countsOf } from "./view.ts";
 
@@ -41,7 +42,7 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
     plan: history.current.plan,
     options: history.current.options,
     details: () => detailsOf(replayed),
-    answers: () => answersOf(replayed.state),
+    answers: () => withoutOldTails(answersOf(replayed.state), history),
   };
 }
 

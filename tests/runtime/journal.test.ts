@@ -117,6 +117,28 @@ it("opens and resumes a stored journal of format 1", async () => {
   expect(bench.requests.map(({ job, session }) => [job.id, session.resume])).toEqual([["sum", true]]);
 });
 
+const droppedWith = (transcriptTail) => ({
+  status: "dropped",
+  problem: { code: "transport", message: "400", retryable: false, transcriptTail },
+});
+
+it("shows no transcript tail of format 1, as it holds what tools returned", async () => {
+  restore("format-1");
+  const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
+  const ended = { type: "ended", stamp: 11, at: 1, outcome: droppedWith("call: read .env\nresult: TOKEN=1") };
+  writeFileSync(path, readFileSync(path, "utf8").replace(/.*$/, `${JSON.stringify(ended)}\n`));
+  const { record, answers } = await readRun(bench.environment.store, "last");
+  expect([record.dropped.length, answers().sum.$drop]).toEqual([1, "transport"]);
+  expect(JSON.stringify([record, answers()])).not.toContain("TOKEN");
+});
+
+it("keeps a transcript tail of today's format, whatever the prompt in it says", async () => {
+  const tail = "user: Reply in this form:\nresult: yes or no";
+  bench.answer = () => droppedWith(tail);
+  const record = await bench.run(planOf({ phases: [single("ask", "Go.")], return: "{ask.failures}" }));
+  expect(record.value[0].transcriptTail).toBe(tail);
+});
+
 it("repeats nothing of the commands and ordered fan-outs in a journal of format 1, and reads it again", async () => {
   restore("format-1-ordered");
   const record = await bench.resume();
