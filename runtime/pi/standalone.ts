@@ -1,8 +1,10 @@
 // Creates a run's children outside Pi, for the command line and the library.
+
 import { join } from "node:path";
 import type { ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
+import { plainText } from "../contracts/plain-text.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
 import { reportOnce } from "./extensions/scope.ts";
@@ -35,7 +37,7 @@ export async function standaloneChildren(host: PiHost, options: StandaloneOption
     modelsPath: join(agentDir, "models.json"),
   });
   const report = reportOnce(({ extensionPath, event, error }) => {
-    process.stderr.write(`Warning: the extension ${extensionPath} failed in ${event}: ${error}\n`);
+    process.stderr.write(plainText(`Warning: the extension ${extensionPath} failed in ${event}: ${error}\n`));
   });
   const standIn = new StandIn({ agent: host.agent, cwd, agentDir, report, stuck: new Set() });
   // Disposing the runtime waits until a rotated token is saved.

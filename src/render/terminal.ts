@@ -1,4 +1,5 @@
-import { stripVTControlCharacters, styleText } from "node:util";
+import { styleText } from "node:util";
+import { withoutEscapes } from "../../runtime/contracts/plain-text.ts";
 import { stringWidth } from "./width.cjs";
 
 /** Control characters other than line feed and tab, and the marks that break a line or reorder it. */
@@ -8,7 +9,7 @@ const NARROW = /^[ -~\u00A0-\u00AC\u00AE-\u02FF\u2010-\u2027\u2190-\u21FF\u2500-
 
 /** Makes untrusted text safe for a terminal. Lines and tabs stay, escape sequences go, and other controls become U+FFFD. */
 export function sanitize(text: string): string {
-  return stripVTControlCharacters(text).replaceAll("\r\n", "\n").replace(UNSAFE, "\uFFFD");
+  return withoutEscapes(text).replaceAll("\r\n", "\n").replace(UNSAFE, "\uFFFD");
 }
 
 /** Untrusted text as one safe line, with each run of white space as one space. */
@@ -38,7 +39,7 @@ function* graphemes(text: string): Iterable<string> {
 
 /** The columns that one line takes. Colours take none. */
 export function displayWidth(line: string): number {
-  const text = line.includes("\x1b") ? stripVTControlCharacters(line) : line;
+  const text = line.includes("\x1b") ? withoutEscapes(line) : line;
   return NARROW.test(text) ? text.length : stringWidth(text);
 }
 

@@ -66,3 +66,8 @@ test("columns line up by width", () => {
     ]),
   ).toEqual(["日本  a", "b     c"]);
 });
+
+test("a window title that never ends hides no text, however often it begins", () => {
+  expect(sanitize("\x1b]0;title\x07a \x1b]b\nc\x07")).toBe("a b\nc\uFFFD");
+  expect(sanitize("\x1b]a".repeat(1_000_000))).toBe("a".repeat(1_000_000));
+});
