@@ -1,3 +1,6 @@
+/** Some texts take a Markdown parser far longer than their length suggests, so a longer one is not parsed. */
+export const LONGEST_MARKDOWN = 100_000;
+
 /** Text that must not turn into links, images or markup. */
 export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>#~|&]|^[-+=]|(?<=^\d+)[.)]/gm, "\\$&");

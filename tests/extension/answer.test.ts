@@ -1,3 +1,4 @@
+import { marked } from "marked";
 import { expect, test } from "vitest";
 import { renderAnswer } from "../../src/render/answer.ts";
 import { renderMarkdown } from "../../src/render/answer-markdown.ts";
@@ -127,11 +128,20 @@ test("a paused run lists its questions, and how to answer them", () => {
   expect(text).toContain("ultra resume r1 --answer agree=yes --answer edit/1=@FILE");
 });
 
-test("as Markdown, the status stays text and the report is pasted as it is", () => {
+test("as Markdown, the status stays text and the report keeps its formatting", () => {
   const markdown = (report) => renderMarkdown(ended({ workflow: "<b>_x_", report })).split("\n\n");
   expect(markdown("- *one*\x1b[2J")).toEqual([
     expect.stringMatching(/^\*\*\\<b\\>\\_x\\_: completed \(run r1\)\*\* · Agents/),
     "- *one*",
   ]);
   expect(markdown(["```"])[1]).toBe('````json\n[\n  "```"\n]\n````');
+});
+
+test("as Markdown, a report's tags, links and images stay text, and its code stays as it is", () => {
+  const code = "`a<b>[0](x)`\n\n- item\n\n  ```\n  <div>&#38;\n  ```";
+  const hostile = "<img src=x> \\\\<b> ![i](//x.invalid) [r] &#x202E;\n\n[r]: //x.invalid\n\n<div>\n`<i>\n</div>";
+  const pasted = renderMarkdown(ended({ report: `# Title\n\n${code}\n\n${hostile}` }));
+  expect(pasted).toContain(code);
+  const tags = new Set(marked.parse(pasted).match(/(?<=<)\w+|\u202E/g));
+  expect(tags).toEqual(new Set(["p", "strong", "h1", "code", "ul", "li", "pre"]));
 });

@@ -145,7 +145,7 @@ test("a report is Markdown in which markup, links and images stay text, and Hebr
   const hostile = [
     MARKUP,
     "<div>\n<script>alert(1)</script>",
-    "a <pre> <img src=x> b",
+    "a <pre> <img src=x> b &#x202E;&#27;",
     "[go](javascript:alert(1)) ![i](https://example.invalid/a.png) https://example.invalid",
     '```"><img src=x>\ncode\n```',
   ];
@@ -154,7 +154,7 @@ test("a report is Markdown in which markup, links and images stay text, and Hebr
   await bench.run(planOf({ phases: [single("say", MARKUP.replace(/[{}]/g, "")), single("greet", "Go.")], report }));
   const page = await pageOf(bench);
   expect(await page.locator(".markdown li strong").textContent()).toBe("one");
-  expect(await page.locator(".markdown").textContent()).toContain("[go](javascript:alert(1))");
+  expect(await page.locator(".markdown").textContent()).toMatch(/b \uFFFD\uFFFD.*\[go]\(javascript:alert\(1\)\)/s);
   await page.locator("#work tbody .link").first().click();
   expect(await panel(page)).toContain(MARKUP);
   expect(await page.locator("img, a, .markdown :is(script, div)").count()).toBe(0);

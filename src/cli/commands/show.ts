@@ -7,7 +7,6 @@ import { readRun, type StoredRun } from "../../../runtime/run.ts";
 import { openProject } from "../../project/project.ts";
 import { folderOfRun } from "../../project/run-folder.ts";
 import { renderAnswer } from "../../render/answer.ts";
-import { renderMarkdown } from "../../render/answer-markdown.ts";
 import { prettyDiagnostics } from "../../render/diagnostics.ts";
 import { renderProgress } from "../../render/progress.ts";
 import { paintFor } from "../../render/terminal.ts";
@@ -36,7 +35,7 @@ export default async function show(
   } else if (format === "html") {
     printVerbatim((await import("../../render/plan/page/run-page.ts")).runPage(stored));
   } else if (format === "markdown") {
-    print(renderMarkdown(record));
+    print((await import("../../render/answer-markdown.ts")).renderMarkdown(record));
   } else {
     const width = process.stdout.columns || WIDTH_OFF_TERMINAL;
     const phases = renderProgress(record, {

@@ -1,11 +1,10 @@
 // Draws a report. One that is text is Markdown, which models wrote parts of.
+
 import { Marked } from "marked";
 import type { Json } from "../../../../ir/common/json.ts";
+import { LONGEST_MARKDOWN } from "../../markdown.ts";
 import { block } from "./blocks.ts";
 import { html, Markup, printable } from "./markup.ts";
-
-/** Some texts take the parser far longer than their length suggests, so a long one stays plain. */
-const LONGEST_MARKDOWN = 100_000;
 
 const asWritten = ({ raw }: { raw: string }) => html`${raw}`.source;
 
@@ -18,7 +17,9 @@ const markdown = new Marked({
 export function reportOf(report: Json): Markup {
   if (typeof report !== "string" || report.length > LONGEST_MARKDOWN) return block(report);
   try {
-    return html`<div class="markdown">${new Markup(markdown.parse(printable(report), { async: false }))}</div>`;
+    // The parser decodes entities such as `&#x202E;`, so its output needs cleaning too.
+    const drawn = printable(markdown.parse(printable(report), { async: false }));
+    return html`<div class="markdown">${new Markup(drawn)}</div>`;
   } catch {
     // Quotes or lists that are nested thousands deep overflow the parser's stack.
     return block(report);
