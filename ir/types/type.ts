@@ -112,11 +112,19 @@ export function objectOf(required: Iterable<[string, Type]>, optional: [string, 
   return typeOf({ kind: "object", name, fields, required: names });
 }
 
+/** Each step of a chain can add to the union before it, or double it. A type this wide grows no further. */
+const MOST_VARIANTS = 256;
+/** Any use is accepted, and a value that does not fit it gives null, as it would with the whole union. */
+const TOO_WIDE = typeOf(...UNKNOWN.variants, ...OTHER.variants);
+
 export function union(types: readonly Type[]): Type {
   if (types.length < 2) return types[0] ?? NEVER;
   const variants = new Set<Variant>();
   for (const type of types) for (const variant of type.variants) variants.add(variant);
-  return { variants: [...variants] };
+  const all = { variants: [...variants] };
+  if (variants.size <= MOST_VARIANTS) return all;
+  const widest = types.reduce((most, type) => Math.max(most, described(type).length), 0);
+  return widest >= MOST_VARIANTS && described(all).length > widest ? TOO_WIDE : all;
 }
 
 export function has(type: Type, kind: Variant["kind"]): boolean {

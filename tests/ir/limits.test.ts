@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { analyse } from "../../ir/analyse.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
 import { compile, diagnose } from "../../ir/compile.ts";
 import { fanout, single, workflow } from "./support.ts";
@@ -62,4 +63,18 @@ test("a very long reference compiles", () => {
 test("every one of thousands of mistakes is reported", () => {
   const phases = range(5000).map((index) => single(`phase${index}`, `{phaze${index}x.results}`));
   expect(codes(workflow(phases))).toEqual(phases.map(() => "unknown-name"));
+});
+
+test.each([
+  ["adds to", LIMITS.phases, (before, index) => `{${before} | else 'x${index}'}`],
+  ["doubles", 100, (before) => `{${before} | tail 3 | else ${before}}`],
+])("a chain of values in which each %s the union before it keeps a type of bounded width", (_, length, next) => {
+  const link = (index) => ({
+    id: `p${index}`,
+    kind: "single",
+    step: { summary: "s", value: index > 0 ? next(`p${index - 1}.result`, index) : "x" },
+  });
+  const { diagnostics, workflow: model } = analyse(workflow(range(length).map(link)));
+  expect(diagnostics).toEqual([]);
+  expect(model.phases.every(({ symbol }) => symbol.result.variants.length < 1000)).toBe(true);
 });
