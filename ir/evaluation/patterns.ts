@@ -30,6 +30,12 @@ export function portablePattern(written: string): string {
   return compiles(rewritten, "u") || compiles(rewritten, "") ? rewritten : written;
 }
 
+/** As the validator builds it. */
+export function regExpOf(written: string): RegExp {
+  const pattern = portablePattern(written);
+  return new RegExp(pattern, compiles(pattern, "u") ? "u" : "");
+}
+
 const DATA = ["const", "enum", "default", "examples", "example"];
 const MAPS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
 

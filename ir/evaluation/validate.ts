@@ -11,8 +11,7 @@ const validators = new WeakMap<object, { validator: Validator; patterns: string[
 /** Strict, with no coercion. Gives one sentence for each fault, with its path; none when the value fits. */
 export function validate(schema: JsonSchema, value: Json): string[] {
   const { validator, patterns } = validatorOf(schema);
-  const check = () => (validator.check(value) ? [] : validator.errors(value));
-  const faults = patterns.length > 0 ? inTime(check) : check();
+  const faults = withinPatternTime(schema, () => (validator.check(value) ? [] : validator.errors(value)));
   if (!faults)
     return [
       `a text takes too long to match against ${listed(patterns, "or", 3)}, which mostly means that it does not match`,
@@ -34,6 +33,11 @@ export function validatorOf(schema: JsonSchema): { validator: Validator; pattern
   const compiled = { validator, patterns: [...patterns] };
   validators.set(schema, compiled);
   return compiled;
+}
+
+/** Does work that may match texts against the schema's patterns. Undefined if that takes too long. */
+export function withinPatternTime<Result>(schema: JsonSchema, work: () => Result): Result | undefined {
+  return validatorOf(schema).patterns.length > 0 ? inTime(work) : work();
 }
 
 const MOST_MILLISECONDS = 1000;

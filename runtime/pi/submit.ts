@@ -1,8 +1,9 @@
 // The `submit_result` tool, through which a child returns a value that must match the step's schema.
+
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
 import { abridged } from "../../ir/common/suggest.ts";
-import { validate } from "../../ir/evaluation/validate.ts";
+import { validate, withinPatternTime } from "../../ir/evaluation/validate.ts";
 import type { JsonSchema } from "../../ir/plan/plan.ts";
 import { coerce } from "./schemas/coerce.ts";
 import { portable } from "./schemas/portable.ts";
@@ -76,7 +77,10 @@ export function judge(schema: JsonSchema, sent: object): Submission {
   const isBare = !isWrapped || (isObjectSchema(schema) && Object.keys(args).join() !== "result");
   const given = isBare ? args : args.result;
   if (given === undefined) return { value: args, errors: ["/result: missing"] };
-  const { value, errors: mistyped } = coerce(reader, variants, given);
+  const { value, errors: mistyped } = withinPatternTime(schema, () => coerce(reader, variants, given)) ?? {
+    value: given,
+    errors: [],
+  };
   const invalid = validate(schema, value);
   const errors = abridged(invalid.length > 0 ? invalid : mistyped, ERRORS_KEPT);
   return { value, errors: errors.map((error) => clip(error, ERROR_LENGTH)) };

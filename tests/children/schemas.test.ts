@@ -263,3 +263,22 @@ describe("a submission", () => {
     expect(await run({ schema })).toMatchObject({ result: { a: "5", b: "6" }, turns: 1 });
   });
 });
+
+describe("a pattern", () => {
+  const keyed = (pattern) => ({ type: "object", patternProperties: { [pattern]: LIST }, additionalProperties: false });
+
+  it("for keys is read as Pydantic writes it", () => {
+    expect(judge(keyed("^(?P<name>[a-z]+)\\Z"), { ab: '["x"]' })).toEqual({ value: { ab: ["x"] }, errors: [] });
+  });
+
+  it("for keys cannot hang a submission", () => {
+    expect(judge(keyed("^([a-z]+)+$"), { [`${"a".repeat(60)}!`]: [] }).errors).toEqual([
+      expect.stringContaining("too long"),
+    ]);
+  });
+});
+
+it("a title in capitals is shown to the model", () => {
+  const title = `${"MOST_TRIES_".repeat(8)} (a count)`;
+  expect(submitParameters(object({ n: { type: "integer", title } })).properties.n.description).toBe(title);
+});

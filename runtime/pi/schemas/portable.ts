@@ -191,7 +191,7 @@ class Writer {
 /** Titles that only repeat a name, as generators write them, are one or a few capitalised words. */
 function notesOf(parts: JsonObject[]): string[] {
   const texts = parts.flatMap(({ title, description }) => [
-    /^([A-Z]\w* ?)+$/.test(String(title)) ? undefined : title,
+    /^[A-Z]\w*( [A-Z]\w*)* ?$/.test(String(title)) ? undefined : title,
     description,
   ]);
   return texts.filter((text) => typeof text === "string");

@@ -1,5 +1,7 @@
 // Reads a schema as a list of alternatives that each have one type, with `$ref`, `allOf`, `anyOf` and `oneOf` worked out.
+
 import { isJsonObject, type Json, type JsonObject } from "../../../ir/common/json.ts";
+import { regExpOf } from "../../../ir/evaluation/patterns.ts";
 import { findReferences, type References } from "./references.ts";
 
 const ANY_TYPE = ["string", "number", "boolean", "object", "array", "null"];
@@ -122,14 +124,5 @@ function memberSchema(part: JsonObject, key: string | number): Json {
     return listOf(prefixItems ?? items)[key] ?? (Array.isArray(items) ? additionalItems : items);
   if (isJsonObject(properties) && Object.hasOwn(properties, key)) return properties[key] ?? true;
   const patterns = Object.entries(isJsonObject(patternProperties) ? patternProperties : {});
-  return patterns.find(([pattern]) => matches(pattern, key))?.[1] ?? additionalProperties;
-}
-
-/** The validator also takes patterns that are only valid without the Unicode flag. */
-function matches(pattern: string, key: string): boolean {
-  try {
-    return new RegExp(pattern, "u").test(key);
-  } catch {
-    return new RegExp(pattern).test(key);
-  }
+  return patterns.find(([pattern]) => regExpOf(pattern).test(key))?.[1] ?? additionalProperties;
 }
