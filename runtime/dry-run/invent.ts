@@ -38,7 +38,7 @@ export function invent(schema: JsonSchema, label: string, variation: Variation =
     room -= bytes;
     if (room < 0)
       throw new Refusal(
-        `The schema of ${label} asks for more than a dry run makes up. Lower its minItems or minLength.`,
+        `The schema of ${label} asks for more than a dry run makes up. Lower its minItems or minLength, or let its recursion end.`,
       );
   };
   return instanceOf(schema, { root: schema, label, index: variation.tries, depth: 0, variation, spend });
@@ -51,6 +51,8 @@ function instanceOf(source: Json | undefined, position: Position): Json {
   const { field } = position.variation;
   if (field && field.name === position.name && admits(schema, field.value)) return field.value;
   if (Array.isArray(schema.enum)) return schema.enum[position.index % schema.enum.length] ?? null;
+  // Once deep, null is what ends a tree whose branches are required.
+  if (position.depth >= FULL_DEPTH && isBranching(schema) && admits(schema, null)) return null;
   switch (typeOf(schema)) {
     case "object":
       return objectOf(schema, position);
@@ -69,6 +71,10 @@ function instanceOf(source: Json | undefined, position: Position): Json {
         .padEnd(bound(schema.minLength) ?? 0, ".")
         .slice(0, bound(schema.maxLength));
   }
+}
+
+function isBranching({ properties }: JsonObject): boolean {
+  return JSON.stringify(properties ?? {}).includes('"$ref"');
 }
 
 function admits(schema: JsonObject, value: Literal): boolean {
@@ -121,6 +127,7 @@ function objectOf(schema: JsonObject, position: Position): JsonObject {
     ...(position.depth < FULL_DEPTH ? properties.keys() : []),
     ...listIn(schema.required).map(String),
   ]);
+  position.spend(names.size * ELEMENT_BYTES);
   return Object.fromEntries(
     [...names].map((name) => [
       name,

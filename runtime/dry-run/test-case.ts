@@ -70,6 +70,11 @@ export function runCase(
     const [best] = found;
     return best && outcomeOf(current, task, best.key, answers[best.key] ?? null, best.owner !== task);
   });
+  const [needless] = query
+    .itemsWith(state, ({ form }) => form === "value")
+    .flatMap((task) => keysOf(task, answers, byPath));
+  if (needless !== undefined)
+    throw new Refusal(`"${needless}" is a value step, which is evaluated and takes no answer.`);
   const [stray] = unused;
   if (stray !== undefined) throw new Refusal(`\`answers\` has "${stray}", and no work of this case has that id.`);
   return { ...statusOf(state, dropsOf(state)), value: query.topFrame(state).conclusion?.value ?? null };

@@ -8,6 +8,11 @@ const NOTES = {
   type: "array",
   items: { type: "object", properties: { level: { enum: ["minor", "major"] }, text: { type: "string" } } },
 };
+const QUADTREE = {
+  type: "object",
+  required: [..."abcd"],
+  properties: Object.fromEntries([..."abcd"].map((name) => [name, { $ref: "#" }])),
+};
 const plan = () =>
   planOf({
     phases: [
@@ -63,6 +68,7 @@ it.each([
   { type: "number", exclusiveMinimum: 0, exclusiveMaximum: 1 },
   { type: ["null", "string"], minLength: 60, maxLength: 61 },
   { type: "array", items: { type: "boolean" }, minItems: 3 },
+  { ...QUADTREE, type: ["object", "null"] },
   { type: "array", prefixItems: [{ const: 1 }, { type: "string" }], items: false },
   {
     allOf: [
@@ -119,6 +125,6 @@ it("tries both sides of each condition, inside branches too, and names what noth
 
 it("refuses a schema that asks for more than it can make up", async () => {
   const rows = { type: "array", minItems: 5000, items: { type: "array", minItems: 5000 } };
-  for (const schema of [{ type: "array", minItems: 1e9 }, { type: "string", minLength: 1e9 }, rows])
+  for (const schema of [{ type: "array", minItems: 1e9 }, { type: "string", minLength: 1e9 }, rows, QUADTREE])
     expect(() => invent(schema, "big")).toThrow("The schema of big asks for more than a dry run makes up");
 });

@@ -57,6 +57,15 @@ test("a case that differs prints where, and one that is ill made says why", asyn
   );
 });
 
+test("an answer for a value step fails its case, as nothing would use it", async () => {
+  const repo = await testing("prune", [
+    { answers: { fixed: { $drop: "transport" } }, expect: { status: "completed" } },
+  ]);
+  const phases = [{ id: "fixed", kind: "single", step: { summary: "Fixed", value: 1 } }];
+  repo.write({ [`${SAVED}/prune.json`]: JSON.stringify({ name: "prune", phases }) });
+  expect(await repo.ultra("test")).toMatchObject({ status: 1, stdout: expect.stringContaining("is a value step") });
+});
+
 test("a file that is no test fails, and a folder without one is refused", async () => {
   const repo = await testing("prune", [{ answer: {}, expect: { status: "completed" } }]);
   expect(await repo.ultra("test")).toMatchObject({

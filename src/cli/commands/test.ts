@@ -1,4 +1,5 @@
 // `ultra test`: runs each case of the `*.ultra-test.json` files, and compares its outcome with what the case expects.
+
 import { dirname, resolve } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
@@ -11,7 +12,7 @@ import { isTestFile } from "../../project/discovery.ts";
 import { kindOf, readText } from "../../project/files.ts";
 import { openProject, type Project } from "../../project/project.ts";
 import { differences } from "../../render/differences.ts";
-import { paintFor, plural, sanitize } from "../../render/terminal.ts";
+import { oneLine, paintFor, plural, sanitize } from "../../render/terminal.ts";
 import { EXIT, type Exit, print } from "../shared/output.ts";
 import { jsonFilesBelow } from "../shared/targets.ts";
 import { loadPlan } from "../shared/workflow.ts";
@@ -51,7 +52,7 @@ export default function test(targets: string[]): Exit {
     print(paint("bold", sanitize(file)));
     for (const { name, faults } of resultsOf(project, file)) {
       tally[faults.length > 0 ? "failed" : "passed"]++;
-      print(`  ${faults.length > 0 ? paint("error", "✗") : paint("success", "✓")} ${sanitize(name)}`);
+      print(`  ${faults.length > 0 ? paint("error", "✗") : paint("success", "✓")} ${oneLine(name)}`);
       for (const fault of faults) print(sanitize(fault).replace(/^/gm, "      "));
     }
   }
