@@ -29,6 +29,9 @@ export type Heading = Omit<RunView, "phases" | "counts">;
 
 export function viewOf(state: State, heading: Heading, annotate: Annotate): RunView {
   const phases = phasesOf(state).map((run) => phaseView(state, run, annotate));
+  // A phase with no job, such as one that waits for an answer, must not seem to go on once the run has stopped.
+  for (const phase of heading.status === "running" ? [] : phases)
+    if (phase.status === "running") phase.status = "queued";
   const agents = phases.flatMap((phase) => phase.agents);
   const open = askingTasks(state).map((task) => questionOf(state, task) as Question);
   const questions = open.length > 0 ? open : undefined;

@@ -1,10 +1,12 @@
 // The text that reports a run's outcome.
+
 import { canonical, isJsonObject, type Json } from "../../ir/common/json.ts";
 import type { RunRecord } from "../../runtime/contracts/record.ts";
 import { type Drop, dropsOf, FATES } from "./drops.ts";
 import { unpricedNote } from "./progress-rows.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
 import { savingsLines } from "./savings.ts";
+import { phaseState } from "./states.ts";
 import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 
 export interface AnswerOptions {
@@ -70,7 +72,8 @@ export function statusLines(record: RunRecord, dropped: number): string[] {
   ];
 }
 
-function caveats({ phases, cuts, questions = [], otherCases, value: usual }: RunRecord, drops: Drop[]): string {
+function caveats(record: RunRecord, drops: Drop[]): string {
+  const { phases, cuts, questions = [], otherCases, value: usual } = record;
   const agents = phases.flatMap((phase) => phase.agents);
   const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
   const dropList = (fate: Drop["fate"]) =>
@@ -86,7 +89,7 @@ function caveats({ phases, cuts, questions = [], otherCases, value: usual }: Run
     list(
       "Phases that did not complete",
       phases.filter(({ status }) => !["completed", "partial", "skipped"].includes(status)),
-      ({ id, status, reason }) => `${id}: ${status}${reason ? `: ${reason}` : ""}`,
+      ({ id, status, reason }) => `${id}: ${phaseState(status, record)}${reason ? `: ${reason}` : ""}`,
     ),
     list(
       "Phases skipped",
@@ -95,7 +98,7 @@ function caveats({ phases, cuts, questions = [], otherCases, value: usual }: Run
     ),
     list(
       "Cut by take",
-      cuts.filter(({ cut }) => cut > 0),
+      cuts,
       ({ phase, reference, cut }) => `${plural(cut, "element")} from ${reference}${phase ? ` in ${phase}` : ""}`,
     ),
     list(

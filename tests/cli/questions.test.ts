@@ -23,6 +23,12 @@ async function saved(workflow) {
 }
 
 describe("with no terminal", () => {
+  it("says of a phase that waits for an answer that it is paused", async () => {
+    const { scratch, json } = await saved(DRAFT);
+    expect((await ultra(["run", "asks.json"], scratch)).stdout).toContain("- only: paused");
+    expect((await json("show", "last")).phases[0].status).toBe("queued");
+  });
+
   it("pauses, refuses answers that do not fit, and goes on with one from a file", async () => {
     const { scratch, json } = await saved(DRAFT);
     const questions = [{ id: "only", text: "What now?", schema: TASKS, draft: { tasks: ["one"] } }];

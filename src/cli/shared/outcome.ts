@@ -29,7 +29,7 @@ function outcomeOf(record: RunRecord): object {
     value,
     report,
     phases: phases.map(({ id, status, results, failures }) => ({ id, status, results, failures })),
-    ...(cuts.some(({ cut }) => cut > 0) && { cuts }),
+    ...(cuts.length > 0 && { cuts }),
     otherCases: record.otherCases,
     ...(questions?.length && {
       questions: questions.map(({ id, text, schema, draft }) => ({ id, text, schema, draft })),

@@ -1,5 +1,7 @@
 // A run's record lists only the outermost phases. Those inside blocks and calls are summed up here from their agents.
+
 import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
+import { phaseState } from "../../states.ts";
 import type { LevelDescription, PlanDescription } from "../description.ts";
 
 /** What the page shows of a phase's run. An inner phase has no `items`, as it may have run many times. */
@@ -41,20 +43,4 @@ function statusOf(agents: AgentView[]): PhaseRecord["status"] {
   if (statuses.has("running")) return "running";
   if (statuses.has("queued")) return "queued";
   return !statuses.has("dropped") ? "completed" : statuses.has("completed") ? "partial" : "dropped";
-}
-
-/** Once a run has stopped, nothing in it is waiting or running: it was stopped with the run, or never reached. */
-function phaseState(status: PhaseRecord["status"], run: RunRecord): string {
-  if (run.status === "running") return status;
-  if (status === "planned" || status === "conditional") return "unreached";
-  return status === "queued" || status === "running" ? stoppedAs(run) : status;
-}
-
-export function agentState({ status, startedAt }: AgentView, run: RunRecord): string {
-  if (run.status === "running" || status === "completed" || status === "dropped") return status;
-  return startedAt === undefined ? "unstarted" : stoppedAs(run);
-}
-
-function stoppedAs({ status }: RunRecord): string {
-  return status === "paused" || status === "cancelled" ? status : "interrupted";
 }

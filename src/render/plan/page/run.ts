@@ -47,9 +47,7 @@ export function runNotes(record: RunRecord): string[] {
     ...unpricedNote(record),
     ...(dryRun ? ["This is a dry run. No model was asked, and every result is made up."] : []),
     ...(reason ? [reason] : []),
-    ...cuts
-      .filter(({ cut }) => cut > 0)
-      .map(({ reference, cut }) => `${reference} left out ${plural(cut, "element")}.`),
+    ...cuts.map(({ reference, cut }) => `${reference} left out ${plural(cut, "element")}.`),
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { AgentView, PhaseRecord, RunRecord } from "../../../../runtime/contracts/record.ts";
-import { agentState, keyOf } from "./inner-records.ts";
+import { agentState } from "../../states.ts";
+import { keyOf } from "./inner-records.ts";
 import { html, type Markup } from "./markup.ts";
 import { elapsed } from "./run.ts";
 import { agentFigures } from "./work.ts";

@@ -1,11 +1,13 @@
 // The searchable table of a run's agents. The page holds them as data, and its script draws the rows in view.
+
 import type { Json } from "../../../../ir/common/json.ts";
 import type { Usage } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, RunRecord } from "../../../../runtime/contracts/record.ts";
 import type { RunDetails } from "../../../../runtime/run.ts";
 import { spending } from "../../progress-text.ts";
+import { agentState } from "../../states.ts";
 import { commandLine } from "../words.ts";
-import { agentState, type PhaseRun } from "./inner-records.ts";
+import type { PhaseRun } from "./inner-records.ts";
 import { html, jsonScript, type Markup, printable } from "./markup.ts";
 import { elapsed } from "./run.ts";
 
