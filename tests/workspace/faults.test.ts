@@ -135,7 +135,8 @@ describe("a worktree keeps its ignored files, commits and stash", () => {
 
   async function expectIntact({ server, resume, cwd, worktreesLeft }) {
     server.script = script(call("bash", { command: check }));
-    expect((await resume()).status).toBe("completed");
+    const { status, reason } = await resume();
+    expect(status, reason).toBe("completed");
     expect(server.requests.at(-1).toolResults[1].split(/\s+/, 3)).toEqual(["built", "Mine", "1"]);
     expect([contents(cwd).a, worktreesLeft()]).toEqual(["1\n", []]);
   }

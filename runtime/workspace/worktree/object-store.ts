@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from "node:fs";
-import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, glob, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { digest } from "../../../ir/common/json.ts";
 import { type Bytes, isTemporary, pathIn, removeFolder, statIn, toBytes, toText } from "../system/files.ts";
@@ -221,9 +221,15 @@ export class ObjectStore {
   /** Copies the objects that a worktree's repository has made, so that its commits outlast it. */
   async absorb(folder: string): Promise<void> {
     const objects = join(folder, ".git/objects");
-    const names = statOf(objects)?.isDirectory() ? readdirSync(objects).filter((name) => name !== "info") : [];
-    for (const name of names)
-      await cp(join(objects, name), join(this.objects, name), { recursive: true, force: false });
+    for await (const name of glob(["[0-9a-f][0-9a-f]/*", "pack/*"], { cwd: objects })) {
+      const target = join(this.objects, name);
+      if (statOf(target)) continue;
+      // Renamed into place, since siblings copy equal objects at once, and git trusts any file with an object's name.
+      const copy = join(this.objects, `tmp_${randomUUID()}`);
+      await mkdir(dirname(target), { recursive: true });
+      await copyFile(join(objects, name), copy);
+      await rename(copy, target);
+    }
   }
 
   /** Packs the objects that a commit needs and only this store has. */
