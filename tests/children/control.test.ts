@@ -32,11 +32,13 @@ describe("aborting", () => {
 
   it("is not lost while the prompt is being prepared", async () => {
     const stop = new AbortController();
-    globalThis.onInput = () => stop.abort();
-    const { run, server } = await setUp(() => HANG, {
-      files: { "agent/extensions/slow.js": `export default (pi) => pi.on("input", () => void globalThis.onInput());` },
-    });
-    expect((await run({ signal: stop.signal })).status).toBe("interrupted");
+    globalThis.onPreparing = () => stop.abort();
+    const slow = `export default (pi) => {
+      pi.registerTool({ name: "slow", label: "", description: "", parameters: { type: "object" }, execute() {} });
+      pi.on("before_agent_start", () => void globalThis.onPreparing());
+    };`;
+    const { run, server } = await setUp(() => HANG, { files: { "agent/extensions/slow.js": slow } });
+    expect((await run({ tools: ["slow"], signal: stop.signal })).status).toBe("interrupted");
     expect(server.requests).toEqual([]);
   });
 

@@ -108,7 +108,7 @@ export async function setUp(script?: Script, { settings, pi, files = {}, trusted
     const control = { signal, fence, onActivity: (one) => activity.push(one) };
     // A resume has children of its own, whose gates know nothing of the earlier failures.
     const own = resume ? await connect() : children;
-    return fence.leave(await own.run({ job, route, cwd: join(fence.cwd, job.cwd ?? ""), session }, control));
+    return fence.leave(await own.run({ job, route, cwd: fence.cwd, session }, control));
   }
 
   return { server, scratch, children, activity, sessions, resolve, run };

@@ -21,7 +21,7 @@ describe("a text result", () => {
       thinkingLevel: "off",
       usage: { input: 200, output: 20, cost: expect.closeTo(2 * ANSWER_COST, 9) },
     });
-    expect(activity.filter(({ type }) => type !== "output")).toMatchObject([
+    expect(activity.filter(({ type }) => type === "turn" || type === "tool")).toMatchObject([
       { type: "turn", usage: { input: 100 } },
       { type: "tool", tool: "read", detail: "a.txt" },
       { type: "tool" },

@@ -51,7 +51,9 @@ test.each(["cli.md", "library.md", README])(
 );
 
 test("cli.md names every command and option", () => {
-  for (const command of createProgram("ultra").commands) {
+  const program = createProgram("ultra");
+  for (const command of program.createHelp().visibleCommands(program)) {
+    if (command.name() === "help") continue;
     expect(page("cli.md")).toContain(`\`ultra ${command.name()}`);
     for (const { long } of command.options.filter(({ hidden }) => !hidden)) expect(page("cli.md")).toContain(long);
   }

@@ -71,7 +71,7 @@ describe("a run", () => {
     );
 
     server.script = notesOn;
-    expect((await cli("resume", "last", "--explain")).stdout).toMatch(/reuse +study\/0.*\nrun +study\/1/);
+    expect((await cli("resume", "last", "--explain")).stdout).toMatch(/reuse +study\/0.*\ncontinue +study\/1/);
     expect(server.requests).toHaveLength(2);
     expect(await json("resume", "last")).toMatchObject({ runId, status: "completed", value: { missed: [] } });
     expect(server.requests).toHaveLength(3);

@@ -1,5 +1,6 @@
 // Scripted agents that call the real fenced tools. They believe what a tool tells them, and after an interruption they
 // repeat the call that has no good result, without looking.
+import * as ai from "@earendil-works/pi-ai";
 import * as pi from "@earendil-works/pi-coding-agent";
 import { fencedTools } from "../../runtime/pi/fenced-tools.ts";
 import { readReporter, replayReads } from "../../runtime/pi/reads.ts";
@@ -7,7 +8,7 @@ import { done, dropped, USAGE } from "../runtime/support/harness.ts";
 import { linesOf } from "./project.ts";
 import { lineOf, scriptOf } from "./workflows.ts";
 
-const host = { agent: pi };
+const host = { agent: pi, ai };
 const shared = { host, piSettings: pi.SettingsManager.inMemory() };
 const TRIES = 8;
 const STALE = /someone else|since you last read/;
@@ -92,7 +93,7 @@ async function makeChange(call, attempt, use) {
 function toolCaller(process, job, cwd, { signal: stop, fence, onActivity }, { transcript }) {
   const tools = new Map(fencedTools(shared, job, fence, []).map((tool) => [tool.name, tool]));
   const signal = AbortSignal.any([stop, fence.conflict]);
-  const report = readReporter(cwd, onActivity);
+  const report = readReporter(cwd, undefined, onActivity);
   const context = { sessionManager: { getBranch: () => transcript, getSessionId: () => job.id, getSessionFile() {} } };
   const goOn = () => {
     if (process.isDead || signal.aborted) throw new Interrupted();
@@ -110,7 +111,7 @@ function toolCaller(process, job, cwd, { signal: stop, fence, onActivity }, { tr
       .execute(toolCallId, args, signal, undefined, context)
       .catch((error) => ({ isError: true, content: [{ type: "text", text: error.message }] }));
     if (process.isDead) throw new Interrupted();
-    report({ type: "tool_execution_end", toolName, toolCallId, result: { content } });
+    report({ type: "tool_execution_end", toolName, toolCallId, result: { content }, durationMs: 0 });
     transcript.push({ type: "message", message: { role: "toolResult", toolCallId, isError, content } });
     if (isError) goOn();
     return { isError, text: content[0].text };

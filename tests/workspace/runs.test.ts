@@ -250,8 +250,8 @@ test("a call whose patch did not apply stays dropped when only its last step run
   const { run, resume, save, cwd } = await project({ log: "" });
   save([single(shell('echo "$0" >> log', "{args.line}")), single({ command: ["true"] }, { id: "check" })], "append");
   const calls = fanout(["a", "b"], { workflow: "append", args: { line: "{item}" } }, WORKTREE);
-  await run([calls, single({ command: ["true"] }, { id: "last" })]);
+  await run([calls, single(shell("cp log copy"), { id: "last" })]);
   const { status, phases } = await resume("--redo", "work/check", "--redo", "last");
-  expect([status, contents(cwd)]).toEqual(["partial", { log: "a\n" }]);
+  expect([status, contents(cwd)]).toEqual(["partial", { log: "a\n", copy: "a\n" }]);
   expect(phases[0].failures).toMatchObject([{ item: "b", code: "conflict" }]);
 });
