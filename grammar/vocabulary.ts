@@ -99,6 +99,12 @@ export const LATER_FILTERS = {
     description: "The elements as text, with TEXT between them. `\\n` in TEXT is a line end.",
   },
   else: { takes: "value", usage: "else VALUE", description: "A literal or a selector, in place of null." },
+  partition: {
+    takes: "size",
+    usage: "partition N",
+    description:
+      "Splits the list into lists of at most N elements, so that adding or removing one changes only the lists near it. Use it with `cache`.",
+  },
 } as const;
 
 /** `takes` is the form of the operands, by which a filter is parsed, printed and lowered. */

@@ -1,6 +1,6 @@
 // What each filter means: its type, the bound on its length and its value. grammar/vocabulary.ts has its syntax and help.
 
-import { canonical, type Json } from "../common/json.ts";
+import { canonical, digest, type Json } from "../common/json.ts";
 import type { FilterName } from "../common/vocabulary.ts";
 import { EACH, type Filter, type Path, type Reference } from "../plan/plan.ts";
 import {
@@ -145,6 +145,13 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
     apply: (_list, filter, within, scope, input) =>
       input ?? ("value" in filter ? filter.value : select(filter.selector, within, scope)),
   },
+  partition: {
+    reshapes: true,
+    // Any two neighbouring lists have more than `size` elements between them.
+    most: (length, size) => Math.ceil((2 * length) / (size + 1)),
+    type: ({ element, min, size, most }) => listOf(listOf(element, 1, size), Math.ceil(min / size), most),
+    apply: (list, { size }) => partition(list, size),
+  },
 };
 
 export function ruleOf<Name extends FilterName>(name: Name): Rule<Name> {
@@ -200,6 +207,24 @@ function tail(input: Json, size: number, within: Reference): Json {
   for (let kept = 0; kept < size && start > 0; kept++) start -= (input.codePointAt(start - 2) ?? 0) > 0xffff ? 2 : 1;
   const cut = charactersIn(input.slice(0, start));
   return cut > 0 ? `[${cut} earlier ${cut > 1 ? "characters" : "character"} cut] ${input.slice(start)}` : input;
+}
+
+/**
+ * Joins neighbours while they fit, in an order that hashes of the elements decide. Unlike counting from the start, that
+ * order is the same whatever stands further away.
+ */
+function partition(list: Json[], size: number): Json[][] {
+  const joints = list.map((element, at) => ({ at, rank: digest(canonical(element)) })).slice(1);
+  /** For the first and the last element of each part, the index of the other. */
+  const otherEnd = list.map((_, at) => at);
+  const endOf = (at: number) => otherEnd[at] ?? at;
+  for (const { at } of joints.sort((a, b) => compare(a.rank, b.rank))) {
+    const [first, last] = [endOf(at - 1), endOf(at)];
+    if (last - first < size) [otherEnd[first], otherEnd[last]] = [last, first];
+  }
+  const parts: Json[][] = [];
+  for (let at = 0; at < list.length; at = endOf(at) + 1) parts.push(list.slice(at, endOf(at) + 1));
+  return parts;
 }
 
 function groups(list: Json[], path: Path, within: Reference): { key: Json; items: Json[] }[] {

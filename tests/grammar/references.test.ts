@@ -48,7 +48,7 @@ const filter = fc.oneof(
   fc.record({ name: fc.constantFrom("where", "all", "any"), path, test: comparison }),
   fc.record({ name: fc.constantFrom("pick", "unique", "group"), path }),
   fc.record({ name: fc.constant("sort"), path, descending: fc.boolean() }),
-  fc.record({ name: fc.constantFrom("chunk", "take", "tail"), path: none, size: fc.integer({ min: 1 }) }),
+  fc.record({ name: fc.constantFrom("chunk", "partition", "take", "tail"), path: none, size: fc.integer({ min: 1 }) }),
   fc.record({ name: fc.constant("concat"), path: none, selector }),
   fc.record({ name: fc.constantFrom("first", "last", "count", "not"), path: none, resultTest: comparison }),
   fc.record({ name: fc.constantFrom("sum", "mean", "min", "max"), path, resultTest: comparison }),

@@ -130,7 +130,16 @@ function grow(start, accepts, random) {
       `${pick(["sum", "mean", "min", "max"])} ${pick(PATHS)}${pick(["", pick(TESTS)])}`,
       `${pick(["last", "first", "count", "tail 1", "else 1", "else source.results[0]"])}${pick(["", pick(TESTS)])}`,
       pick(["join ', '", "tail 2", `sort ${pick(PATHS)} in ['x']`]),
-      pick(["chunk 2", "take 1", "first", "count", "not", "concat source.results", "concat source.results[].a"]),
+      pick([
+        "chunk 2",
+        "partition 2",
+        "take 1",
+        "first",
+        "count",
+        "not",
+        "concat source.results",
+        "concat source.results[].a",
+      ]),
     ]);
   const steps = [
     ...Array.from({ length: random(12) }, () => pick(SEGMENTS)),

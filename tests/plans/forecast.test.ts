@@ -131,6 +131,7 @@ test("every dry run stays within the forecast", async () => {
       `{${from}.results[].list[]}`,
       `{${from}.failures}`,
       `{${from}.completed | concat args.files | chunk 2}`,
+      `{${from}.completed | concat args.files | partition 2}`,
       `{${from}.results[].list[] | take 3}`,
     ][choice.over];
     const step = [

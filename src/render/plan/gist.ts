@@ -32,7 +32,7 @@ export function gistOf(phase: Phase, worker: string, limit: Settings["concurrenc
 /** What the elements of a list are, where its name is a regular plural. */
 function nounOf({ path, filters }: Reference): string | undefined {
   const name = path.findLast((segment) => typeof segment === "string") ?? "";
-  const reshaped = filters.some((filter) => filter.name === "pick" || filter.name === "chunk");
+  const reshaped = filters.some((filter) => ["pick", "chunk", "partition"].includes(filter.name));
   const grouped = filters.some(
     (filter) => filter.name === "group" && !["path", "file"].includes(String(filter.path.at(-1))),
   );
