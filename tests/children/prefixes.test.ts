@@ -62,6 +62,16 @@ describe.each([
   });
 });
 
+it("voters also share a short item after a long prefix", async () => {
+  const { siblings } = await billed("anthropic");
+  const job = (n) => ({
+    prompt: `${GUIDE}\n${`Item ${n >> 1}. `.repeat(150)}`,
+    shared: { length: GUIDE.length + 1, voters: 2 },
+  });
+  const outcomes = await siblings(6, { job });
+  expect(outcomes.filter(({ usage }) => usage.cacheWrite > 0)).toHaveLength(3);
+});
+
 it("what is saved is the price of the same tokens with no cache, less what they cost", async () => {
   const { siblings } = await billed("anthropic");
   for (const { usage, saved } of await siblings(2)) {

@@ -9,6 +9,8 @@ import type { CacheRules } from "./providers.ts";
 const CHARACTERS_PER_TOKEN = 4;
 /** What is booked on a routing key for an agent that takes several turns. */
 const TURNS_A_MINUTE = 5;
+/** Voters wait a second time, for the first of their own item, only if that saves each of them so many tokens. */
+const LEAST_WORTH_WAITING = 200;
 
 /** An agent's first message, and how much of it others have too. */
 export interface SharedText {
@@ -51,21 +53,21 @@ export class PrefixSharing {
     const { text, withItems, withVoters } = shared;
     const opening = context.messages.slice(0, 1).map((message) => ({ ...message, timestamp: 0 }));
     const before = JSON.stringify([model.provider, model.id, level, opening]);
+    const tokensOf = ({ length }: string) => (before.length + length) / CHARACTERS_PER_TOKEN;
     const add = (start: string, tokens: number) => {
-      if (tokens < rules.leastTokens) return;
+      if (tokensOf(start) < rules.leastTokens) return;
       const hash = createHash("sha256").update(before).update(start).digest("base64");
       const entries = all.get(hash) ?? [];
       all.set(hash, entries);
       this.#prefixes.push({ entries, tokens });
     };
-    const tokensOf = ({ length }: string) => (before.length + length) / CHARACTERS_PER_TOKEN;
     this.#rules = rules;
     if (withItems !== undefined && (rules.breakpoint !== "unavailable" || withItems >= text.length)) {
       this.#head = text.slice(0, withItems >= text.length ? withItems : splitPoint(text, withItems));
       add(this.#head, tokensOf(this.#head));
     }
     const own = tokensOf(text) - (this.#prefixes[0]?.tokens ?? 0);
-    if (withVoters) add(text, own);
+    if (withVoters && own >= LEAST_WORTH_WAITING) add(text, own);
     // A request has one routing key, so it joins those with whom it shares the most.
     if (rules.requestsPerKey) this.#prefixes.sort((a, b) => b.tokens - a.tokens).splice(1);
     this.#mustStay = 2 * own > (this.#prefixes[0]?.tokens ?? 0);
