@@ -1,6 +1,5 @@
 // Simulated input bills: a server on loopback bills by each provider's cache rules, at the prices of Pi's catalogue.
 // ULTRA_BENCH_ROWS=PATTERN picks rows. ULTRA_BENCH_BASELINE=FOLDER also runs `review` with that built checkout.
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { getModel } from "@earendil-works/pi-ai/compat";
@@ -10,6 +9,7 @@ import { call, startModelServer } from "../support/model-server.ts";
 import { adoptEnvironment, CATALOGUE_MODELS, createScratch, useApi } from "../support/pi.ts";
 import { PromptCache } from "../support/prompt-cache.ts";
 import { range } from "./figures.ts";
+import { makeProject, reviewing } from "./review-branch.ts";
 
 /** From a request to the beginning of its response, and from there to its end. */
 const BEGIN_MS = 100;
@@ -97,50 +97,6 @@ function firstOnly(reply) {
 function splitting() {
   const seen = new Set();
   return ({ prompt }) => ({ submit: { ok: seen.has(prompt) || !seen.add(prompt) } });
-}
-
-/** Seven of the eight reviewers find two defects each, and the voters confirm them all. */
-function reviewing(readsFirst: boolean) {
-  return ({ prompt, turn, schema }) => {
-    const [, number] = /src\/(\d+)\.js/.exec(prompt);
-    const file = `src/${number}.js`;
-    if (readsFirst && turn === 1) return call("read", { path: file });
-    if (!schema.properties.findings) return { submit: { reason: "Traced it.", verdict: "confirmed" } };
-    const words = "The list may be empty when the caller has filtered it. ".repeat(3);
-    const finding = (line) => ({
-      severity: "major",
-      file,
-      line,
-      title: `A defect on line ${line}`,
-      scenario: words,
-      evidence: words,
-      fix: words,
-    });
-    return { submit: { findings: number === "0" ? [] : [finding(10), finding(50)] } };
-  };
-}
-
-/** A repository whose branch changes two places in each of 40 files. */
-function makeProject(scratch) {
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=A", "-c", "user.email=a@example.invalid", ...args], {
-      ...scratch,
-      stdio: "pipe",
-    });
-  const commit = (change) => {
-    for (const file of range(40)) {
-      const lines = range(80).map(
-        (line) => `export const value${line} = compute(${file}, ${[10, 50].includes(line) ? change : line});\n`,
-      );
-      scratch.write(`project/src/${file}.js`, lines.join(""));
-    }
-    git("add", "--all");
-    git("commit", "--message", `Use ${change}`);
-  };
-  git("init", "--initial-branch=main");
-  commit("first");
-  git("switch", "--create", "topic");
-  commit("second");
 }
 
 async function simulate({ workflow, script }, api, how: { optimise: boolean } | { checkout: string }) {

@@ -8,6 +8,7 @@ import { CATALOGUE_MODELS, useApi } from "../support/pi.ts";
 import { project } from "../workflows/project.ts";
 
 const BUNDLED = {
+  "bug-hunt": [],
   "fix-tests": ["grep -q fixed a.txt"],
   judge: ["how to cache"],
   migrate: ["rename it", "--arg", "test=true"],

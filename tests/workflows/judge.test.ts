@@ -24,19 +24,17 @@ test("chooses only among the sound, and keeps rejected, unjudged and unwritten a
   const run = await repo.run("judge", "cache", ...approaches("good", "bad", "unheard", "absent"));
 
   expect(run.status).toBe("partial");
-  expect(run.report).toEqual({
-    decision: DECISION,
-    sound: ["good"],
-    rejected: ["bad"],
-    unjudged: ["unheard"],
-    unwritten: ["absent"],
-  });
+  expect(run.value).toMatchObject({ decision: DECISION, unjudged: [{ title: "unheard" }], unwritten: ["absent"] });
+  expect(run.report).toMatch(
+    /^## good\n\nDo it\n.*Found sound\n\n- good\n.*Rejected\n\n- bad\n.*Not judged\n\n- unheard: .*Not written\n\n- absent: /s,
+  );
   expect(repo.prompts("Choose the best")[0].match(/Plan \w+/g)).toEqual(["Plan good"]);
 });
 
 test("fails and chooses nothing when no candidate is sound", async () => {
   const repo = await project({}, script);
   const run = await repo.run("judge", "cache", ...approaches("bad one", "bad two"));
-  expect(run).toMatchObject({ status: "failed", report: { decision: null, rejected: ["bad one", "bad two"] } });
+  expect(run).toMatchObject({ status: "failed", value: { decision: null } });
+  expect(run.report).toBe("## Nothing was chosen\n\n### Rejected\n\n- bad one\n- bad two");
   expect(repo.prompts("Choose the best")).toEqual([]);
 });

@@ -35,7 +35,8 @@ test("tells the writer and the reader about a dropped lead", async () => {
   const repo = await project(FILES, script(["storage"]));
   const run = await repo.run("research", "sessions");
   expect(run).toMatchObject({ status: "partial", value: { unfinished: ["storage"] } });
-  expect(repo.prompts("Answer this question")[0]).toMatch(/<unfinished>.*storage/);
+  expect(repo.prompts("Answer this question")[0]).toContain("<unfinished>storage</unfinished>");
+  expect(run.report).toMatch(/not followed to the end\n\n- storage$/);
 });
 
 test("writes no answer when every lead was dropped", async () => {

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ultra } from "../support/cli.ts";
 import { project, REFUSED, statuses } from "./project.ts";
 
 const REVIEWING = "Review part of a change";
@@ -92,22 +93,30 @@ test("keeps confirmed, refuted and unverified apart, and a resume finishes what 
   let healthy = false;
   const repo = await project({}, ({ prompt }) => {
     if (prompt.includes(REVIEWING)) {
-      if (filesOf(prompt).length === 1) return healthy ? found() : REFUSED;
+      if (filesOf(prompt).includes("f007.js")) return healthy ? found() : REFUSED;
       return found(...["confirmed", "refuted", "inconclusive", "silent"].map((title) => finding(title)));
     }
     const title = prompt.match(/"title":"(\w+)"/)[1];
     if (title !== "silent") return verdict(title);
     return healthy ? verdict("confirmed") : REFUSED;
   });
-  repo.write(holding(numbered(6)));
+  repo.write(holding(numbered(8)));
 
-  const { status, value } = await repo.run("review");
+  const { status, value, report } = await repo.run("review");
   expect(status).toBe("partial");
   expect(titles(value.confirmed)).toEqual(["confirmed"]);
   expect(value.refuted).toMatchObject([{ item: { title: "refuted" }, result: { reason: "Traced it" } }]);
   expect(titles(value.unverified.inconclusive)).toEqual(["inconclusive"]);
   expect(titles(value.unverified.noVerdict)).toEqual(["silent"]);
-  expect(value.unreviewed).toEqual(["f005.js"]);
+  expect(value.unreviewed).toEqual(
+    repo
+      .prompts(REVIEWING)
+      .map(filesOf)
+      .find((files) => files.includes("f007.js")),
+  );
+  expect(report).toMatch(
+    /### major: confirmed\n.*Verified:\*\* Traced it\n.*settled\n.*inconclusive.*Not verified\n.*silent.*Not reviewed\n.*f007.*Refuted\n.*refuted/s,
+  );
   expect(value.dropped).toHaveLength(2);
 
   healthy = true;
@@ -130,15 +139,58 @@ test("stays within the default limit on a huge branch, and names what it left ou
   const repo = await project({}, ({ prompt }) => {
     if (prompt.includes(VERIFYING)) return verdict("confirmed");
     const [first] = filesOf(prompt);
-    return found(finding(first, first === "f245.js" ? "blocker" : "minor"));
+    return found(filesOf(prompt).includes("f249.js") ? finding("last", "blocker") : finding(first, "minor"));
   });
   repo.write(holding(numbered(253)));
 
   const { status, value } = await repo.run("review");
 
   expect(status).toBe("completed");
-  expect(repo.server.requests).toHaveLength(50 + 25 * 2);
+  const reviewers = repo.prompts(REVIEWING).length;
+  expect(repo.server.requests).toHaveLength(reviewers + 25 * 2);
   expect(value.unreviewed).toEqual(["f250.js", "f251.js", "f252.js"]);
-  expect(value.confirmed[0].title).toBe("f245.js");
-  expect(new Set(titles([...value.confirmed, ...value.unverified.noVerdict])).size).toBe(50);
+  expect(value.confirmed[0].title).toBe("last");
+  expect(new Set(titles([...value.confirmed, ...value.unverified.noVerdict])).size).toBe(reviewers);
+});
+
+test("shows a verifier the diff of the finding's file, or else all that the reviewer saw", async () => {
+  const inCaller = { ...finding("outside"), file: "caller.js" };
+  const repo = await project({ "a.js": "old a\n", "b.js": "old b\n" }, ({ prompt }) =>
+    prompt.includes(REVIEWING) ? found(finding("inside"), inCaller) : verdict("confirmed"),
+  );
+  repo.write({ "a.js": "new a\n", "b.js": "new b\n" });
+  await repo.run("review");
+  const removedLines = (title) => repo.prompts(`"title":"${title}"`)[0].match(/^-old.*/gm);
+  expect([removedLines("inside"), removedLines("outside")]).toEqual([["-old a"], ["-old a", "-old b"]]);
+});
+
+test("with failOn, exits with 1 for a confirmed finding of that severity or worse, and still reports", async () => {
+  const repo = await project({}, ({ prompt }) => {
+    if (prompt.includes(REVIEWING)) return found(finding("real"), finding("imagined", "blocker"));
+    return verdict(prompt.includes("imagined") ? "refuted" : "confirmed");
+  });
+  repo.write({ "a.js": "a\n" });
+  const exits = [];
+  for (const severity of ["none", "blocker", "major", "minor"]) {
+    const { status, stdout } = await ultra(["run", "review", "--arg", `failOn=${severity}`], repo.scratch);
+    expect(stdout).toContain("### major: real");
+    exits.push(status);
+  }
+  expect(exits).toEqual([0, 0, 1, 1]);
+});
+
+test("a second review asks only about what a new commit touched", async () => {
+  const repo = await project({}, () => found());
+  repo.git("switch", "--create", "topic");
+  repo.write(holding(numbered(30)));
+  repo.commit("Add the files");
+  await repo.run("review");
+  const first = repo.prompts(REVIEWING).length;
+
+  repo.write({ "f0005.js": "new\n" });
+  repo.commit("Add one more");
+  expect((await repo.run("review")).value.scope.filesReviewed).toBe(31);
+  const again = repo.prompts(REVIEWING).slice(first);
+  expect(again.length).toBeLessThanOrEqual(2);
+  expect(again.find((prompt) => prompt.includes("f0005.js"))).toContain("Add one more\nAdd the files");
 });
