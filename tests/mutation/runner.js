@@ -13,13 +13,30 @@ const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ 
 const waitsForGit = ({ file }) => /cache|journal|patches|retries/.test(file);
 
 const isSlow = (test) => /property|resuming/.test(test.file) || waitsForGit(test);
-/** A test that has had nothing to do for this long is waiting for something that will not come. */
-const MOST_IDLE_MS = 8000;
+
+// Loops and hangs are noticed by counting and not by the clock, so a busy machine cannot fail a test.
+/** How often one test may enter instrumented code. Unmutated, none comes near it. */
+const MOST_STEPS = 3_000_000;
+/** After so many looks in a row that find no work under way, a test waits for something that will not come. */
+const MOST_IDLE_LOOKS = 20;
+const isWorking = () =>
+  process.getActiveResourcesInfo().some((kind) => /^(Immediate|FSReq|CloseReq|Process)/.test(kind));
 
 /** Instrumented code finds the active mutant here, and records coverage. */
 function mutantState() {
   globalThis.__stryker__ ??= {};
   return globalThis.__stryker__;
+}
+
+let steps = 0;
+
+/** Instrumented code reads `currentTestId` at every step, so that is where any loop in it can be broken. */
+function limitSteps(idOfTest) {
+  const get = () => {
+    if (++steps > MOST_STEPS) throw new Error("It loops.");
+    return idOfTest;
+  };
+  Object.defineProperty(mutantState(), "currentTestId", { get, configurable: true });
 }
 
 /** Ends the test in progress with an error that nothing caught. */
@@ -44,9 +61,12 @@ function failureOf(test) {
   const crashed = new Promise((_resolve, reject) => {
     crash = reject;
   });
-  const { idle } = performance.eventLoopUtilization();
-  const hangs = () => performance.eventLoopUtilization().idle - idle > MOST_IDLE_MS;
-  const watch = setInterval(() => hangs() && crash(new Error("It hangs.")), 500);
+  let idleLooks = 0;
+  const watch = setInterval(() => {
+    idleLooks = isWorking() ? 0 : idleLooks + 1;
+    if (idleLooks > MOST_IDLE_LOOKS) crash(new Error("It hangs."));
+  }, 10);
+  steps = 0;
   return Promise.race([test.run(), crashed])
     .then(
       () => undefined,
@@ -58,22 +78,20 @@ function failureOf(test) {
 let tests;
 
 async function dryRun() {
-  const state = mutantState();
   const results = [];
   tests = await loadTests();
   for (const test of tests) {
     const { id, name, file: fileName } = test;
     const start = performance.now();
-    state.currentTestId = id;
+    limitSteps(id);
     const failureMessage = await failureOf(test);
     const timeSpentMs = performance.now() - start;
     results.push({ id, name, fileName, timeSpentMs, status: failureMessage ? 1 : 0, failureMessage });
   }
-  state.currentTestId = undefined;
-  return { status: "complete", tests: results, mutantCoverage: state.mutantCoverage };
+  return { status: "complete", tests: results, mutantCoverage: mutantState().mutantCoverage };
 }
 
-async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit }) {
+async function mutantRun({ activeMutant, mutantActivation, testFilter }) {
   const state = mutantState();
   const atLoad = mutantActivation === "static";
   state.activeMutant = atLoad ? activeMutant.id : undefined;
@@ -82,14 +100,14 @@ async function mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit 
   } catch (error) {
     return { status: "killed", failureMessage: String(error), killedBy: [], nrOfTests: 0 };
   }
-  Object.assign(state, { activeMutant: activeMutant.id, hitLimit, hitCount: 0 });
+  state.activeMutant = activeMutant.id;
+  limitSteps(undefined);
   const reaching = tests.filter(({ id }) => testFilter?.includes(id) ?? true);
   const covering = reaching.every(waitsForGit) ? reaching : reaching.filter((test) => !waitsForGit(test));
   for (const [index, test] of covering.entries()) {
     const failureMessage = await failureOf(test);
-    if (state.hitCount > hitLimit) return { status: "timeout", reason: "It loops." };
-    if (!failureMessage) continue;
-    // What an earlier mutant left in this process must not count as a kill.
+    // A failure counts if it comes again, and not without the mutant. An earlier mutant may have left the cause behind.
+    if (!failureMessage || !(await failureOf(test))) continue;
     state.activeMutant = undefined;
     if (!atLoad && (await failureOf(test))) return { status: "error", errorMessage: `${test.id} fails by itself.` };
     // Neighbouring mutants mostly fall to the same test.
