@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
-import { allPhases } from "./support/generate.ts";
+import { allPhases, sketchesWithoutPatches } from "./support/generate.ts";
 import { oracle } from "./support/oracle.ts";
 import { referenceRun } from "./support/reference.ts";
 import { referenceResume } from "./support/reference-resume.ts";
@@ -15,6 +15,8 @@ import {
   withBench,
   without,
 } from "./support/trial.ts";
+
+const CASES = { ...TRIAL, sketch: sketchesWithoutPatches };
 
 const phasePathOf = ({ path }) => path.map(({ phase }) => phase.sketch.id).join("/");
 const hasFailed = ({ result, path }) => !result || path.some(({ phase, item }) => phase.unmet || !item.result);
@@ -68,7 +70,7 @@ function resumesAsReference(drawn, edited, answer) {
 
 it("tries dropped work again unless a recovery redid it or the project has changed since", () =>
   check(
-    { ...TRIAL, failureRate: fc.constantFrom(0.15, 0.4) },
+    { ...CASES, failureRate: fc.constantFrom(0.15, 0.4) },
     (drawn) => resumesAsReference(drawn, drawn.sketch, oracle({ ...drawn, failureRate: 0 })),
     { seed: 23, runs: 150 },
   ));
@@ -81,7 +83,7 @@ const EDITS = {
 };
 
 it("reruns exactly the work that an edit affects", () => {
-  const cases = { ...TRIAL, failureRate: fc.constant(0), at: fc.nat(20), edit: fc.constantFrom(...Object.keys(EDITS)) };
+  const cases = { ...CASES, failureRate: fc.constant(0), at: fc.nat(20), edit: fc.constantFrom(...Object.keys(EDITS)) };
   const holds = (drawn) => {
     const edited = structuredClone(drawn.sketch);
     const phases = allPhases(edited.main);

@@ -7,7 +7,17 @@ import { entriesOf, journalOf, USAGE } from "./support/harness.ts";
 import { oracle } from "./support/oracle.ts";
 import { referenceRun } from "./support/reference.ts";
 import { mustNotRepeat } from "./support/reference-resume.ts";
-import { check, described, expectMeaning, planFor, resumePermittingWrites, TRIAL, withBench } from "./support/trial.ts";
+import {
+  assignmentOf,
+  check,
+  described,
+  expectMeaning,
+  planFor,
+  resumePermittingWrites,
+  TRIAL,
+  withBench,
+  without,
+} from "./support/trial.ts";
 
 /** The work that has ended in a journal and has not been forgotten since, by id. */
 function endedIn(entries) {
@@ -30,7 +40,9 @@ async function expectResumeToFinish(bench, expected, stopped, limits = undefined
   expect(described(expected.work)).toEqual(expect.arrayContaining(described(work)));
   const asked = new Set(work.map(({ id }) => id));
   const repeated = mustNotRepeat(expected.work, ended).filter(({ id }) => asked.has(id));
-  expect(described(repeated)).toEqual([]);
+  // Equal items may trade places: one takes the other's finished work, and the other runs in its stead.
+  const spared = expected.work.filter((one) => !ended.has(one.id) && !asked.has(one.id));
+  expect(without(repeated.map(assignmentOf), spared.map(assignmentOf))).toEqual([]);
   return work;
 }
 

@@ -1,7 +1,7 @@
 // Draws sketches. A sketch is a workflow in the abstract: print.ts writes it as JSON for Ultra, and the reference model
 // reads it directly.
 import * as fc from "fast-check";
-import { CONDITIONS, isCommand, isFanout, LISTS, MENTIONS } from "./phrases.ts";
+import { CONDITIONS, isCommand, isFanout, isReadable, LISTS, MENTIONS } from "./phrases.ts";
 
 export { workflowsOf } from "./print.ts";
 
@@ -38,9 +38,14 @@ function drawnPhases(depth) {
     require: flag(8),
     otherwise: flag(2),
     concurrency: sometimes(fc.constantFrom(1, 1, 2), 3),
-    worktree: flag(7),
+    worktree: flag(6),
+    delivery: fc.constantFrom(undefined, undefined, undefined, "hold", "hold", "branch"),
+    resolve: flag(2),
+    approval: flag(10),
     agent: sometimes(fc.constantFrom("role", "role", "modelByItem", "roleByItem", "levelByArgument"), 3),
-    fallback: flag(5),
+    fallback: sometimes(fc.constantFrom("model", "level"), 5),
+    cwd: flag(6),
+    variant: flag(3),
     input: fc.constantFrom(undefined, "env", "stdin"),
     sameStep: fc.boolean(),
   });
@@ -51,10 +56,20 @@ function drawnPhases(depth) {
 function settle(drawn, prefix, outer = { before: [], around: [] }) {
   const phases = [];
   for (const [index, phase] of drawn.entries()) {
-    const place = { ...outer, before: [...outer.before, ...phases] };
-    phases.push(settlePhase(phase, `${prefix}${index}`, place));
+    const place = { ...outer, before: [...outer.before, ...phases.filter(isReadable)] };
+    const settled = settlePhase(phase, `${prefix}${index}`, place);
+    phases.push(settled, ...followUps(phase, settled));
   }
   return phases;
+}
+
+/** An `apply` of the phase's held patches, and an approval. Their results have other types, so nothing reads them. */
+function followUps({ resolve, approval }, { id, delivery }) {
+  const followUp = (form, more) => ({ id: `${id}-${form}`, tag: `${id}-${form}`, via: "single", form, ...more });
+  return [
+    ...(delivery ? [followUp("apply", { basis: id, resolve })] : []),
+    ...(approval ? [followUp("approve", { mentions: [{ kind: "results", of: id }] })] : []),
+  ];
 }
 
 function settlePhase(drawn, id, { before, around }) {
@@ -70,10 +85,15 @@ function settlePhase(drawn, id, { before, around }) {
   if (PROMPT_FORMS.includes(form)) Object.assign(phase, settleAgent(drawn, phase));
   // Two writers with the same literal item are an error.
   if (["write", "run", "call", "block"].includes(phase.form)) phase.literal &&= [...new Set(phase.literal)];
+  const worktree = form === "value" || form === "ask" ? undefined : drawn.worktree;
   return Object.assign(phase, {
     require: drawn.require,
     otherwise: drawn.otherwise && (drawn.require || phase.via === "repeat") ? true : undefined,
-    worktree: form === "value" || form === "ask" ? undefined : drawn.worktree,
+    worktree,
+    delivery: worktree && drawn.delivery,
+    resolve: worktree && !drawn.delivery ? drawn.resolve : undefined,
+    cwd: isCommand(phase) || PROMPT_FORMS.includes(form) ? drawn.cwd : undefined,
+    variant: drawn.variant,
     input: isCommand(phase) ? drawn.input : undefined,
   });
 }
@@ -123,6 +143,16 @@ function settleAgent({ agent, fallback }, { id, form, via }) {
 const sketchOf = (drawn) => JSON.parse(JSON.stringify({ main: settle(drawn, "p") }));
 
 export const sketches = drawnPhases(0).map(sketchOf);
+
+/** The reference model does not say exactly what a resume does again with held patches and resolvers. */
+export const sketchesWithoutPatches = drawnPhases(0).map((drawn) => sketchOf(withoutPatches(drawn)));
+
+function withoutPatches(drawn) {
+  return drawn.map(({ delivery, resolve, step, ...phase }) => ({
+    ...phase,
+    step: { ...step, phases: step.phases && withoutPatches(step.phases) },
+  }));
+}
 
 /** Sketches whose second phase is a repeat of three rounds. */
 export const sketchesWithRounds = drawnPhases(0).map((drawn) =>

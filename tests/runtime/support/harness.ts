@@ -28,13 +28,15 @@ export const fanout = (id, over, prompt, more = {}, step = {}) => ({
 });
 export const WRITER = { tools: ["read", "edit"] };
 
-export function planOf(workflow, callees = {}, roles = {}) {
-  const { plan, diagnostics } = compile(JSON.stringify({ name: "sample", ...workflow }), {
+export function planOf(workflow, callees = {}, roles = {}, files = {}) {
+  const library = {
     workflow: (name) => callees[name] && { file: `${name}.json`, text: JSON.stringify({ name, ...callees[name] }) },
     workflowNames: () => Object.keys(callees),
     role: (name) => roles[name] && { name, file: `${name}.md`, ...roles[name] },
     roleNames: () => Object.keys(roles),
-  });
+    promptFile: (file) => ({ file, text: files[file] }),
+  };
+  const { plan, diagnostics } = compile(JSON.stringify({ name: "sample", ...workflow }), library, "sample.json");
   if (plan) return plan;
   const errors = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
   throw new Error(`${errors.join("\n")}\n${JSON.stringify({ workflow, callees })}`);

@@ -4,7 +4,8 @@ import { LOCAL } from "../../../runtime/run.ts";
  * A backend that touches no project: `bench.answer` does every job.
  *
  * - `bench.clashes(treeId, jobId)` decides which deliveries fail. A list names the files for a resolver.
- * - `bench.filesOf(jobId)` gives a held patch's files, and `bench.patchOf(treeId)` names a kept one.
+ * - `bench.filesOf(jobId)` and `bench.diffOf(treeId)` give a held patch, and `bench.patchOf(treeId)` names a kept one.
+ * - `bench.resolvedFiles` are what a resolver's worktree changes.
  * - `bench.edits` are the files that a person has changed.
  * - `bench.sealed` and `bench.delivered` list worktrees as that happens to them.
  */
@@ -16,14 +17,15 @@ export function inMemory(bench) {
   bench.edits = [];
   bench.clashes = () => false;
   const owners = new Map();
-  const deliver = ({ id, copyOf }) => {
-    const clash = bench.clashes(id, owners.get(copyOf ?? id));
+  const deliver = ({ id, copyOf, resolves }) => {
+    const clash = bench.clashes(copyOf ?? id, owners.get(copyOf ?? id));
     if (clash) {
       const more = { partial: bench.clashesPartly, clashes: Array.isArray(clash) ? clash : undefined };
       return { status: "conflict", message: "scripted clash", patch: `${id}.patch`, ...more };
     }
     bench.delivered.push(id);
-    return { status: "applied", changed: copyOf ? deliveries.get(copyOf).files : [id] };
+    const own = (resolves && bench.resolvedFiles) || [id];
+    return { status: "applied", changed: copyOf ? deliveries.get(copyOf).files : own };
   };
   const workspace = {
     check: async () => {},
@@ -31,11 +33,11 @@ export function inMemory(bench) {
     recover: async () => {},
     changedByOthers: async ({ paths }) => bench.edits.filter((path) => !paths.includes(path)),
     outputFiles: () => [],
-    async enter({ id: job, trees }) {
+    async enter({ id: job, trees, cwd: folder }) {
       owners.set(trees.at(-1)?.id, job);
       // As on disk, a worktree that is entered again is delivered again.
       for (const { id } of trees) deliveries.delete(id);
-      return { cwd: bench.environment.cwd, leave: async (outcome) => outcome };
+      return { cwd: bench.environment.cwd, folder, leave: async (outcome) => outcome };
     },
     async runCommand(job, fence, { signal }) {
       bench.requests.push({ job });
@@ -55,7 +57,7 @@ export function inMemory(bench) {
     async hold(trees, branch) {
       const { id } = trees.at(-1);
       const files = bench.filesOf?.(owners.get(id)) ?? [owners.get(id)];
-      deliveries.set(id, { status: "held", files, diff: `diff of ${files}`, branch });
+      deliveries.set(id, { status: "held", files, diff: bench.diffOf?.(id) ?? `diff of ${files}`, branch });
       return deliveries.get(id);
     },
     async reset(id) {

@@ -6,11 +6,12 @@ import { hash } from "node:crypto";
  * If it may write, `changes` says that it does, and `clashes` that its worktree cannot be applied.
  */
 export function oracle({ seed, failureRate }) {
-  return ({ id, text, command, question }) => {
+  return ({ id, text, command, question, approval }) => {
     const bytes = hash("sha256", `${seed} ${text} ${id.split("#").slice(1)}`, "buffer");
     if (!question && bytes[0] / 256 < failureRate)
       return { code: command || bytes[1] % 2 ? "session" : "transport", changes: bytes[8] % 4 === 0 };
     const ok = bytes[1] % 4 > 0;
+    if (approval) return { result: { approved: ok, note: null } };
     const xs = [...bytes.subarray(4, 4 + (bytes[2] % 3))].map((byte) => "abcd"[byte % 4]);
     return {
       result: command ? { ok, exitCode: ok ? 0 : 1, stdout: xs.join("\n"), stderr: "", lines: xs } : { ok, xs },

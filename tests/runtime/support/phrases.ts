@@ -4,6 +4,7 @@
 export const isCommand = ({ form }) => form === "check" || form === "run";
 export const isRepeat = ({ via }) => via === "repeat";
 export const isFanout = ({ via }) => via !== "single" && via !== "repeat";
+export const isReadable = ({ form }) => form !== "apply" && form !== "approve";
 const always = () => true;
 
 /** Every result has `ok` and a list of texts. */
@@ -56,6 +57,19 @@ export const MENTIONS = {
     fits: always,
     text: (sketch) => `{${textsIn(sketch)} | last | else 'none'}`,
     meaning: (phase) => textsOf(phase).at(-1) ?? "none",
+  },
+  elseSelector: {
+    fits: always,
+    text: (sketch) => `{${textsIn(sketch)} | first | else args.level}`,
+    meaning: (phase) => textsOf(phase)[0] ?? "high",
+  },
+  endOfText: {
+    fits: always,
+    text: (sketch) => `{${textsIn(sketch)} | join '' | tail 2}`,
+    meaning: (phase) =>
+      textsOf(phase)
+        .join("")
+        .replace(/^.+(?=..)/, (cut) => `[${cut.length} earlier character${cut.length > 1 ? "s" : ""} cut] `),
   },
   total: {
     fits: always,
@@ -120,6 +134,10 @@ export const LISTS = {
   where: {
     text: ({ from }) => `{${textsIn(from)} | where . != 'b'}`,
     meaning: ({ from }) => eachText(from).filter(({ text }) => text !== "b"),
+  },
+  equal: {
+    text: ({ from }) => `{${textsIn(from)} | where . == args.texts[0]}`,
+    meaning: ({ from }) => eachText(from).filter(({ text }) => text === "a"),
   },
   notIn: {
     text: ({ from, other }) => `{${textsIn(from)} | where . not in ${textsIn(other)}}`,

@@ -1,5 +1,5 @@
 // Writes a sketch as the workflows and roles that Ultra compiles.
-import { CONDITIONS, isCommand, isFanout, itemText, LISTS, MENTIONS, textsIn } from "./phrases.ts";
+import { CONDITIONS, isCommand, isFanout, isReadable, itemText, LISTS, MENTIONS, textsIn } from "./phrases.ts";
 
 const schemas = {
   Answer: {
@@ -18,8 +18,8 @@ const EDITING = ["read", "edit"];
 
 /** The arguments for `planOf`. */
 export function workflowsOf({ main }) {
-  const library = { callees: {}, roles: {} };
-  return [workflowOf(main, library), library.callees, library.roles];
+  const library = { callees: {}, roles: {}, files: {} };
+  return [workflowOf(main, library), library.callees, library.roles, library.files];
 }
 
 function workflowOf(sketches, library) {
@@ -34,7 +34,7 @@ function phasesOf(sketches, { library, named }) {
 const phrase = (table, { kind, of }, { named }) => table[kind].text(named(of), named);
 
 function phaseOf(sketch, scope) {
-  const { id, form, when, require, otherwise, worktree } = sketch;
+  const { id, form, when, require, otherwise, worktree, delivery, resolve } = sketch;
   const shared = isFanout(sketch) && !worktree && ["write", "run", "call", "block"].includes(form);
   return {
     id,
@@ -43,8 +43,10 @@ function phaseOf(sketch, scope) {
     require: require && CONDITIONS.anyOk.text(sketch),
     otherwise: otherwise && `${id} gave {${id}.results | count}.`,
     isolation: worktree && "worktree",
+    delivery,
+    resolve: worktree && resolve,
     writeIsolation: shared ? "Each item has its own files." : undefined,
-    step: { summary: sketch.tag, ...stepOf(sketch, scope) },
+    step: { summary: sketch.tag, cwd: sketch.cwd && "folder-{args.rounds}", ...stepOf(sketch, scope) },
   };
 }
 
@@ -57,12 +59,14 @@ function itemsOf(sketch, { named }) {
 }
 
 /** One template, or a list of lines. */
-function textOf({ tag, itemOf, mentions, lines }, scope) {
+function textOf({ id, tag, form, itemOf, mentions, lines, variant }, scope) {
   const item = itemOf ? itemText(scope.named(itemOf), "item", scope.named) : "";
   const text = [`${tag} {args.input}`, item, ...mentions.map((mention) => phrase(MENTIONS, mention, scope))].join("/");
-  if (!lines) return text;
+  const inFile = variant && !isCommand({ form });
+  if (inFile) scope.library.files[`${id}.md`] = text;
+  if (!lines) return inFile ? [{ file: `${id}.md` }] : text;
   return [
-    text,
+    inFile ? { file: `${id}.md` } : text,
     { each: `{${textsIn(scope.named(lines.of))}}`, as: "found", lines: ["- {found}"] },
     { if: phrase(CONDITIONS, lines, scope), lines: ["yes"], else: ["no"] },
   ];
@@ -72,18 +76,31 @@ function textOf({ tag, itemOf, mentions, lines }, scope) {
 const answerFrom = (sketch) => ({ ok: CONDITIONS.anyOk.text(sketch), xs: `{${textsIn(sketch)} | take 2}` });
 
 function stepOf(sketch, scope) {
-  const { form, block, callee, basis } = sketch;
-  if (block) return { phases: phasesOf(block, scope), return: answerFrom(block.at(-1)) };
+  const { form, block, callee, basis, resolve, variant } = sketch;
+  if (block) return { phases: phasesOf(block, scope), return: answerFrom(block.findLast(isReadable)) };
+  if (form === "apply") return { apply: `{${basis}.completed[].patch}`, resolve: resolve && { model: "large" } };
   const text = textOf(sketch, scope);
   const json = Array.isArray(text) ? { $text: text } : text;
   if (isCommand(sketch)) return { ...commandOf(sketch, text), writes: form === "check" ? [] : undefined };
-  if (form === "ask") return { ask: text, schema: "Answer" };
-  if (form === "value")
-    return { value: { ...(basis ? answerFrom(scope.named(basis)) : { ok: true, xs: "{args.texts}" }), text: json } };
+  if (form === "approve") return { ask: text };
+  if (form === "ask") return { ask: text, schema: "Answer", draft: variant && { ok: true, xs: "{args.texts}" } };
+  if (form === "value") {
+    const value = { ...(basis ? answerFrom(scope.named(basis)) : { ok: true, xs: "{args.texts}" }), text: json };
+    return variant ? throughBlocks(sketch.id, value) : { value };
+  }
   if (!callee) return { prompt: text, schema: "Answer", ...agentOf(sketch, scope.library) };
   const { name, phases } = callee;
-  scope.library.callees[name] = { ...workflowOf(phases, scope.library), return: answerFrom(phases.at(-1)) };
+  scope.library.callees[name] = {
+    ...workflowOf(phases, scope.library),
+    return: answerFrom(phases.findLast(isReadable)),
+  };
   return { workflow: name, args: { input: json } };
+}
+
+/** The same value by way of a block that has no `return`, and so gives its last phase's results. */
+function throughBlocks(id, value) {
+  const only = (name, step) => [{ id: `${id}-${name}`, kind: "single", step: { summary: name, ...step } }];
+  return { phases: only("list", { phases: only("value", { value }) }), return: `{${id}-list.result[0]}` };
 }
 
 function commandOf({ input }, text) {
@@ -110,6 +127,6 @@ function agentOf({ id, form, role, chosen, literal, fallback }, { roles }) {
     ...rest,
     ...(role ? { role: id } : { tools }),
     ...choices[chosen],
-    fallback: fallback && { model: "large" },
+    fallback: fallback && (fallback === "model" ? { model: "large" } : { thinkingLevel: "{args.level}" }),
   };
 }

@@ -32,5 +32,5 @@ function doesSameWork(recovery, original) {
 const programOf = ({ input }) => (input === "env" ? "sh" : "tool");
 
 function mayWrite({ form, block, callee }) {
-  return ["write", "own", "run"].includes(form) || (block ?? callee?.phases ?? []).some(mayWrite);
+  return ["write", "own", "run", "apply"].includes(form) || (block ?? callee?.phases ?? []).some(mayWrite);
 }

@@ -58,7 +58,8 @@ export function mustNotRepeat(all, ended) {
   const hasEnded = (phase) =>
     all.every(({ id, path }) => ended.has(id) || !path.some((level) => level.phase === phase));
   const isFailed = ({ phase, item }) =>
-    (isToBlame({ phase, item }, false) && hasEnded(phase)) || (phase.sketch.worktree && !item.result);
+    (isToBlame({ phase, item }, false) && hasEnded(phase)) ||
+    ((phase.sketch.worktree || phase.sketch.form === "apply") && !item.result);
   const finished = all.filter(({ id }) => ended.has(id));
   const again = finished.filter(({ result, path }) => !result || path.some(isFailed));
   const writes = again.filter(({ writer, worktrees }) => writer || worktrees > 0);

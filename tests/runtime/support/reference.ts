@@ -1,7 +1,7 @@
 // The meaning of a run, written plainly from the manual: one phase after another, one item after another. It shares no
 // code with Ultra.
 import { hash } from "node:crypto";
-import { CONDITIONS, isCommand, isRepeat, LISTS, MENTIONS, textsOf } from "./phrases.ts";
+import { CONDITIONS, isCommand, isReadable, isRepeat, LISTS, MENTIONS, textsOf } from "./phrases.ts";
 import { redoneIn } from "./reference-recoveries.ts";
 import { changedBeforeGoingOn, reuse } from "./reference-reuse.ts";
 
@@ -24,7 +24,9 @@ export function referenceRun(
 export function isPure({ form, block, callee, worktree }, sandbox) {
   if (worktree) return false;
   if (block || callee) return (block ?? callee.phases).every((phase) => isPure(phase, sandbox));
-  return ["read", "vote", "value", "ask"].includes(form) || (sandbox && (form === "check" || form === "shell"));
+  return (
+    ["read", "vote", "value", "ask", "approve"].includes(form) || (sandbox && (form === "check" || form === "shell"))
+  );
 }
 
 const fingerprint = (...parts) => hash("sha256", JSON.stringify(parts));
@@ -80,8 +82,9 @@ function isLost({ sketch, items, failures, recovers }, sketches) {
   return items.length > 0 && failures.length === items.length && !recovers && !isRead("failures", sketch, sketches);
 }
 
-/** Rounds that run out are a false `require`, unless something reads `done`. */
+/** A refusal is a false `require`. So are rounds that run out, unless something reads `done`. */
 function isUnmet(phase, sketches) {
+  if (phase.sketch.form === "approve") return !phase.results[0].approved;
   if (phase.done === false && !isRead("done", phase.sketch, sketches)) return true;
   return phase.sketch.require && !CONDITIONS.anyOk.meaning(phase);
 }
@@ -120,7 +123,7 @@ function asSource(source, { sketch, depth }) {
 
 /** Each item or round comes after the writes of those before it, as a phase comes after those of earlier phases. */
 function takesTurns(sketch) {
-  if (sketch.worktree && sketch.concurrency === 1) return true;
+  if (sketch.worktree && !sketch.delivery && sketch.concurrency === 1) return true;
   return (
     isRepeat(sketch) || ["resultsSoFar", "lastSoFar", "completedSoFar"].some((kind) => isRead(kind, sketch, [sketch]))
   );
@@ -146,16 +149,43 @@ function runItem(run, phase, item, outer) {
   };
   item.id = outer.prefix + (sketch.via === "single" ? sketch.id : `${sketch.id}/${item.position}`);
   const outcome = runStep(run, sketch, item.id, place);
-  Object.assign(item, sketch.worktree ? deliver(outcome, place.trees.at(-1)) : outcome);
+  Object.assign(item, sketch.worktree ? deliver(run, outcome, place) : outcome);
   phase.results.push(item.result ?? null);
   if (!item.result) phase.failures.push({ agentId: item.id, index, code: item.code });
 }
 
 /** Later work depends on what was done in a worktree, and on whether that reached the project. */
-function deliver(outcome, tree) {
-  const conflict = outcome.result && tree.clashes;
-  const wrote = [fingerprint(outcome.wrote.toSorted(), conflict ? "conflict" : outcome.result ? "applied" : "kept")];
-  return conflict ? { code: "conflict", wrote } : { ...outcome, wrote };
+function deliver(run, outcome, place) {
+  const { phase, item } = place.path.at(-1);
+  const tree = place.trees.at(-1);
+  const outside = { ...place, trees: place.trees.slice(0, -1) };
+  const fate = !outcome.result ? "kept" : phase.sketch.delivery ? "held" : applyPatch(run, tree, item.id, outside);
+  const wrote = [fingerprint(outcome.wrote.toSorted(), fate)];
+  return fate === "conflict" ? { code: "conflict", wrote } : { ...outcome, wrote, tree };
+}
+
+/** A patch that clashes goes in if its resolver completes, and that one's own changes do not clash. */
+function applyPatch(run, { clashes, lineage }, itemId, place, number = 1) {
+  const { sketch } = place.path.at(-1).phase;
+  if (!clashes || !sketch.resolve) return clashes ? "conflict" : "applied";
+  const tree = { lineage: fingerprint(lineage, "resolver") };
+  const job = {
+    id: `${itemId}#resolve${number > 1 ? number : ""}`,
+    text: `Resolve the clash of: ${sketch.tag}`,
+    model: sketch.form === "apply" ? "large" : "stub/one",
+    level: "off",
+  };
+  const { result } = doWork(run, { form: "write" }, job, { ...place, trees: [...place.trees, tree] });
+  return result && !tree.clashes ? "applied" : "conflict";
+}
+
+/** Every patch is tried, in order, whatever became of those before it. */
+function runApply(run, id, held, place) {
+  const trees = held.items.flatMap(({ result, tree }) => (result ? [tree] : []));
+  const fates = trees.map((tree, index) => applyPatch(run, tree, id, place, index + 1));
+  const wrote = trees.map(({ lineage }, index) => fingerprint(lineage, fates[index]));
+  if (fates.includes("conflict")) return { code: "conflict", wrote };
+  return { result: { files: trees.length > 0 ? ["file"] : [] }, wrote };
 }
 
 function textOf({ tag, itemOf, mentions, lines }, { input, named }) {
@@ -172,13 +202,17 @@ function textOf({ tag, itemOf, mentions, lines }, { input, named }) {
 const answerFrom = (phase) => ({ ok: CONDITIONS.anyOk.meaning(phase), xs: textsOf(phase).slice(0, 2) });
 
 function runStep(run, sketch, id, place) {
-  const { form, block, callee, basis } = sketch;
+  const { form, block, callee, basis, variant } = sketch;
+  if (form === "apply") return runApply(run, id, place.named(basis), place);
   if (block) return runInner(run, block, { ...place, prefix: `${id}/` });
   const text = textOf(sketch, place);
   if (callee) return runInner(run, callee.phases, { ...place, prefix: `${id}/`, input: text, named: () => {} });
   if (form === "value")
     return { result: { ...(basis ? answerFrom(place.named(basis)) : { ok: true, xs: ["a", "b"] }), text }, wrote: [] };
-  if (form === "ask") return { result: run.answer({ id, text, question: true }).result, wrote: [] };
+  if (form === "ask" || form === "approve") {
+    const question = { id, text: variant ? `${text}a,b` : text, question: true, approval: form === "approve" };
+    return { result: run.answer(question).result, wrote: [] };
+  }
   if (form !== "vote") return runJob(run, sketch, id, text, place);
   const votes = [];
   const winner = () => votes.find((vote) => votes.filter(({ ok }) => ok === vote.ok).length >= 2);
@@ -190,20 +224,20 @@ function runStep(run, sketch, id, place) {
 function runInner(run, sketches, place) {
   const { phases, status, writes } = runPhases(run, sketches, place);
   if (status === "failed") return { code: "session", wrote: writes };
-  return { result: answerFrom(phases.at(-1)), partial: status === "partial", wrote: writes };
+  return {
+    result: answerFrom(phases.findLast(({ sketch }) => isReadable(sketch))),
+    partial: status === "partial",
+    wrote: writes,
+  };
 }
 
 function runJob(run, sketch, id, text, place) {
-  const agent = agentOf(sketch, place.path.at(-1).item);
+  const agent = { ...agentOf(sketch, place.path.at(-1).item), cwd: sketch.cwd && "folder-2" };
   const attempts = [doWork(run, sketch, { id, text, ...agent }, place)];
   const [first] = attempts;
   if (sketch.fallback && !first.result) {
-    first.fallback = doWork(
-      run,
-      sketch,
-      { id: `${id}#fallback`, text, ...agent, model: "large", told: first.code },
-      place,
-    );
+    const other = sketch.fallback === "model" ? { model: "large" } : { level: "high" };
+    first.fallback = doWork(run, sketch, { id: `${id}#fallback`, text, ...agent, ...other, told: first.code }, place);
     attempts.push(first.fallback);
   }
   return { result: attempts.at(-1).result, code: attempts.at(-1).code, wrote: attempts.flatMap(({ wrote }) => wrote) };

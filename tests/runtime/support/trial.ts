@@ -24,16 +24,16 @@ export function check(drawn, holds, { runs, ...options }) {
 export const planFor = (sketch) => planOf(...workflowsOf(sketch));
 
 /** A request in the terms of the reference model's work. A fallback's prompt ends with why it is needed. */
-function workOf({ job: { id, form, prompt, argv, env, stdin, agent, trees }, route }) {
-  const worktrees = trees.length;
-  if (form === "command") return { id, worktrees, command: true, text: stdin ?? env?.TEXT ?? argv[1] };
-  const text = prompt.split("\n\n")[0];
-  return { id, worktrees, text, role: agent.role?.instructions, model: route.model, level: route.thinkingLevel };
+function workOf({ job: { id, form, summary, prompt, argv, env, stdin, cwd, agent, trees }, route }) {
+  const place = { id, worktrees: trees.length, cwd };
+  if (form === "command") return { ...place, command: true, text: stdin ?? env?.TEXT ?? argv[1] };
+  const text = trees.at(-1)?.resolves ? summary : prompt.split("\n\n")[0];
+  return { ...place, text, role: agent.role?.instructions, model: route.model, level: route.thinkingLevel };
 }
 
 /** What makes two pieces of work alike, wherever they stand. */
-export const assignmentOf = ({ id, text, role, model, level, worktrees }) =>
-  [text, ...id.split("#").slice(1), role, model, level, worktrees].join(" | ");
+export const assignmentOf = ({ id, text, role, model, level, worktrees, cwd }) =>
+  [text, ...id.split("#").slice(1), role, model, level, worktrees, cwd].join(" | ");
 
 /** Each assignment with its id. */
 export const described = (work) => work.map((one) => `${one.id}: ${assignmentOf(one)}`).sort();
@@ -70,7 +70,10 @@ export async function withBench({ sandbox, optimise, delays }, oracle, use) {
     oracle,
     watch: (_job, work) => work(),
     work: () => bench.requests.map(workOf),
-    clashes: (tree) => clashing.has(tree),
+    clashes: (tree) => clashing.has(tree) && ["file"],
+    filesOf: () => ["file"],
+    resolvedFiles: ["file"],
+    diffOf: (tree) => `diff of ${tree}`,
     run: async (plan, options) => answerQuestions(await bench.start(plan, { optimise, ...options }), bench.oracle),
     async resume(request) {
       bench.requests = [];
@@ -92,7 +95,8 @@ export async function withBench({ sandbox, optimise, delays }, oracle, use) {
 /** Answers each question as soon as it is asked. */
 function answerQuestions(run, oracle) {
   run.onChange(() => {
-    for (const { id, text } of run.view().questions ?? []) run.answer(id, oracle({ id, text, question: true }).result);
+    for (const { id, text, schema, draft } of run.view().questions ?? [])
+      run.answer(id, oracle({ id, text: text + (draft?.xs ?? ""), question: true, approval: !schema }).result);
   });
   return run.done;
 }
@@ -106,7 +110,7 @@ export async function resumePermittingWrites(bench, request = {}) {
       return { reason: error.message };
     });
     processes.push({ redo, work: bench.work() });
-    redo = [...(record.reason ?? "").matchAll(/--redo ([\w/]+)/g)].map(([, phase]) => phase);
+    redo = [...(record.reason ?? "").matchAll(/--redo ([\w/-]+)/g)].map(([, phase]) => phase);
     if (redo.length === 0) return { record, processes, work: processes.flatMap(({ work }) => work) };
     expect(processes.length, record.reason).toBeLessThan(100);
   }
