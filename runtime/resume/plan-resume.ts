@@ -5,10 +5,11 @@ import { undecidedPhases } from "../interpreter/queries.ts";
 import { type Attempt, hasChanged, isHalfDone } from "../journal/attempt.ts";
 import type { Begin, Forgot, Reopened } from "../journal/entries.ts";
 import type { History } from "../journal/history.ts";
+import type { Match } from "./attempt-matcher.ts";
 import { type Outdated, outdatedByEdits, outdatedByRoutes } from "./outdated.ts";
 import { forget } from "./repeats.ts";
 import { type Replay, replay } from "./replay.ts";
-import { retriesOf } from "./retries.ts";
+import { type Retries, retriesOf } from "./retries.ts";
 
 export interface ResumePlan {
   /** What the resume appends to the journal before it runs. */
@@ -49,7 +50,9 @@ export async function planResume(
   };
 
   let preview = changesWork(history, begin) || entries.length > 1 ? lookAhead() : stopped;
-  if (alsoForget(wholePhases(preview?.history ?? history, preview, redo), "--redo names its phase") || !preview)
+  // A retry of earlier work can keep the preview from reaching a phase, so the stopped run says what is left too.
+  const left = [...workLeftIn(stopped), ...workLeftIn(preview), ...retriedBy(retries, history)];
+  if (alsoForget(wholePhases(preview?.history ?? history, left, redo), "--redo names its phase") || !preview)
     preview = lookAhead();
 
   const reusable = reusableIn(preview);
@@ -77,9 +80,18 @@ function changesWork({ current }: History, { plan, routes, options }: Begin): bo
   return plan !== undefined || !sameOrder || JSON.stringify(routes) !== JSON.stringify(current.routes);
 }
 
+type WorkLeft = Pick<Match, "phase" | "repeats">;
+
+function workLeftIn(run: Replay | undefined): WorkLeft[] {
+  return [...(run?.matches.values() ?? [])].filter(({ decision }) => decision.action !== "reuse");
+}
+
+function retriedBy(retries: Retries | undefined, history: History): WorkLeft[] {
+  return retries?.entries.flatMap(({ attemptIds }) => attemptIds.map((id) => history.attempt(id))) ?? [];
+}
+
 /** In a phase that may write and has work left, `--redo` permits just that work. Any other it runs again as a whole. */
-function wholePhases({ attempts }: History, preview: Replay | undefined, redo: string[]): Attempt[] {
-  const unfinished = [...(preview?.matches.values() ?? [])].filter(({ decision }) => decision.action !== "reuse");
+function wholePhases({ attempts }: History, unfinished: WorkLeft[], redo: string[]): Attempt[] {
   const whole = redo.filter((name) => {
     const inside = ({ phase }: { phase: string }) => isWithin(phase, [name]);
     const waits = unfinished.some((match) => inside(match) && match.repeats);

@@ -142,6 +142,16 @@ describe("--redo", () => {
     expect(await resumed({ redo: ["fix"] })).toEqual(["fix/0", "fix/1", "see"]);
   });
 
+  it.each([
+    ["interrupted", INTERRUPTED],
+    ["dropped", dropped("session")],
+  ])("repeats no finished sibling of a command that was %s, while earlier work is tried again", async (_, outcome) => {
+    const send = command("send", ["send", "{item}", "{see.results | count}"], { over: ["a", "b"], ...SHARED });
+    const outcomes = { "see/1": dropped("schema"), "send/1": outcome };
+    await runWith(outcomes, [fanout("see", ["a", "b"], "See {item}"), send]);
+    expect(await resumed({ redo: ["send"] })).toEqual(["see/1", "send/1"]);
+  });
+
   it("leaves an agent going on whose request the provider may yet take", async () => {
     await runWith({ fix: failedAfterWriting("transport") }, [single("fix", "Fix", {}, WRITER)]);
     await bench.resume({ redo: ["fix"] });
