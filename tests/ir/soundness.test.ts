@@ -149,29 +149,83 @@ function grow(start, accepts, random) {
   return `{${steps.reduce((text, step) => (accepts(`{${text}${step}}`) ? text + step : text), start)}}`;
 }
 
+const PATCH = { patch: { files: ["a"], diff: "+a" }, branch: null };
+
+/** The phases that give a value of a schema, each with the places where a reference to it may start. */
+const SOURCES = [
+  {
+    starts: ["results", "results", "completed"],
+    phase: (schema) => fanout("source", [1, 2, 3], { prompt: "{item}", schema }),
+  },
+  { starts: ["results", "completed"], phase: (schema) => fanout("source", [1, 2, 3], { ask: "{item}", schema }) },
+  {
+    starts: ["results", "last", "done"],
+    phase: (schema) => repeat("source", 3, { prompt: "Go", schema }),
+    entry: ({ item, ...entry }) => entry,
+  },
+  {
+    starts: ["results[].json", "results[0].json", "results[].lines"],
+    phase: (schema) => fanout("source", [1, 2, 3], { command: ["tool", "{item}"], writes: [], schema }),
+    result: (json, index) => ({
+      ok: index > 0,
+      exitCode: index ? 0 : 1,
+      stdout: "a",
+      stderr: "",
+      lines: ["a"],
+      json: index ? json : null,
+    }),
+  },
+  {
+    starts: ["completed", "completed[].patch", "completed[].patch.files", "completed[].branch"],
+    phase: (schema) =>
+      fanout(
+        "source",
+        [1, 2, 3],
+        { prompt: "{item}", schema, tools: ["read", "edit"] },
+        { isolation: "worktree", delivery: "branch" },
+      ),
+    entry: (entry) => ({ ...entry, ...PATCH }),
+  },
+];
+
+/** What later phases read of a source whose work gave these values. */
+function outputsOf({ result = (value) => value, entry = (value) => value }, values) {
+  const results = values.map((value, index) => (value === null ? null : result(value, index)));
+  const completed = results.flatMap((result, index) =>
+    result === null ? [] : [entry({ agentId: "id", item: index + 1, result })],
+  );
+  return { results, completed, last: results.at(-1), done: completed.length === results.length };
+}
+
 test("a workflow that checks clean meets no type error, and has as many items as its plan says", async () => {
   const seen = { references: 0, lenient: 0, items: 0 };
   const dice = fc.array(fc.noBias(fc.nat()), { minLength: 997, maxLength: 997 });
   const property = fc.property(schemas, dice, (schema, numbers) => {
     let thrown = 0;
     const random = (bound) => numbers[thrown++ % numbers.length] % bound;
-    const source = fanout("source", [1, 2, 3], { prompt: "{item}", schema });
-    const planWith = (next) => compile(workflow([source, next])).plan;
-    const from = (accepts) => grow(`source.${random(3) ? "results" : "completed"}`, accepts, random);
+    const pick = (options) => options[random(options.length)];
+    const source = random(2) ? SOURCES[0] : pick(SOURCES);
+    const planWith = (next) => compile(workflow([source.phase(schema), next])).plan;
+    const from = (accepts) => {
+      const grown = grow(`source.${pick(source.starts)}`, accepts, random);
+      return accepts(grown) ? grown : "{source.results}";
+    };
     const over = from((reference) => planWith(fanout("next", reference, "Go")));
     const when = from((reference) => planWith(single("next", "Go", { when: reference })));
-    const prompt = grow("item", (reference) => planWith(fanout("next", over, reference)), random);
-    const next = planWith(fanout("next", over, prompt)).phases[1];
+    const ordered = (prompt) => planWith(fanout("next", over, { prompt, schema }, { concurrency: 1 }));
+    const start = random(2) ? "item" : `next.${pick(["item", "index", "results", "completed", "last"])}`;
+    const next = ordered(grow(start, ordered, random)).phases[1];
     const condition = planWith(single("next", "Go", { when }))?.phases[1].when;
 
     for (let round = 0; round < 12; round++) {
-      const results = [1, 2, 3]
+      const values = [1, 2, 3]
         .map(() => attempt(schema, schema, random))
         .map((value) => (validate(schema, value).length > 0 ? null : value));
-      const completed = results.flatMap((result, index) =>
-        result === null ? [] : [{ agentId: "id", item: index + 1, result }],
-      );
-      const scope = (item) => (root) => (root === "item" ? item : { results, completed });
+      const outputs = outputsOf(source, values);
+      const scope = (item) => (root) => {
+        if (!root.own) return root === "item" ? item : outputs;
+        return { ...outputsOf({ entry: (entry) => ({ ...entry, item }) }, values), index: values.length }[root.own];
+      };
       if (condition) holds(condition, scope(null));
       const items = itemsOf(next.over, scope(null));
       for (const { value } of items) evaluateValue({ kind: "text", template: next.step.prompt }, scope(value));
@@ -210,7 +264,9 @@ test("so does one whose rounds, blocks, lines and combinations build on earlier 
     };
     for (const key of ["a", "b", "a", "over", "until", "line"]) {
       const start =
-        key === "line" ? "pair.item" : ["loop.last", "loop.last.a", "loop.results", "source.results"][random(4)];
+        key === "line"
+          ? "pair.item"
+          : ["loop.last", "loop.last.a", "loop.results", "source.results", "loop.round"][random(5)];
       const grown = grow(start, (reference) => compiled({ ...parts, [key]: reference }), random);
       if (compiled({ ...parts, [key]: grown })) parts[key] = grown;
     }
@@ -229,7 +285,8 @@ test("so does one whose rounds, blocks, lines and combinations build on earlier 
         .map((value) => (validate(schema, value).length > 0 ? null : value)),
     };
     const results = [];
-    const outer = (root) => (root === 0 ? source : root.own === "last" ? (results.at(-1) ?? null) : [...results]);
+    const own = () => ({ last: results.at(-1) ?? null, results: [...results], round: results.length + 1 });
+    const outer = (root) => (root === 0 ? source : own()[root.own]);
     for (let round = 0; round < 4; round++) {
       const items = itemsOf(pair.over, blockScope(outer));
       expect(items.length).toBeGreaterThanOrEqual(pair.items.min);

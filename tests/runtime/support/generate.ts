@@ -85,18 +85,21 @@ function settlePhase(drawn, id, { before, around }) {
   if (PROMPT_FORMS.includes(form)) Object.assign(phase, settleAgent(drawn, phase));
   // Two writers with the same literal item are an error.
   if (["write", "run", "call", "block"].includes(phase.form)) phase.literal &&= [...new Set(phase.literal)];
-  const worktree = form === "value" || form === "ask" ? undefined : drawn.worktree;
+  if (drawn.worktree && form !== "value" && form !== "ask") Object.assign(phase, settleWorktree(drawn));
   return Object.assign(phase, {
     require: drawn.require,
     otherwise: drawn.otherwise && (drawn.require || phase.via === "repeat") ? true : undefined,
-    worktree,
-    delivery: worktree && drawn.delivery,
-    resolve: worktree && !drawn.delivery ? drawn.resolve : undefined,
     cwd: isCommand(phase) || PROMPT_FORMS.includes(form) ? drawn.cwd : undefined,
     variant: drawn.variant,
     input: isCommand(phase) ? drawn.input : undefined,
   });
 }
+
+const settleWorktree = ({ delivery, resolve }) => ({
+  worktree: true,
+  delivery,
+  resolve: delivery ? undefined : resolve,
+});
 
 /** Mostly the nearest of the earlier phases. */
 const near = (before, draw) => before[Math.max(0, before.length - 1 - (draw % 3 === 2 ? draw % 5 : 0))];
