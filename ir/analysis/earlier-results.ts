@@ -9,17 +9,15 @@ import { widen } from "../types/widen.ts";
 import { lowerItems } from "./items.ts";
 import type { PhaseSymbol } from "./model.ts";
 import type { Outline } from "./outline.ts";
-import { trialScope } from "./references.ts";
 import { lowerResult } from "./results.ts";
-import { Templates } from "./templates.ts";
+import type { Templates } from "./templates.ts";
 
 /** Past this many, a type that still grows becomes unknown, and is checked in the run. */
 const MOST_PASSES = 32;
 
-export function inferEarlierResults(outermost: Outline, { scope, files }: Templates): void {
+export function inferEarlierResults(outermost: Outline, real: Templates): void {
   for (let pass = 1, again = true; again; pass++) {
-    const tried = trialScope(scope);
-    const templates = new Templates(tried, files);
+    const templates = real.trial();
     let changed = false;
     const assume = (symbol: PhaseSymbol) => {
       const wider = widen(symbol.earlier, symbol.result);
@@ -35,6 +33,6 @@ export function inferEarlierResults(outermost: Outline, { scope, files }: Templa
       if (outline.symbol.ordered) assume(outline.symbol);
     };
     visit(outermost);
-    again = changed && tried.trial.readsEarlier;
+    again = changed && templates.scope.trial?.readsEarlier === true;
   }
 }

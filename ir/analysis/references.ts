@@ -111,7 +111,7 @@ function fitPurpose(type: Type, { syntax }: Use, purpose: Purpose, typer: Typer)
 }
 
 /** For typing references without reporting or recording anything. */
-export function trialScope(scope: Scope): Scope & Required<Pick<Scope, "trial">> {
+export function trialScope(scope: Scope): Scope {
   return {
     ...scope,
     reporter: scope.reporter.silent(),
@@ -163,20 +163,27 @@ function lowerTest({ operator, literals, selector }: TestSyntax, use: Use): Test
 }
 
 function lowerFilter(filter: FilterSyntax, path: Path, use: Use): Filter {
-  const { name, test, descending = false, size = 0, selector, resultTest } = filter;
-  const literals = filter.literals?.map(({ value }) => value);
-  const operands: { [Form in keyof Operands]: () => Operands[Form] } = {
-    condition: () => (test ? { path, test: lowerTest(test, use) } : { path }),
-    path: () => ({ path }),
-    optionalPath: () => ({ path }),
-    order: () => ({ path, descending, ...(literals && { order: literals }) }),
-    size: () => ({ size }),
-    count: () => ({ size }),
-    selector: () => ({ selector: lowerSelector(selector, use) }),
-    text: () => ({ text: String(literals?.[0]) }),
-    value: () => (selector ? operands.selector() : { value: literals?.[0] ?? null }),
+  const { name, resultTest } = filter;
+  const lowered = { name, ...OPERANDS[FILTERS[name].takes](filter, path, use) } as Filter;
+  if (resultTest) lowered.resultTest = lowerTest(resultTest, use);
+  return lowered;
+}
+
+const OPERANDS: { [Form in keyof Operands]: (filter: FilterSyntax, path: Path, use: Use) => Operands[Form] & object } =
+  {
+    condition: ({ test }, path, use) => (test ? { path, test: lowerTest(test, use) } : { path }),
+    path: (_, path) => ({ path }),
+    optionalPath: (_, path) => ({ path }),
+    order: ({ descending = false, literals }, path) => ({
+      path,
+      descending,
+      ...(literals && { order: literals.map(({ value }) => value) }),
+    }),
+    size: ({ size = 0 }) => ({ size }),
+    count: ({ size = 0 }) => ({ size }),
+    selector: ({ selector }, _, use) => ({ selector: lowerSelector(selector, use) }),
+    text: ({ literals }) => ({ text: String(literals?.[0]?.value) }),
+    value: ({ selector, literals }, _, use) =>
+      selector ? { selector: lowerSelector(selector, use) } : { value: literals?.[0]?.value ?? null },
     nothing: () => ({}),
   };
-  const tested = resultTest && { resultTest: lowerTest(resultTest, use) };
-  return Object.assign({ name }, operands[FILTERS[name].takes](), tested) as Filter;
-}

@@ -34,9 +34,19 @@ export class Templates implements LineContext {
   readonly files: PromptFiles;
   readonly #types = new Map<Reference, Type>();
 
+  /** The strings that a trial has parsed, for the passes after it. */
+  #parsed = new Map<StringNode, { parts: TemplatePart[]; doubtful: Placeholder[] }>();
+
   constructor(scope: Scope, files: PromptFiles) {
     this.scope = scope;
     this.files = files;
+  }
+
+  /** For typing the same strings without reporting or recording anything. */
+  trial(): Templates {
+    const tried = new Templates(trialScope(this.scope), this.files);
+    tried.#parsed = this.#parsed;
+    return tried;
   }
 
   text(node: StringNode | undefined, position: ReferencePosition): Template {
@@ -140,12 +150,20 @@ export class Templates implements LineContext {
     return only?.kind === "list" ? withoutNull(only.element) : UNKNOWN;
   }
 
-  #parse(node: StringNode, { variables }: ReferencePosition): TemplatePart[] {
+  #parse(node: StringNode, position: ReferencePosition): TemplatePart[] {
     if (!node.value.includes("{")) return node.value ? [node.value] : [];
+    const parsed = this.#parsed.get(node) ?? this.#parseAnew(node, position);
+    if (this.scope.trial) this.#parsed.set(node, parsed);
+    for (const braces of parsed.doubtful) this.doubtful.push(braces);
+    return parsed.parts;
+  }
+
+  #parseAnew(node: StringNode, { variables }: ReferencePosition) {
     const { reporter, phases } = this.scope;
     const isRoot = (name: string) => phases.has(name) || Boolean(variables?.some((each) => each.name === name));
     const locate = reporter.fileAt(node.start) ? (index: number) => node.start + index : locator(reporter.text, node);
-    return parseTemplate(node.value, isRoot, locate, (braces) => this.doubtful.push(braces));
+    const doubtful: Placeholder[] = [];
+    return { parts: parseTemplate(node.value, isRoot, locate, (braces) => doubtful.push(braces)), doubtful };
   }
 
   #lower(parts: TemplatePart[], node: StringNode, position: ReferencePosition, purpose: Purpose): Template {

@@ -78,8 +78,8 @@ export class Typer {
   follow(start: Type, segments: SegmentSyntax[], root?: string, from = 0): Type {
     let type = start;
     let spread: { min: number; max: number } | undefined;
-    for (const [index, segment] of segments.entries()) {
-      if (index < from) continue;
+    for (let index = from; index < segments.length; index++) {
+      const segment = segments[index] as SegmentSyntax;
       const subject = () => nameOf(root, segments.slice(0, index));
       if (typeof segment.key === "string") type = this.#field(type, segment, segment.key, subject);
       else {

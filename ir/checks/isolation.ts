@@ -13,7 +13,8 @@ export const checkIsolation: Check = ({ phases, incomplete }, reporter) => {
   for (const phase of phases) {
     const { writes } = phase.lowered.step;
     if (writes.kind === "anything") checkUnisolated(phase, reporter);
-    if (writes.kind === "nothing") checkReader(phase, writes.declared, incomplete, reporter);
+    const claimsFiles = phase.stepKeys.has("writes") || phase.keys.has("writeIsolation");
+    if (writes.kind === "nothing" && claimsFiles) checkReader(phase, writes.declared, incomplete, reporter);
   }
 };
 
@@ -78,7 +79,7 @@ function checkReader(phase: PhaseModel, declared: boolean, incomplete: boolean, 
     );
     return;
   }
-  if (incomplete || !(stepKeys.has("writes") || keys.has("writeIsolation")) || isInDoubt(phase)) return;
+  if (incomplete || isInDoubt(phase)) return;
   const help =
     agentOf(step) && onlyReads(tools) ? "give it `edit` or `write` under `tools`, or remove this" : "remove this";
   const paths = stringsOf(stepKeys.get("writes")).length > 0;

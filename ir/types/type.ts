@@ -175,6 +175,7 @@ export function fieldNames({ variants }: Type): string[] {
 
 /** The one type that all of these values have, with a variant for each kind among them. */
 export function typeOfValues(values: readonly Json[]): Type {
+  if (values.length === 0) return NEVER;
   const variants: Variant[] = [];
   for (const kind of ["string", "number", "boolean"] as const) {
     const scalars = values.filter((value): value is Literal => typeof value === kind);
