@@ -13,6 +13,11 @@ export const BUILT_IN_TOOLS: readonly string[] = [...READ_TOOLS, ...SHELL_TOOLS,
 
 export const TIERS: readonly string[] = ["small", "medium", "large"];
 
+/** Role files that were written for Claude name its models. Where none of that name is usable, the name means a tier. */
+export const CLAUDE_TIERS: ReadonlyMap<string, string> = new Map(
+  Object.entries({ opus: "large", sonnet: "medium", haiku: "small" }),
+);
+
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max", "auto"] as const;
 
 const COMMAND_KEYS = ["writes", "cwd", "timeout", "env", "stdin", "schema"] as const;

@@ -3,7 +3,7 @@ import type { Check } from "../analysis/model.ts";
 import { listed } from "../common/suggest.ts";
 import type { Reporter } from "../diagnostics/reporter.ts";
 import { describeType } from "../types/print.ts";
-import { described, fieldNames, fieldOf, has, isScalar, type Type, union, type Variant } from "../types/type.ts";
+import { described, fieldIn, fieldNames, has, isScalar, type Type, type Variant } from "../types/type.ts";
 
 export const checkVotes: Check = ({ phases }, reporter) => {
   for (const { stepKeys, lowered, symbol } of phases) {
@@ -16,10 +16,6 @@ export const checkVotes: Check = ({ phases }, reporter) => {
     });
   }
 };
-
-function fieldIn({ variants }: Type, name: string): Type {
-  return union(variants.flatMap((variant) => (variant.kind === "object" && fieldOf(variant, name)) || []));
-}
 
 function isBallot(type: Type): boolean {
   const variants = described(type);

@@ -17,3 +17,8 @@ export function digest(text: string): string {
   // Loaded on first use, since a check needs no hash and has a few milliseconds in all.
   return process.getBuiltinModule("node:crypto").hash("sha256", text, "hex").slice(0, 32);
 }
+
+/** Empty for anything but a list. */
+export function listIn(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}

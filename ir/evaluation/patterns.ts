@@ -1,6 +1,7 @@
 // Reads a schema's `pattern` as JavaScript, Zod and Pydantic write it.
 
-import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
+import { isJsonObject, type Json } from "../common/json.ts";
+import { mapInnerSchemas } from "../common/json-schema.ts";
 
 function compiles(pattern: string, flags: string): boolean {
   try {
@@ -36,19 +37,14 @@ export function regExpOf(written: string): RegExp {
   return new RegExp(pattern, compiles(pattern, "u") ? "u" : "");
 }
 
-const DATA = ["const", "enum", "default", "examples", "example"];
-const MAPS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
-
 /** A copy of the schema with each pattern passed through `rewrite`. */
 export function mapPatterns(schema: Json, rewrite: (pattern: string) => string): Json {
-  if (Array.isArray(schema)) return schema.map((part) => mapPatterns(part, rewrite));
   if (!isJsonObject(schema)) return schema;
-  const inMap = (map: JsonObject, rename: (name: string) => string) =>
-    Object.fromEntries(Object.entries(map).map(([name, part]) => [rename(name), mapPatterns(part, rewrite)]));
-  const member = (key: string, value: Json): Json => {
-    if (key === "pattern" && typeof value === "string") return rewrite(value);
-    if (MAPS.includes(key) && isJsonObject(value)) return inMap(value, key === "patternProperties" ? rewrite : String);
-    return DATA.includes(key) ? value : mapPatterns(value, rewrite);
-  };
-  return Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, member(key, value)]));
+  const copy = mapInnerSchemas(schema, (inner) => mapPatterns(inner, rewrite));
+  if (typeof copy.pattern === "string") copy.pattern = rewrite(copy.pattern);
+  if (isJsonObject(copy.patternProperties))
+    copy.patternProperties = Object.fromEntries(
+      Object.entries(copy.patternProperties).map(([key, inner]) => [rewrite(key), inner]),
+    );
+  return copy;
 }

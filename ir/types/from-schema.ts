@@ -1,7 +1,7 @@
 // Derives a type from a JSON Schema.
 
 import { isJsonObject, type Json, type JsonObject } from "../common/json.ts";
-import { isDraft7, pointerNames } from "../common/json-schema.ts";
+import { atPointer, isDraft7, pointerNames } from "../common/json-schema.ts";
 import type { JsonSchema } from "../plan/plan.ts";
 import { intersect } from "./intersect.ts";
 import {
@@ -79,7 +79,7 @@ class SchemaReader {
     const names = pointerNames(ref);
     const known = names ? this.#references.get(ref) : UNKNOWN;
     if (known || !names) return known ?? UNKNOWN;
-    const type = lazy(() => named(this.read(names.reduce(child, this.#root)), names.at(-1)));
+    const type = lazy(() => named(this.read(atPointer(this.#root, ref)), names.at(-1)));
     this.#references.set(ref, type);
     return type;
   }
@@ -135,9 +135,4 @@ function startsResource({ $id }: JsonObject): boolean {
 
 function valuesOf(map: Json | undefined): Json[] {
   return isJsonObject(map) ? Object.values(map) : [];
-}
-
-function child(parent: Json | undefined, name: string): Json | undefined {
-  if (Array.isArray(parent)) return parent[Number(name)];
-  return isJsonObject(parent) && Object.hasOwn(parent, name) ? parent[name] : undefined;
 }

@@ -165,6 +165,11 @@ export function fieldOf({ fields, required, rest }: ObjectType, name: string): T
   return field && nullable(field);
 }
 
+/** What the field can be, in those of the type's objects that can have it. */
+export function fieldIn({ variants }: Type, name: string): Type {
+  return union(variants.flatMap((variant) => (variant.kind === "object" && fieldOf(variant, name)) || []));
+}
+
 export function declares({ variants }: Type, name: string): boolean {
   return variants.some((variant) => variant.kind === "object" && variant.fields.has(name));
 }

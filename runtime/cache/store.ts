@@ -11,7 +11,7 @@ import type { ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { ToolRead } from "../contracts/children.ts";
 import type { Usage } from "../contracts/job.ts";
 
-export const CACHE_BYTES = 256 * 2 ** 20;
+const CACHE_BYTES = 256 * 2 ** 20;
 /** What a small file and its folder really take on most file systems. */
 const LEAST_BYTES = 8192;
 

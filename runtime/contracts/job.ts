@@ -96,6 +96,10 @@ export interface Question {
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number };
 
+export function tokensOf({ input, output, cacheRead, cacheWrite }: Omit<Usage, "cost">): number {
+  return input + output + cacheRead + cacheWrite;
+}
+
 export function sumUsage(parts: Iterable<Usage | undefined>): Usage {
   const sum = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
   for (const part of parts) {

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject, type Literal } from "../../ir/common/json.ts";
-import { pointerNames } from "../../ir/common/json-schema.ts";
+import { isJsonObject, type Json, type JsonObject, type Literal, listIn } from "../../ir/common/json.ts";
+import { atPointer } from "../../ir/common/json-schema.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
 import type { JsonSchema } from "../../ir/plan/plan.ts";
 import { Refusal } from "../contracts/job.ts";
@@ -96,7 +96,7 @@ function flatten(schema: Json | undefined, position: Position, seen: Set<JsonObj
   const suits = (one: Json): boolean =>
     position.depth < FULL_DEPTH ? objectIn(one).type !== "null" : !JSON.stringify(one).includes('"$ref"');
   const parts = [
-    typeof $ref === "string" ? resolve($ref, position.root) : undefined,
+    typeof $ref === "string" ? atPointer(position.root, $ref) : undefined,
     ...listIn(allOf),
     branches.find(suits) ?? branches[0],
   ];
@@ -107,13 +107,6 @@ function merge(schema: JsonObject, part: JsonObject): JsonObject {
   const properties = { ...objectIn(part.properties), ...objectIn(schema.properties) };
   const required = [...listIn(part.required), ...listIn(schema.required)];
   return { ...part, ...schema, ...(Object.keys(properties).length > 0 && { properties, required }) };
-}
-
-function resolve(reference: string, root: JsonSchema): Json | undefined {
-  return pointerNames(reference)?.reduce(
-    (at: Json | undefined, name) => (Array.isArray(at) ? at[Number(name)] : objectIn(at)[name]),
-    root,
-  );
 }
 
 function typeOf({ type, properties, items, prefixItems }: JsonObject): Json | undefined {
@@ -163,10 +156,6 @@ function numberOf(schema: JsonObject, usual: number): number {
 
 function bound(value: Json | undefined): number | undefined {
   return typeof value === "number" ? value : undefined;
-}
-
-function listIn(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function objectIn(value: Json | undefined): JsonObject {

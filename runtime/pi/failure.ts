@@ -1,8 +1,9 @@
 // Says what each class of error means for an agent: it is dropped, or the run pauses.
+
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import type { Verdict } from "../contracts/job.ts";
 import type { Classified } from "./error-classes.ts";
-import { ExtensionFailure } from "./extensions/scope.ts";
+import { ExtensionFailure, messageOf } from "./extensions/scope.ts";
 import { clip } from "./transcript.ts";
 
 const MESSAGE_LENGTH = 1000;
@@ -60,7 +61,7 @@ function timeIn(wait: number): string {
 
 /** For an error that did not come from a provider: one thrown while a child was built or prompted. */
 export function thrownFailure(error: unknown): Verdict {
-  const text = error instanceof Error ? error.message : String(error);
+  const text = messageOf(error);
   if (error instanceof ExtensionFailure) return dropped("dynamic_extension_builder_failure", text, true);
   if (FULL_DISK.test(text)) return paused("The disk is full", text);
   if (/^(?:No API key|Authentication failed)/.test(text)) return droppedForAccount("auth", text, false);

@@ -1,23 +1,24 @@
 // Pi's own file and shell tools, with each read noted by the job's fence and each change made through it.
+
 import { createReadStream } from "node:fs";
 import { access, constants, readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import type { BashOperations, Extension, SessionEntry, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { canonical, digest, type Json } from "../../ir/common/json.ts";
-import { READ_TOOLS } from "../../ir/common/vocabulary.ts";
+import { EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { AgentJob } from "../contracts/job.ts";
 import { plainText } from "../contracts/plain-text.ts";
 import type { Fence } from "../contracts/workspace.ts";
+import { LONGEST_TIMER_MS } from "./gate/gate.ts";
 import type { PiHost } from "./host.ts";
 import type { Shared } from "./shared.ts";
 import { builtInReader, inWorktree } from "./worktree-paths.ts";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_HELD = 65_536;
-const WRITING_TOOLS = ["write", "edit", "bash", "powershell"];
+const WRITING_TOOLS = [...EDIT_TOOLS, ...SHELL_TOOLS];
 /** They change nothing themselves, or only through other tools. */
-const HARMLESS_TOOLS = ["read", "grep", "find", "ls", "codemode"];
+const HARMLESS_TOOLS = [...READ_TOOLS, "codemode"];
 
 /** Names the tool call that made a commit: its id, and a digest of the tool and its arguments. */
 type Receipt = { id: string; call: string };

@@ -1,7 +1,7 @@
 import type { AssistantMessage, Usage as PiUsage, TranscriptContext } from "@earendil-works/pi-ai";
 import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import type { Activity } from "../contracts/children.ts";
-import { sumUsage, type Usage } from "../contracts/job.ts";
+import { sumUsage, tokensOf, type Usage } from "../contracts/job.ts";
 import type { Wait } from "./gate/gate.ts";
 import type { Message, Model, PiHost } from "./host.ts";
 import { clip } from "./transcript.ts";
@@ -106,7 +106,7 @@ export function completeUsage(
   if (figures.every((figure) => figure === amount(figure)) && (hasInput || cost > 0)) return;
   if (!hasInput) tokens.input = context.messages.reduce((sum, message) => sum + host.agent.estimateTokens(message), 0);
   tokens.output ||= host.agent.estimateTokens(response);
-  Object.assign(usage, tokens, { totalTokens: Object.values(tokens).reduce((sum, count) => sum + count) });
+  Object.assign(usage, tokens, { totalTokens: tokensOf(tokens) });
   if (cost === 0) host.ai.calculateCost(model, usage);
 }
 

@@ -1,9 +1,11 @@
 // Creates a run's children inside a running Pi (the parent), from its models, settings and extensions.
+
 import { basename, dirname, resolve } from "node:path";
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import type { Children } from "../contracts/children.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { createChildren } from "./children.ts";
+import { commandLine } from "./command-line.ts";
 import type { LiveExtensions } from "./extensions/live.ts";
 import { checkPiVersion, type PiHost } from "./host.ts";
 import { findInstalled, type ParentFlags } from "./installed.ts";
@@ -58,8 +60,7 @@ function skillsAddedBy({ resourceLoader }: AgentSession, path: string): string[]
 
 /** Pi does not tell an extension how it was started, but its command line does. */
 function parentFlagsOf(host: PiHost): ParentFlags {
-  if (process.env.PI_CODING_AGENT !== "true") return {};
-  const flags = host.agent.parseArgs(process.argv.slice(2));
+  const flags = commandLine(host);
   // Pi reads these from where it was started, which a resumed session's folder need not be.
   const fromStart = (source: string) => (/^(?:[a-z+]{2,}:|git@|~)/.test(source) ? source : resolve(source));
   return { ...flags, extensions: flags.extensions?.map(fromStart), skills: flags.skills?.map(fromStart) };

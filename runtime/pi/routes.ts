@@ -1,6 +1,7 @@
 // Resolves the model and thinking level (the route) that each step asks for.
+
 import { abridged, nearest } from "../../ir/common/suggest.ts";
-import { THINKING_LEVELS, TIERS } from "../../ir/common/vocabulary.ts";
+import { CLAUDE_TIERS, THINKING_LEVELS, TIERS } from "../../ir/common/vocabulary.ts";
 import type { AgentSpec, ThinkingLevel } from "../../ir/plan/plan.ts";
 import type { Route } from "../contracts/children.ts";
 import { Refusal } from "../contracts/job.ts";
@@ -9,7 +10,6 @@ import type { Shared } from "./shared.ts";
 
 const PI_DEFAULT_LEVEL = "medium";
 const NAMES_SHOWN = 8;
-const CLAUDE_TIERS = new Map(Object.entries({ opus: "large", sonnet: "medium", haiku: "small" }));
 
 /** What a step gets when it names no model, or no level. */
 export interface Defaults {
@@ -70,7 +70,6 @@ export function router(shared: Shared, defaults: Defaults): (agent: AgentSpec) =
   };
 }
 
-/** Role files that were written for Claude name its models. Where none of that name is usable, the name means a tier. */
 async function tierInPlaceOf({ host, runtime }: Shared, name: string): Promise<string> {
   const tier = CLAUDE_TIERS.get(name);
   if (!tier) return name;

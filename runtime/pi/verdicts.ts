@@ -1,15 +1,15 @@
 // Decides when a child is finished, and whether it completed or is dropped.
+
 import type { Json } from "../../ir/common/json.ts";
 import { LIMITS } from "../../ir/common/limits.ts";
 import type { Problem, Verdict } from "../contracts/job.ts";
 import { CHUNK_HINT, dropped, thrownFailure } from "./failure.ts";
 import { type Model, nameOf } from "./host.ts";
+import { CHARACTERS_PER_TOKEN } from "./prefixes/sharing.ts";
 import type { Shared } from "./shared.ts";
 import type { SubmissionState } from "./submission-state.ts";
 
 const MAX_REJECTIONS = 5;
-/** Pi's own estimate. */
-const CHARACTERS_PER_TOKEN = 4;
 
 export function promptTooLong(model: Model, characters: number): Verdict | undefined {
   const tokens = Math.ceil(characters / CHARACTERS_PER_TOKEN);

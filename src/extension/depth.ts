@@ -1,7 +1,7 @@
 // The depth setting, which tells the model how much to investigate before it answers.
 import { isJsonObject } from "../../ir/common/json.ts";
+import { commandLine } from "../../runtime/pi/command-line.ts";
 import type { Settings } from "../project/settings.ts";
-import { commandLine } from "./shared/command-line.ts";
 import type { Call } from "./shared/session.ts";
 
 export type Depth = Settings["depth"];

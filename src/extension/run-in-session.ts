@@ -1,6 +1,9 @@
 // What a run needs inside Pi: the parent's limits on tools, a clean shutdown, and its usage in Pi's totals.
+
 import type { Plan } from "../../ir/plan/plan.ts";
+import { tokensOf } from "../../runtime/contracts/job.ts";
 import type { RunRecord } from "../../runtime/contracts/record.ts";
+import { isPiCommand } from "../../runtime/pi/command-line.ts";
 import { beforeShutdown, childrenOfParent, parentExtensions } from "../../runtime/pi/index.ts";
 import type { RunHandle } from "../../runtime/run.ts";
 import { type LaunchContext, type LaunchRequest, launch } from "../project/launch.ts";
@@ -9,7 +12,6 @@ import type { Project } from "../project/project.ts";
 import { checkGrant, guardsOf } from "./grant.ts";
 import { askQuestions } from "./questions.ts";
 import { keepSource } from "./save.ts";
-import { isPiCommand } from "./shared/command-line.ts";
 import type { Call } from "./shared/session.ts";
 import { settingsOf } from "./shared/workflows.ts";
 
@@ -88,7 +90,7 @@ export function contextOf(
 function countUsage({ session }: Call, handle: RunHandle): void {
   for (const [route, { cost, ...tokens }] of handle.spending()) {
     const slash = route.indexOf("/");
-    const totalTokens = tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
+    const totalTokens = tokensOf(tokens);
     session.pi.appendUsage({
       kind: "ultra",
       provider: route.slice(0, slash),

@@ -1,8 +1,9 @@
 // Estimates a run's cost and time from the project's earlier runs of the same workflow.
+
 import type { JsonObject } from "../../ir/common/json.ts";
 import { forecast } from "../../ir/forecast/index.ts";
 import type { Bounds, Plan } from "../../ir/plan/plan.ts";
-import { Refusal, sumUsage } from "../../runtime/contracts/job.ts";
+import { Refusal, sumUsage, tokensOf } from "../../runtime/contracts/job.ts";
 import type { PhaseRecord, RunRecord } from "../../runtime/contracts/record.ts";
 import { listRuns, readRun } from "../../runtime/run.ts";
 
@@ -43,10 +44,10 @@ function scaled({ phases, startedAt, endedAt = startedAt }: RunRecord, bounds: M
     const { min, max } = bounds.get(phase.id) ?? { min: 0, max: 0 };
     const had = phase.agents.filter(({ usage }) => usage).length;
     const expected = Math.max(min, Math.min(had, max ?? had));
-    const { cost, input, output, cacheRead, cacheWrite } = sumUsage(phase.agents.map(({ usage }) => usage));
+    const spent = sumUsage(phase.agents.map(({ usage }) => usage));
     const waves = (agents: number) => Math.ceil(agents / USUAL_CONCURRENCY);
-    total.cost += had && (cost * expected) / had;
-    total.tokens += had && ((input + output + cacheRead + cacheWrite) * expected) / had;
+    total.cost += had && (spent.cost * expected) / had;
+    total.tokens += had && (tokensOf(spent) * expected) / had;
     total.before += spanOf(phase);
     total.now += spanOf(phase) * (had ? waves(expected) / waves(had) : 1);
   }

@@ -1,7 +1,7 @@
 // The text that reports a run's outcome.
 
 import { canonical, isJsonObject, type Json } from "../../ir/common/json.ts";
-import type { RunRecord } from "../../runtime/contracts/record.ts";
+import type { Counts, RunRecord } from "../../runtime/contracts/record.ts";
 import { type Drop, dropsOf, FATES } from "./drops.ts";
 import { unpricedNote } from "./progress-rows.ts";
 import { duration, label, spending, tally } from "./progress-text.ts";
@@ -53,14 +53,15 @@ export function resumeCommand(
   return resumeWith && [command, ...resumeWith, ...answers].join(" ");
 }
 
-/** `dropped` is the length of the lists below, which also hold items that are not one agent: calls, blocks and votes. */
+/** `dropped` is the length of the lists of drops, which also hold items that are not one agent: calls, blocks and votes. */
+export function workFigures(counts: Counts, dropped: number): string[] {
+  const others = tally(counts, ["running", "queued", "reused"]).map(([text]) => text);
+  return [`${counts.completed} completed`, `${dropped} dropped`, ...others];
+}
+
 export function statusLines(record: RunRecord, dropped: number): string[] {
   const { counts, workflow, status, runId, reason, startedAt, endedAt } = record;
-  const work = [
-    `${counts.completed} completed`,
-    `${dropped} dropped`,
-    ...tally(counts, ["running", "queued", "reused"]).map(([text]) => text),
-  ];
+  const work = workFigures(counts, dropped);
   const spent = [...(endedAt === undefined ? [] : [duration(endedAt - startedAt)]), ...spending(record.usage)];
   return [
     `${entry(workflow)}: ${status}${record.dryRun ? " (dry run)" : ` (run ${runId})`}`,

@@ -1,5 +1,7 @@
 // Lays out coloured text within a terminal's width, and formats times and costs.
+
 import type { Usage } from "../../runtime/contracts/job.ts";
+import { tokensOf } from "../../runtime/contracts/job.ts";
 import type { Counts } from "../../runtime/contracts/record.ts";
 import { displayWidth, oneLine, type Paint, type Tone, truncate } from "./terminal.ts";
 
@@ -77,7 +79,7 @@ export function duration(milliseconds: number): string {
 /** Tokens and cost as one fact, or none when nothing was spent. */
 export function spending(usage: Usage | undefined): string[] {
   if (!usage) return [];
-  const tokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+  const tokens = tokensOf(usage);
   return tokens === 0 ? [] : [`${abbreviated(tokens)} tokens${usage.cost > 0 ? ` · ${dollars(usage.cost)}` : ""}`];
 }
 

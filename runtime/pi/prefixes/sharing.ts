@@ -6,7 +6,7 @@ import { CacheEntry, LONGEST_HOLD_MS } from "./entry.ts";
 import type { CacheRules } from "./providers.ts";
 
 /** Pi's own estimate. */
-const CHARACTERS_PER_TOKEN = 4;
+export const CHARACTERS_PER_TOKEN = 4;
 /** What is booked on a routing key for an agent that takes several turns. */
 const TURNS_A_MINUTE = 5;
 /** Voters wait a second time, for the first of their own item, only if that saves each of them so many tokens. */

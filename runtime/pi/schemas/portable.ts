@@ -1,8 +1,9 @@
 // Rewrites a JSON Schema in the part of the standard that every provider accepts: one `type` on each schema, `anyOf`
 // with nothing but a description beside it, `items` on each array, and no references. What that part cannot express
 // goes into the descriptions, so the model is still told all of it.
+
 import { isJsonObject, type Json, type JsonObject } from "../../../ir/common/json.ts";
-import { mapInnerSchemas } from "./references.ts";
+import { mapInnerSchemas } from "../../../ir/common/json-schema.ts";
 import {
   admits,
   propertyNames,

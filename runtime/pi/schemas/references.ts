@@ -1,9 +1,8 @@
 // Finds the schema that each `$ref` of a self-contained schema names: by pointer, `$id` or anchor.
-import { isJsonObject, type Json, type JsonObject } from "../../../ir/common/json.ts";
-import { pointerNames } from "../../../ir/common/json-schema.ts";
 
-const DATA_KEYWORDS = ["const", "enum", "default", "examples", "example"];
-const NAME_KEYWORDS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
+import { isJsonObject, type Json, type JsonObject } from "../../../ir/common/json.ts";
+import { atPointer, mapInnerSchemas } from "../../../ir/common/json-schema.ts";
+
 const ROOT_URL = "schema://root/";
 
 /** From each schema object that has a reference, to its target. */
@@ -28,7 +27,7 @@ export function findReferences(root: Json): References {
   return new Map(
     [...referring].map(([schema, url]) => {
       const [document = "", fragment = ""] = url.split("#");
-      const target = pointerNames(`#${fragment}`)?.reduce(memberOf, named.get(document)) ?? named.get(url);
+      const target = atPointer(named.get(document), `#${fragment}`) ?? named.get(url);
       return [schema, target ?? true];
     }),
   );
@@ -36,22 +35,4 @@ export function findReferences(root: Json): References {
 
 function resolve(reference: string, base: string): string {
   return URL.parse(reference, base)?.href ?? reference;
-}
-
-function memberOf(value: Json | undefined, name: string): Json | undefined {
-  if (Array.isArray(value)) return value[Number(name)];
-  return isJsonObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
-}
-
-/** A copy in which each schema directly inside is changed. Values that are data stay as they are. */
-export function mapInnerSchemas(schema: JsonObject, change: (inner: Json) => Json): JsonObject {
-  const each = (value: Json) => (Array.isArray(value) ? value.map(change) : change(value));
-  return mapMembers(schema, (value, keyword) => {
-    if (DATA_KEYWORDS.includes(keyword)) return value;
-    return NAME_KEYWORDS.includes(keyword) && isJsonObject(value) ? mapMembers(value, each) : each(value);
-  });
-}
-
-export function mapMembers(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 }

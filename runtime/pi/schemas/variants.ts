@@ -1,6 +1,6 @@
 // Reads a schema as a list of alternatives that each have one type, with `$ref`, `allOf`, `anyOf` and `oneOf` worked out.
 
-import { isJsonObject, type Json, type JsonObject } from "../../../ir/common/json.ts";
+import { isJsonObject, type Json, type JsonObject, listIn } from "../../../ir/common/json.ts";
 import { regExpOf } from "../../../ir/evaluation/patterns.ts";
 import { findReferences, type References } from "./references.ts";
 
@@ -46,19 +46,15 @@ export class SchemaReader {
     const done = sofar.filter((parts) => parts.includes(schema));
     let open = sofar.filter((parts) => !parts.includes(schema)).map((parts) => [...parts, schema]);
     if (open.length === 0) return done;
-    for (const inner of [this.references.get(schema) ?? true, ...listOf(schema.allOf)])
+    for (const inner of [this.references.get(schema) ?? true, ...listIn(schema.allOf)])
       open = this.#combine(open, inner);
-    for (const branches of [listOf(schema.anyOf), listOf(schema.oneOf)]) {
+    for (const branches of [listIn(schema.anyOf), listIn(schema.oneOf)]) {
       if (open.length > 1 && open.length * branches.length > MOST_COMBINATIONS) this.unexpanded.add(schema);
       else if (branches.length > 0)
         open = open.flatMap((parts) => branches.flatMap((one) => this.#combine([parts], one)));
     }
     return [...done, ...open];
   }
-}
-
-export function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
 }
 
 export function typeOf(value: Json): string {
@@ -74,7 +70,7 @@ export function admits(type: string, value: Json): boolean {
 export function valuesOf(parts: JsonObject[]): Json[] | undefined {
   const lists = parts.flatMap((part) => [
     ...("const" in part ? [[part.const ?? null]] : []),
-    ...(part.enum ? [listOf(part.enum)] : []),
+    ...(part.enum ? [listIn(part.enum)] : []),
   ]);
   const [first, ...others] = lists;
   const sets = others.map((list) => new Set(list.map((value) => JSON.stringify(value))));
@@ -86,11 +82,11 @@ export function propertyNames({ parts }: Variant): string[] {
 }
 
 export function requiredNames({ parts }: Variant): string[] {
-  return [...new Set(parts.flatMap(({ required }) => listOf(required).map(String)))];
+  return [...new Set(parts.flatMap(({ required }) => listIn(required).map(String)))];
 }
 
 export function tupleLength({ parts }: Variant): number {
-  return Math.max(0, ...parts.map((part) => listOf(part.prefixItems ?? part.items).length));
+  return Math.max(0, ...parts.map((part) => listIn(part.prefixItems ?? part.items).length));
 }
 
 /** Without a `type`, `properties` means an object and `items` a list: later steps read the value as one. */
@@ -121,7 +117,7 @@ function memberSchema(part: JsonObject, key: string | number): Json {
     additionalItems = true,
   } = part;
   if (typeof key === "number")
-    return listOf(prefixItems ?? items)[key] ?? (Array.isArray(items) ? additionalItems : items);
+    return listIn(prefixItems ?? items)[key] ?? (Array.isArray(items) ? additionalItems : items);
   if (isJsonObject(properties) && Object.hasOwn(properties, key)) return properties[key] ?? true;
   const patterns = Object.entries(isJsonObject(patternProperties) ? patternProperties : {});
   return patterns.find(([pattern]) => regExpOf(pattern).test(key))?.[1] ?? additionalProperties;

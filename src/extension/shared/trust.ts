@@ -1,4 +1,4 @@
-import { commandLine } from "./command-line.ts";
+import { commandLine } from "../../../runtime/pi/command-line.ts";
 import type { Call } from "./session.ts";
 
 const CHOICES = ["Trust for this session", "Trust always (Pi will load its extensions too)", "Do not trust"];

@@ -16,7 +16,7 @@ import {
   type Use,
 } from "../../../ir/analyse.ts";
 import { insert, replace } from "../../../ir/diagnostics/reporter.ts";
-import { fieldOf, has, INTEGER, isScalar, mayBeNull, UNKNOWN, union } from "../../../ir/types/type.ts";
+import { fieldIn, has, INTEGER, isScalar, mayBeNull, UNKNOWN, union } from "../../../ir/types/type.ts";
 import { aboutParameter, aboutPhase } from "../documents/markdown.ts";
 import { type Part, partsOf, useAt } from "../documents/parts.ts";
 import type { Snapshot } from "../documents/snapshot.ts";
@@ -82,9 +82,7 @@ export function phaseFields(phase: PhaseSymbol, site: ReferencePosition): [strin
 }
 
 export function fieldsOf(type: Type): [string, Type][] {
-  const typeOf = (name: string) =>
-    union(type.variants.flatMap((variant) => (variant.kind === "object" && fieldOf(variant, name)) || []));
-  return fieldNames(type).map((name) => [name, typeOf(name)]);
+  return fieldNames(type).map((name) => [name, fieldIn(type, name)]);
 }
 
 function value(kind: Kind, label: string, type: Type, about?: string): Offer {

@@ -1,5 +1,5 @@
 // Describes a step's model, level and role, which may be references, and its fallback.
-import { TIERS } from "../../../grammar/vocabulary.ts";
+import { CLAUDE_TIERS, TIERS } from "../../../grammar/vocabulary.ts";
 import { splitModel, textsAt } from "../../../ir/evaluation/agents.ts";
 import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { type Knowledge, knownValue } from "../../../ir/forecast/knowledge.ts";
@@ -12,8 +12,6 @@ import { names } from "./words.ts";
 
 /** Absent when no settings were given. */
 type Tiers = Settings["models"] | undefined;
-
-const STAND_INS = new Map(Object.entries({ opus: "large", sonnet: "medium", haiku: "small" }));
 
 export function describeAgent(step: Step, knowledge: Knowledge, tiers: Tiers): AgentDescription | undefined {
   const agent = agentOf(step);
@@ -54,7 +52,7 @@ export function modelOf(requested: string | undefined, tiers: Tiers): ModelDescr
   const { model, level } = splitModel(requested);
   const thinking = level ? `, thinking ${level}` : "";
   if (!model) return { text: `the default model${thinking}` };
-  const standIn = STAND_INS.get(model);
+  const standIn = CLAUDE_TIERS.get(model);
   const note = standIn ? ` (or the ${standIn} tier, if Pi has no such model)` : "";
   if (!TIERS.includes(model)) return { requested, resolved: model, text: model + note + thinking };
   if (!tiers) return { requested, text: `the ${model} tier${thinking}` };

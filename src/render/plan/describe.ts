@@ -1,13 +1,12 @@
 // Builds the description that every picture of a plan is drawn from.
+
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
-import { possibleAgents } from "../../../ir/evaluation/agents.ts";
-import { EvaluationError } from "../../../ir/evaluation/evaluate.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
 import { lateSharedNote, optimise } from "../../../ir/optimise/index.ts";
 import type { Phase, Plan, Step, Workflow } from "../../../ir/plan/plan.ts";
 import { agentOf, calleeOf, formOf, isApproval, needsSandbox, schemaOf } from "../../../ir/plan/steps.ts";
-import { Refusal } from "../../../runtime/contracts/job.ts";
+import { agentsOf } from "../../../runtime/driver/preflight.ts";
 import type { Estimate } from "../../project/estimate.ts";
 import type { Settings } from "../../project/project.ts";
 import { duration } from "../progress-text.ts";
@@ -189,14 +188,6 @@ function stepNotes(plan: Plan, args: JsonObject, options: PlanOptions): string[]
         ? `The sandbox is off, so programs in ${sandboxed} are not held to their write sets.`
         : `A run needs the operating system's sandbox, for ${sandboxed}.`),
   ].filter((note) => typeof note === "string");
-}
-
-function agentsOf(plan: Plan, args: JsonObject): ReturnType<typeof possibleAgents> {
-  try {
-    return possibleAgents(plan, args);
-  } catch (error) {
-    throw error instanceof EvaluationError ? new Refusal(error.message) : error;
-  }
 }
 
 function estimateText(runs: Estimate): string {

@@ -1,11 +1,10 @@
 // Where a run's time and money went, phase by phase. The rows add up to the run's total.
-import { sumUsage, type Usage } from "../../../../runtime/contracts/job.ts";
+import { sumUsage, tokensOf, type Usage } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, RunRecord } from "../../../../runtime/contracts/record.ts";
 import type { RunDetails } from "../../../../runtime/run.ts";
 import { keyOf } from "./inner-records.ts";
 import { html, type Markup } from "./markup.ts";
 import { elapsed, usageOf } from "./run.ts";
-import { tokensOf } from "./work.ts";
 
 export function costs(record: RunRecord, endOf: (agent: AgentView) => number, details?: RunDetails): Markup | false {
   const phases = record.phases.filter(({ id, agents }) => agents.length > 0 || details?.spent.has(id));

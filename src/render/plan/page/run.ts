@@ -1,10 +1,11 @@
 // The parts of the page that show a run's record.
+
 import { sumUsage, type Usage } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, RunRecord } from "../../../../runtime/contracts/record.ts";
-import { resumeCommand } from "../../answer.ts";
+import { resumeCommand, workFigures } from "../../answer.ts";
 import { type Drop, FATES } from "../../drops.ts";
 import { unpricedNote } from "../../progress-rows.ts";
-import { duration, spending, tally } from "../../progress-text.ts";
+import { duration, spending } from "../../progress-text.ts";
 import { savingsLines } from "../../savings.ts";
 import { plural } from "../../terminal.ts";
 import { block, fold } from "./blocks.ts";
@@ -31,9 +32,7 @@ export function elapsed(milliseconds: number): string {
 
 export function runFigures({ status, counts, usage, startedAt, endedAt, savings }: RunRecord, dropped: number): Markup {
   const figures = [
-    `${counts.completed} completed`,
-    `${dropped} dropped`,
-    ...tally(counts, ["running", "queued", "reused"]).map(([text]) => text),
+    ...workFigures(counts, dropped),
     ...(endedAt === undefined ? [] : [elapsed(endedAt - startedAt)]),
     ...spending(usage),
     ...savingsLines(savings),

@@ -1,7 +1,7 @@
 // The searchable table of a run's agents. The page holds them as data, and its script draws the rows in view.
 
 import type { Json } from "../../../../ir/common/json.ts";
-import type { Usage } from "../../../../runtime/contracts/job.ts";
+import { tokensOf } from "../../../../runtime/contracts/job.ts";
 import type { AgentView, RunRecord } from "../../../../runtime/contracts/record.ts";
 import type { RunDetails } from "../../../../runtime/run.ts";
 import { spending } from "../../progress-text.ts";
@@ -14,10 +14,6 @@ import { elapsed } from "./run.ts";
 /** Past this much text in all, a browser is slow to open the page, so each later text keeps only its beginning. */
 const MOST_CHARACTERS = 64_000_000;
 const KEPT_PAST_THAT = 500;
-
-export function tokensOf({ input, output, cacheRead, cacheWrite }: Usage): number {
-  return input + output + cacheRead + cacheWrite;
-}
 
 export function workSection(): Markup {
   const columns = Object.entries({ id: "Agent", state: "State", took: "Time", tokens: "Tokens", cost: "Cost" });
