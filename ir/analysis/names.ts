@@ -1,33 +1,26 @@
 // Resolves the root of a selector, and the field of a phase or the parameter that follows it.
 
-import { isName, printSegments, type SegmentSyntax, type SelectorSyntax } from "../../grammar/reference.ts";
-import type { Span, StringNode } from "../../grammar/tree.ts";
+import { printSegments, type SegmentSyntax, type SelectorSyntax } from "../../grammar/reference.ts";
+import type { Span } from "../../grammar/tree.ts";
 import { FILTERS, RESERVED_ROOTS } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";
 import type { Fix } from "../diagnostics/diagnostic.ts";
-import { type Advice, didYouMean, fix, IN_JSON, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
-import { withSource } from "../types/argument-source.ts";
-import { Demand } from "../types/demand.ts";
-import { declares, objectOf, type Type, typeOf, UNKNOWN } from "../types/type.ts";
+import { type Advice, didYouMean, fix, type Reporter, replace } from "../diagnostics/reporter.ts";
+import { declares, objectOf, type Type, UNKNOWN } from "../types/type.ts";
+import type { PhaseSymbol, Read, ReferencePosition, Scope, Use } from "./model.ts";
 import {
-  isEarlierField,
-  type Parameter,
-  type PhaseSymbol,
-  type Read,
-  type ReferencePosition,
-  type Scope,
-  type Use,
-} from "./model.ts";
-import {
-  atLevelOf,
-  ENDED_FIELDS,
-  fanoutAround,
-  fieldNamesOf,
-  isVisible,
-  itemAt,
-  relationOf,
-  typeOfField,
-} from "./visibility.ts";
+  ESCAPE_HELP,
+  escapeFix,
+  isBracketed,
+  renameSegment,
+  reportForward,
+  reportHidden,
+  reportOwnField,
+  reportPhaseField,
+  resultsOf,
+} from "./name-errors.ts";
+import { newParameter } from "./parameters.ts";
+import { ENDED_FIELDS, fanoutAround, fieldNamesOf, isVisible, itemAt, relationOf, typeOfField } from "./visibility.ts";
 
 /** The resolved start of a selector, from which its other segments are typed. */
 export interface Origin extends Pick<Read, "root" | "of"> {
@@ -35,32 +28,6 @@ export interface Origin extends Pick<Read, "root" | "of"> {
   type: Type;
   /** How many segments were resolved with the root. */
   taken: number;
-}
-
-export const ESCAPE_HELP = `for text, put a backslash before the brace${IN_JSON}`;
-
-export function escapeFix(brace: number): Fix {
-  return fix("Keep the braces as text", insert(brace, "\\\\"));
-}
-
-export function newParameter(
-  name: string,
-  declaration: StringNode | undefined,
-  typed?: Pick<Parameter, "type" | "schema" | "default">,
-): Parameter {
-  const demand = new Demand();
-  const untyped = { type: typeOf({ kind: "unknown", demand }), schema: demand, default: undefined };
-  const parameter: Parameter = {
-    name,
-    declaration,
-    mentions: [],
-    rounds: false,
-    script: false,
-    chooses: [],
-    ...(typed ?? untyped),
-  };
-  parameter.type = withSource(parameter.type, { parameter, path: [name] });
-  return parameter;
 }
 
 /** A mistaken name is resolved to the one that was probably meant, so that it does not also look unused. */
@@ -95,37 +62,6 @@ export function resolve(selector: SelectorSyntax, use: Use, scope: Scope, report
   return undefined;
 }
 
-function reportForward({ root }: SelectorSyntax, phase: PhaseSymbol, use: Use, reporter: Reporter): void {
-  const own = atLevelOf(phase, use.phase) === phase;
-  const repeat = phase.parent?.kind === "repeat" ? phase.parent.id : undefined;
-  const usual = own
-    ? "only `require` and `otherwise` may read their own phase"
-    : "a phase reads only those before it, so move this one down";
-  const message = own
-    ? `\`${phase.id}\` cannot read itself before it has run`
-    : `\`${phase.id}\` runs after this phase`;
-  reporter.report("forward-reference", root, message, {
-    help: repeat
-      ? `to read it from the round before, put it in the block's \`return\`, and read \`{${repeat}.last}\``
-      : usual,
-    related: { span: own ? undefined : phase.declaration, message: "declared here" },
-  });
-}
-
-function reportHidden({ root }: SelectorSyntax, phase: PhaseSymbol, use: Use, reporter: Reporter): void {
-  let block = phase;
-  while (block.parent && relationOf(block, use) === "hidden") block = block.parent;
-  reporter.report(
-    "hidden-phase",
-    root,
-    `\`${phase.id}\` is inside the block of \`${block.id}\`, and cannot be read from outside it`,
-    {
-      help: `put what you need in the block's \`return\`, and read \`{${block.id}.${resultsOf(block)}}\``,
-      related: { span: phase.declaration, message: "declared here" },
-    },
-  );
-}
-
 function resolveOwnField({ segments: [first] }: SelectorSyntax, phase: PhaseSymbol): Origin | undefined {
   const field = fieldNamesOf(phase, "enclosing").find((name) => name === first?.key);
   if (!field) return undefined;
@@ -136,34 +72,6 @@ function resolveOwnField({ segments: [first] }: SelectorSyntax, phase: PhaseSymb
     type: typeOfField(phase, "enclosing", field),
     taken: 1,
   };
-}
-
-const OWN_SYNONYMS = new Map(
-  Object.entries({ result: "last", previous: "last", index: "round", iteration: "round", round: "index" }),
-);
-
-function reportOwnField({ root, segments: [first] }: SelectorSyntax, phase: PhaseSymbol, reporter: Reporter): void {
-  const fields = fieldNamesOf(phase, "enclosing");
-  const help = `in its own step, \`${phase.id}\` has ${listed(fields)}`;
-  const field = first?.key;
-  if (!first || typeof field !== "string") {
-    reporter.report("bare-phase", root, `\`${phase.id}\` is a phase, not a value`, { help: `${help}; ${ESCAPE_HELP}` });
-  } else if (isEarlierField(field) && !phase.ordered) {
-    reporter.report(
-      "forward-reference",
-      root,
-      `\`${phase.id}\` cannot read its own \`${field}\` while its items run at the same time`,
-      {
-        help: 'with `"concurrency": 1`, each item can read the results of those before it',
-      },
-    );
-  } else {
-    const synonym = OWN_SYNONYMS.get(field);
-    const inResult = phase.ordered && declares(phase.earlier, field) ? `last.${field}` : undefined;
-    const meant = inResult ?? fields.find((name) => name === synonym) ?? reporter.nearest(field, fields);
-    const message = `\`${phase.id}\` has no field \`${field}\` while it runs`;
-    reporter.report("unknown-field", first, message, meant ? renameSegment(meant, first, reporter) : { help });
-  }
 }
 
 function resolveItem({ root }: SelectorSyntax, use: Use, reporter: Reporter): Origin | undefined {
@@ -210,24 +118,10 @@ function resolveArgument({ root, segments: [first] }: SelectorSyntax, scope: Sco
   return { root: "args", field: meant, type: UNKNOWN, taken: 1 };
 }
 
-function isBracketed({ start }: SegmentSyntax, reporter: Reporter): boolean {
-  return reporter.characterAt(start) === "[";
-}
-
 function nameSpan(segment: SegmentSyntax, reporter: Reporter): Span {
   const margin = isBracketed(segment, reporter) ? (reporter.characterAt(segment.start + 1) === "\\" ? 3 : 2) : 0;
   return { start: segment.start + margin, end: segment.end - margin };
 }
-
-/** There is no automatic fix where either name needs brackets. */
-export function renameSegment(meant: string, segment: SegmentSyntax, reporter: Reporter) {
-  const advice = didYouMean(meant, segment);
-  return isBracketed(segment, reporter) || !meant.replaceAll("[]", "").split(".").every(isName)
-    ? { help: advice.help }
-    : advice;
-}
-
-const resultsOf = ({ kind }: PhaseSymbol) => ({ single: "result", fanout: "results", repeat: "last" })[kind];
 
 function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, reporter: Reporter): Origin {
   const [first, second] = segments;
@@ -252,21 +146,6 @@ function resolveField({ root, segments }: SelectorSyntax, phase: PhaseSymbol, re
     reporter.report("not-an-object", first, message, renameSegment("result", first, reporter));
   } else return { root: phase, field, type: typeOfField(phase, "ended", field), taken: 1 };
   return mistaken;
-}
-
-function reportPhaseField(segment: SegmentSyntax, field: string, phase: PhaseSymbol, reporter: Reporter): void {
-  const fields = ENDED_FIELDS[phase.kind];
-  const inResult = declares(phase.result, field);
-  const meant = inResult
-    ? `${phase.kind === "fanout" ? "results[]" : resultsOf(phase)}.${field}`
-    : /^(result|outputs?|value|text|answer)$/.test(field)
-      ? resultsOf(phase)
-      : reporter.nearest(field, fields);
-  const inside = fieldNamesOf(phase, "enclosing").includes(field)
-    ? `only its own step can read \`${field}\`; here `
-    : "";
-  const advice = meant ? renameSegment(meant, segment, reporter) : { help: `${inside}it has ${listed(fields)}` };
-  reporter.report("unknown-field", segment, `the phase \`${phase.id}\` has no field \`${field}\``, advice);
 }
 
 function reportUnknown(selector: SelectorSyntax, use: Use, scope: Scope, reporter: Reporter): Origin | undefined {

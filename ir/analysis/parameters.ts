@@ -3,10 +3,10 @@ import type { Reporter } from "../diagnostics/reporter.ts";
 import { validate } from "../evaluation/validate.ts";
 import type { JsonSchema, Param } from "../plan/plan.ts";
 import type { Schemas } from "../schemas/schemas.ts";
+import { withSource } from "../types/argument-source.ts";
 import { Demand } from "../types/demand.ts";
-import { nullable } from "../types/type.ts";
+import { nullable, typeOf } from "../types/type.ts";
 import type { Parameter } from "./model.ts";
-import { newParameter } from "./names.ts";
 
 export function declareParameters(
   params: Node | undefined,
@@ -47,4 +47,24 @@ export function lowerParameter(parameter: Parameter): Param {
   const schema: JsonSchema = parameter.schema instanceof Demand ? parameter.schema.settle() : parameter.schema;
   const { name, default: fallback, rounds } = parameter;
   return { name, schema, ...(fallback !== undefined && { default: fallback }), ...(rounds && { rounds }) };
+}
+
+export function newParameter(
+  name: string,
+  declaration: StringNode | undefined,
+  typed?: Pick<Parameter, "type" | "schema" | "default">,
+): Parameter {
+  const demand = new Demand();
+  const untyped = { type: typeOf({ kind: "unknown", demand }), schema: demand, default: undefined };
+  const parameter: Parameter = {
+    name,
+    declaration,
+    mentions: [],
+    rounds: false,
+    script: false,
+    chooses: [],
+    ...(typed ?? untyped),
+  };
+  parameter.type = withSource(parameter.type, { parameter, path: [name] });
+  return parameter;
 }

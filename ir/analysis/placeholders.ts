@@ -4,7 +4,7 @@ import { printSelector } from "../../grammar/reference.ts";
 import { listed } from "../common/suggest.ts";
 import { fix } from "../diagnostics/reporter.ts";
 import type { Scope } from "./model.ts";
-import { ESCAPE_HELP, escapeFix } from "./names.ts";
+import { ESCAPE_HELP, escapeFix } from "./name-errors.ts";
 
 export function reportPlaceholders({ placeholders = [], reporter }: Scope): void {
   const byPrompt = Map.groupBy(

@@ -6,7 +6,8 @@ import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter, replace } from "../diagnostics/reporter.ts";
 import { describeType, printType } from "../types/print.ts";
 import { admits, declares, described, fieldNames, has, isScalar, type Type, typeOf } from "../types/type.ts";
-import { type Origin, renameSegment } from "./names.ts";
+import { renameSegment } from "./name-errors.ts";
+import type { Origin } from "./names.ts";
 
 /** What a message calls the value. Worked out only when there is a message. */
 export type Subject = () => string;

@@ -189,7 +189,7 @@ export class Typer {
       (kind === "string" || kind === "number" || kind === "boolean") && this.expect(type, [kind], literal);
     if (!(isOrdering(operator) ? orders() : this.#equals(type, literal)))
       reportComparison(type, operator, literal, subject, this.reporter);
-    this.judgesProse ||= kind === "string" && isProse(type);
+    this.judgesProse ||= kind === "string" && mayBeProse(type);
   }
 
   #equals(type: Type, { value }: LiteralSyntax): boolean {
@@ -232,8 +232,8 @@ export class Typer {
 
   /** A single phase's `results` counts too: it is true whatever the one text in it says. */
   judge(type: Type): void {
-    const lone = (variant: Variant) => variant.kind === "list" && variant.max === 1 && isProse(variant.element);
-    this.judgesProse ||= isProse(type) || type.variants.some(lone);
+    const lone = (variant: Variant) => variant.kind === "list" && variant.max === 1 && mayBeProse(variant.element);
+    this.judgesProse ||= mayBeProse(type) || type.variants.some(lone);
   }
 
   #demand({ demand }: UnknownType, name: DemandedKind, at: Span): Demand | undefined {
@@ -277,7 +277,7 @@ function scalarKinds(type: Type): ScalarType["kind"][] {
   return [...new Set(type.variants.filter(isScalar).map(({ kind }) => kind))];
 }
 
-function isProse({ variants }: Type): boolean {
+function mayBeProse({ variants }: Type): boolean {
   return variants.some((variant) => variant.kind === "string" && variant.prose);
 }
 

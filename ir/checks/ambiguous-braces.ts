@@ -1,5 +1,6 @@
 import type { Check } from "../analysis/model.ts";
-import { ESCAPE_HELP, escapeFix, readsPhaseField } from "../analysis/names.ts";
+import { ESCAPE_HELP, escapeFix } from "../analysis/name-errors.ts";
+import { readsPhaseField } from "../analysis/names.ts";
 import { fix, replace, shortened } from "../diagnostics/reporter.ts";
 
 export const checkAmbiguousBraces: Check = ({ uses }, reporter) => {

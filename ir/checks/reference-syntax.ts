@@ -1,7 +1,7 @@
 import type { ReferenceFault, Wanted } from "../../grammar/reference.ts";
 import { FILTERS } from "../../grammar/vocabulary.ts";
 import type { Check, Use } from "../analysis/model.ts";
-import { ESCAPE_HELP, escapeFix } from "../analysis/names.ts";
+import { ESCAPE_HELP, escapeFix } from "../analysis/name-errors.ts";
 import { FILTER_SYNONYMS, OPERATOR_SYNONYMS } from "../analysis/rewrites.ts";
 import { listed } from "../common/suggest.ts";
 import { type Advice, didYouMean, fix, insert, type Reporter, shortened } from "../diagnostics/reporter.ts";

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentSession, VirtualModelStateData } from "@earendil-works/pi-coding-agent";
 import type { Verdict } from "../contracts/job.ts";
-import { attempt, type Call } from "./attempt.ts";
 import type { Classified } from "./error-classes.ts";
 import { providerFailure } from "./failure.ts";
 import { LONGEST_TIMER_MS } from "./gate/gate.ts";
@@ -11,6 +10,7 @@ import { type Model, nameOf } from "./host.ts";
 import type { Meter } from "./meter.ts";
 import { cacheRules } from "./prefixes/providers.ts";
 import { PrefixSharing, type SharedText } from "./prefixes/sharing.ts";
+import { type Call, sendOnce } from "./send-once.ts";
 import type { Shared } from "./shared.ts";
 
 const RETRIED: Classified["kind"][] = ["limit", "overloaded", "outage", "malformed"];
@@ -119,7 +119,7 @@ export class Requests {
       return blank(model);
     }
     call.leave = () => gate.leave(ticket);
-    const { response, failure, hadOutput } = await attempt(this.#shared.host, call, {
+    const { response, failure, hadOutput } = await sendOnce(this.#shared.host, call, {
       shape: (payload) => sharing?.shape(payload),
       onStart: () => sharing?.responding(),
       onFirstOutput: () => gate.answering(),
@@ -169,7 +169,7 @@ export class Requests {
     return AbortSignal.any([this.#gates.pausing, options.signal].filter((one) => one !== undefined));
   }
 
-  /** As with Pi's own retries, the router behind a virtual model may send the next attempt to another model. */
+  /** As with Pi's own retries, the router behind a virtual model may send the next try to another model. */
   async #reroute(call: GatedCall, failed: AssistantMessage): Promise<void> {
     const { host, runtime } = this.#shared;
     const { model: selected, thinkingLevel, sessionManager } = this.#session;

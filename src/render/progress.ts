@@ -1,5 +1,6 @@
 import type { AgentView, PhaseView, RunView } from "../../runtime/contracts/record.ts";
-import { agentBlock, agentLine, hasEnded, headerLines, phaseColumns, phaseLine } from "./progress-rows.ts";
+import { agentBlock, agentLine } from "./progress-agents.ts";
+import { hasEnded, headerLines, phaseColumns, phaseLine } from "./progress-rows.ts";
 import { type Canvas, draw } from "./progress-text.ts";
 import { type Paint, plain, plural } from "./terminal.ts";
 

@@ -1,5 +1,6 @@
 import type { AgentView, PhaseView } from "../../runtime/contracts/record.ts";
-import { agentLine, phaseColumns, phaseLine } from "../render/progress-rows.ts";
+import { agentLine } from "../render/progress-agents.ts";
+import { phaseColumns, phaseLine } from "../render/progress-rows.ts";
 import type { Canvas } from "../render/progress-text.ts";
 import { pointer, scrolled } from "./screen.ts";
 

@@ -2,8 +2,9 @@ import type { AgentView, RunRecord, RunView } from "../../runtime/contracts/reco
 import { reasonOf } from "../project/files.ts";
 import type { LiveRun } from "../project/live-run.ts";
 import { renderAnswer } from "../render/answer.ts";
+import { agentBlock } from "../render/progress-agents.ts";
 import { HAS_SESSION } from "../render/progress-delays.ts";
-import { agentBlock, headerLines } from "../render/progress-rows.ts";
+import { headerLines } from "../render/progress-rows.ts";
 import { type Canvas, draw, label } from "../render/progress-text.ts";
 import { AgentScreen, controlsOf } from "./agent-screen.ts";
 import { RunList } from "./run-list.ts";

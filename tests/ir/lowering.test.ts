@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { compileReference } from "../../ir/compile.ts";
+import { compileReference } from "../../ir/compile-reference.ts";
 import { boolean, fanout, findings, library, list, object, planOf, single, string, workflow } from "./support.ts";
 
 const column = (phases, key) => planOf(workflow(phases)).phases.map((phase) => phase[key]);

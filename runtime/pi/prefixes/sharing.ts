@@ -98,7 +98,7 @@ export class PrefixSharing {
     for (const entry of this.#entries) entry.used();
   }
 
-  /** Call it when an attempt is over, or was never made. */
+  /** Call it when a try is over, or was never made. */
   ended(): void {
     for (const entry of this.#entries) entry.abandoned(this);
   }

@@ -1,4 +1,4 @@
-import { compileReference } from "../../../ir/compile.ts";
+import { compileReference } from "../../../ir/compile-reference.ts";
 import { EvaluationError, evaluate, type Scope } from "../../../ir/evaluation/evaluate.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";

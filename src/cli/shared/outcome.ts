@@ -11,11 +11,12 @@ export interface OutcomeFlags {
 
 export function printOutcome(record: RunRecord, flags: OutcomeFlags): Exit {
   if (flags.json) printJson(outcomeOf(record));
-  else print(renderAnswer(record, { resume: resumeCommand(record.runId, flags) }));
+  else print(renderAnswer(record, { resume: resumeHint(record.runId, flags) }));
   return record.status === "completed" ? EXIT.ok : EXIT.faults;
 }
 
-export function resumeCommand(runId: string, { approve, unsandboxed }: OutcomeFlags): string {
+/** What to type to resume the run, before the options that the run itself needs. */
+export function resumeHint(runId: string, { approve, unsandboxed }: OutcomeFlags): string {
   return `ultra resume ${runId}${approve ? " --approve" : ""}${unsandboxed ? " --unsandboxed" : ""}`;
 }
 

@@ -8,7 +8,7 @@ import type { Project } from "../../project/project.ts";
 import type { LimitOptions } from "../../project/settings.ts";
 import { FRAME_MS } from "../../render/progress.ts";
 import { detach } from "./detach.ts";
-import { type OutcomeFlags, printOutcome, resumeCommand } from "./outcome.ts";
+import { type OutcomeFlags, printOutcome, resumeHint } from "./outcome.ts";
 import { EXIT, type Exit, notify, reserveStandardOutput } from "./output.ts";
 import { showProgress } from "./progress.ts";
 import { canAsk, TERMINAL } from "./prompts.ts";
@@ -39,7 +39,7 @@ export async function runInTerminal(project: Project, request: LaunchRequest, fl
   } catch (error) {
     if (!begun && signal.aborted) notify("error", "Cancelled before the run began.");
     else if (begun && !flags.dryRun)
-      notify("error", `${reasonOf(error)}\nTo resume: ${resumeCommand(begun.runId, flags)}`);
+      notify("error", `${reasonOf(error)}\nTo resume: ${resumeHint(begun.runId, flags)}`);
     else throw error;
     return EXIT.faults;
   }

@@ -6,7 +6,7 @@ import type { LiveRun } from "../../project/live-run.ts";
 import { paintFor } from "../../render/terminal.ts";
 import { Frame } from "../../screens/frame.ts";
 import { RunScreen } from "../../screens/run-screen.ts";
-import { resumeCommand } from "./outcome.ts";
+import { resumeHint } from "./outcome.ts";
 import { EXIT } from "./output.ts";
 import { TERMINAL } from "./prompts.ts";
 
@@ -46,7 +46,7 @@ export async function watchOnScreen(run: LiveRun, tui: typeof Tui): Promise<RunR
       isAnimated: () => true,
     },
     (overlay) =>
-      new RunScreen(overlay, { live: run, resume: resumeCommand(run.runId, {}), isGuest: true, actions: [answer] }),
+      new RunScreen(overlay, { live: run, resume: resumeHint(run.runId, {}), isGuest: true, actions: [answer] }),
   );
   frame.focused = true;
 

@@ -1,34 +1,26 @@
 // Builds the description that every picture of a plan is drawn from.
 
-import type { Json, JsonObject } from "../../../ir/common/json.ts";
+import type { Json } from "../../../ir/common/json.ts";
 import { type Forecast, forecast, forecastCallees, type PhaseForecast } from "../../../ir/forecast/index.ts";
 import type { Knowledge } from "../../../ir/forecast/knowledge.ts";
 import { lateSharedNote, optimise } from "../../../ir/optimise/index.ts";
 import type { Phase, Plan, Step, Workflow } from "../../../ir/plan/plan.ts";
-import { agentOf, calleeOf, formOf, isApproval, needsSandbox, schemaOf } from "../../../ir/plan/steps.ts";
-import { agentsOf } from "../../../runtime/driver/preflight.ts";
-import type { Estimate } from "../../project/estimate.ts";
-import type { Settings } from "../../project/project.ts";
-import { duration } from "../progress-text.ts";
-import { plural } from "../terminal.ts";
+import { agentOf, calleeOf, formOf, isApproval, schemaOf } from "../../../ir/plan/steps.ts";
 import { chosenFor, describeAgent, modelOf } from "./agents.ts";
 import { assignmentOf, Filler } from "./assignment.ts";
-import type { LevelDescription, PhaseDescription, PlanDescription, WorkflowDescription } from "./description.ts";
-import { enforcementOf, unconfinedTools } from "./enforcement.ts";
+import type {
+  LevelDescription,
+  PhaseDescription,
+  PlanDescription,
+  PlanOptions,
+  WorkflowDescription,
+} from "./description.ts";
+import { enforcementOf } from "./enforcement.ts";
 import { FORMS } from "./facts.ts";
 import { gistOf } from "./gist.ts";
+import { argumentNotes, estimateText, limitNotes, stepNotes } from "./notes.ts";
 import { savingsOf } from "./savings.ts";
 import { schedule, type Timing } from "./schedule.ts";
-import { names } from "./words.ts";
-
-export interface PlanOptions {
-  /** With them, defaults apply. A missing argument stays unknown. */
-  args?: JsonObject;
-  /** Without them, tiers are not resolved and no limit is compared. */
-  settings?: Pick<Settings, "sandbox" | "maxAgents"> & Partial<Pick<Settings, "models" | "concurrency">>;
-  estimate?: Estimate;
-  sequential?: boolean;
-}
 
 /** Known items are written out up to these amounts, for each phase and in all. The rest are only counted. */
 const MOST_KNOWN_ITEMS = 1000;
@@ -156,48 +148,4 @@ function keysOf(phase: Phase, knowledge: Knowledge, { settings }: PlanOptions): 
     mustBeApproved: phase.mustBeApproved,
     schema: agentOf(step) ? undefined : schemaOf(step),
   };
-}
-
-function limitNotes({ agents, knownAgents }: Forecast, { settings }: PlanOptions): string[] {
-  if (!settings) return [];
-  const limit = `maxAgents (${settings.maxAgents})`;
-  if (knownAgents > settings.maxAgents)
-    return [`${knownAgents} agents are already known, which is more than ${limit} allows.`];
-  if (agents.max !== null && agents.max <= settings.maxAgents) return [];
-  return [`The run could reach ${limit}. It would then pause, and could be resumed with a higher limit.`];
-}
-
-function argumentNotes({ params }: WorkflowDescription): string[] {
-  const missing = params.filter(({ required, value }) => required && value === undefined).map(({ name }) => name);
-  return missing.length > 0 ? [`A run needs a value for ${names(missing)}. What depends on that is left open.`] : [];
-}
-
-function stepNotes(plan: Plan, args: JsonObject, options: PlanOptions): string[] {
-  const phases = [plan, ...plan.callees].flatMap((workflow) => workflow.phases);
-  const models = agentsOf(plan, args).map(({ agent }) => modelOf(agent.model, options.settings?.models));
-  const unmapped = new Set(models.flatMap(({ requested, resolved }) => (requested && !resolved ? [requested] : [])));
-  const unconfined = new Set(phases.flatMap(({ step }) => unconfinedTools(step)));
-  const sandboxed = names(phases.filter(needsSandbox).map(({ id }) => id));
-  return [
-    options.settings?.models &&
-      unmapped.size > 0 &&
-      `The setting ultra.models does not map ${names([...unmapped])}, so those steps use the default model.`,
-    unconfined.size > 0 && `An extension's tool cannot be confined, so no write set binds ${names([...unconfined])}.`,
-    sandboxed !== "" &&
-      (options.settings?.sandbox === false
-        ? `The sandbox is off, so programs in ${sandboxed} are not held to their write sets.`
-        : `A run needs the operating system's sandbox, for ${sandboxed}.`),
-  ].filter((note) => typeof note === "string");
-}
-
-function estimateText(runs: Estimate): string {
-  if (runs.length === 0) return "None, as this project has no finished run of this workflow.";
-  const spread = (key: keyof Estimate[number], show: (value: number) => string) => {
-    const values = runs.map((run) => run[key]);
-    return [...new Set([Math.min(...values), Math.max(...values)].map(show))].join(" to ");
-  };
-  const spent = runs.some(({ cost }) => cost > 0)
-    ? spread("cost", (cost) => `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`)
-    : `${spread("tokens", (tokens) => tokens.toLocaleString("en"))} tokens`;
-  return `About ${spent} and ${spread("milliseconds", duration)}, going by ${plural(runs.length, "earlier run")}.`;
 }

@@ -1,7 +1,8 @@
-import type { Json } from "../../../ir/common/json.ts";
+import type { Json, JsonObject } from "../../../ir/common/json.ts";
 import type { Answer } from "../../../ir/forecast/index.ts";
 import type { Bounds, JsonSchema, Phase, Step, Writes } from "../../../ir/plan/plan.ts";
 import type { Estimate } from "../../project/estimate.ts";
+import type { Settings } from "../../project/settings.ts";
 
 /** What every picture of a plan is drawn from, as plain JSON. */
 export interface PlanDescription extends WorkflowDescription {
@@ -147,4 +148,13 @@ export interface Assignment {
   writes?: string[];
   /** The references, and the markers such as `[if {…}]`, that it still holds because only a run can settle them. */
   awaits: string[];
+}
+
+export interface PlanOptions {
+  /** With them, defaults apply. A missing argument stays unknown. */
+  args?: JsonObject;
+  /** Without them, tiers are not resolved and no limit is compared. */
+  settings?: Pick<Settings, "sandbox" | "maxAgents"> & Partial<Pick<Settings, "models" | "concurrency">>;
+  estimate?: Estimate;
+  sequential?: boolean;
 }

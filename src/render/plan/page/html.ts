@@ -23,7 +23,8 @@ import {
   runOverview,
 } from "./run.ts";
 import { SCRIPT } from "./script.ts";
-import { LIVE_SCRIPT, WORK_SCRIPT } from "./script-run.ts";
+import { LIVE_SCRIPT } from "./script-live.ts";
+import { WORK_SCRIPT } from "./script-run.ts";
 import { STYLE } from "./style.ts";
 import { endsIn, timeline } from "./timeline.ts";
 import { workData, workSection } from "./work.ts";

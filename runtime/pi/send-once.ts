@@ -13,16 +13,16 @@ import { completeUsage } from "./meter.ts";
 import { observing } from "./observe.ts";
 import type { Observed } from "./provider-error.ts";
 
-/** One call of Pi's for a response, which may take several attempts. */
+/** One call of Pi's for a response, which may take several tries. */
 export interface Call {
   send: AgentSession["agent"]["streamFunction"];
   model: Model;
   context: TranscriptContext;
   options: SimpleStreamOptions;
-  /** What Pi reads. It sees one response, however many attempts there were. */
+  /** What Pi reads. It sees one response, however many tries there were. */
   output: AssistantMessageEventStream;
   hasStarted: boolean;
-  /** How many milliseconds its attempts may be open without output, and how many they have been. */
+  /** How many milliseconds its tries may be open without output, and how many they have been. */
   silenceLimit: number;
   silence: number;
 }
@@ -34,14 +34,14 @@ interface Hooks {
   onFirstOutput(): void;
 }
 
-export interface Attempt {
+interface Sent {
   response: AssistantMessage;
   failure?: Classified;
   hadOutput: boolean;
 }
 
 /** Keep-alives are no output, since Pi's adapters pass none on. */
-export async function attempt(host: PiHost, call: Call, { onStart, onFirstOutput, shape }: Hooks): Promise<Attempt> {
+export async function sendOnce(host: PiHost, call: Call, { onStart, onFirstOutput, shape }: Hooks): Promise<Sent> {
   const { send, model, context, options, output, silenceLimit } = call;
   const observed: Observed = {};
   const stall = new AbortController();
