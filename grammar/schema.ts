@@ -258,6 +258,14 @@ const stepKeys = {
       "The command's standard input, as a template or lines. One reference to a value that is not text gives its JSON.",
     ),
   ),
+  tail: Type.Optional(
+    Type.Integer({
+      minimum: 1,
+      maximum: 4_000_000,
+      description:
+        "Keeps only the last so many bytes that the command prints, so it may print any amount. `stdout` then holds both streams.",
+    }),
+  ),
   cache: Type.Optional(
     Type.Boolean({
       description:

@@ -20,7 +20,7 @@ export const CLAUDE_TIERS: ReadonlyMap<string, string> = new Map(
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max", "auto"] as const;
 
-const COMMAND_KEYS = ["writes", "cwd", "timeout", "env", "stdin", "schema"] as const;
+const COMMAND_KEYS = ["writes", "cwd", "timeout", "env", "stdin", "tail", "schema"] as const;
 
 /** The key that gives a step its form, and the keys besides `summary` that go with it. */
 export const STEP_FORMS = {
@@ -75,6 +75,8 @@ export const PHASE_FIELDS = {
   completed:
     "`{ agentId, item, result }` for each item that completed, in item order. With a `delivery` of `hold` or `branch`, also its `patch` and `branch`.",
   failures: "`{ agentId, index, item, code, message, retryable, attempts, … }` for each dropped item, in item order.",
+  changed:
+    "The files that the phase's work changed, dropped work included, sorted. They come from the record. Null if they are not known.",
   last: "The result of a repeat's latest round or, inside a fan-out with `concurrency: 1`, of the item before. Null if there is none, or it was dropped.",
   done: "Whether a repeat's `until` held or, without one, no round was dropped. Null if the phase was skipped.",
   item: "Inside a fan-out's own step: its item.",
@@ -109,6 +111,11 @@ export const LATER_FILTERS = {
     usage: "partition N",
     description:
       "Splits the list into lists of at most N elements, so that adding or removing one changes only the lists near it. Use it with `cache`.",
+  },
+  matching: {
+    takes: "value",
+    usage: "matching GLOBS",
+    description: "The paths that a glob, or one of a list of globs, covers as it would in `writes`. Null stays null.",
   },
 } as const;
 

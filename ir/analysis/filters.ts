@@ -26,6 +26,7 @@ export function typeOfFilter(input: Type, filter: FilterSyntax, typer: Typer, se
     selector && FILTERS[name].takes === "selector"
       ? typer.list(value, selector.segments.at(-1) ?? selector.root, () => `the value after \`${name}\``)
       : ANY_LIST;
+  if (rule.operand) checkGlobs(element, value, filter, typer);
   const most = mostAfter(name, max, size, other.max);
   const type = typer.note(filter, rule.type({ input, element, min, max, key, size, other, value, most }));
   if (resultTest && rule.most && !rule.input) {
@@ -55,6 +56,13 @@ function checkInput(input: Type, filter: FilterSyntax, typer: Typer): List {
     typer.reporter.report("not-a-list", filter, `${subject()} is ${describeType(input)}, not a list or a text`);
   }
   return ANY_LIST;
+}
+
+function checkGlobs(element: Type, globs: Type, filter: FilterSyntax, typer: Typer): void {
+  const report = (message: string) => typer.reporter.report("impossible-comparison", filter, message);
+  if (!typer.expect(element, ["string"], filter)) report(`each element is ${describeType(element)}, not a path`);
+  if (!typer.expect(globs, ["string", "list"], filter))
+    report(`the value after \`${filter.name}\` is ${describeType(globs)}, not a glob or a list of them`);
 }
 
 /** Checks what the filter does with the value at its path. */

@@ -62,11 +62,18 @@ export function lowerCommand(outline: Outline, templates: Templates): Omit<Comma
     }
     return [key.value, templates.text(value?.kind === "string" ? value : undefined, { key: "env", phase })];
   });
+  const tail = keys.get("tail");
+  if (tail && schema) {
+    templates.scope.reporter.report("misplaced-key", tail, "`tail` does not go with `schema`", {
+      help: "output that is cut, or mixed with standard error, is no longer JSON",
+    });
+  }
   return {
     command,
     ...(shell && { shell }),
     ...(env.length > 0 && { env }),
     ...(keys.has("stdin") && { stdin: templates.lines(keys.get("stdin"), { key: "stdin", phase }) }),
+    ...(tail?.kind === "scalar" && typeof tail.value === "number" && { tail: tail.value }),
     ...(schema && { schema: schema.json }),
     ...lowerJobKeys(outline, templates),
   };

@@ -11,9 +11,9 @@ const BEFORE_THE_STEP: UseKey[] = ["when", "over", "max"];
 const AFTER_THE_STEP: UseKey[] = ["require", "otherwise"];
 
 export const ENDED_FIELDS = {
-  single: ["results", "result", "completed", "failures"],
-  fanout: ["results", "completed", "failures"],
-  repeat: ["results", "completed", "failures", "last", "done"],
+  single: ["results", "result", "completed", "failures", "changed"],
+  fanout: ["results", "completed", "failures", "changed"],
+  repeat: ["results", "completed", "failures", "changed", "last", "done"],
 };
 
 /** The phase at the level of `symbol` that is or holds `phase`. */

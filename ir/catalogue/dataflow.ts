@@ -59,7 +59,7 @@ export const DATAFLOW = {
   },
   "bare-phase": {
     title: "A reference names a phase but none of its fields",
-    text: "A phase offers `results`, `completed` and `failures`, a single phase also `result`, and a repeat `last` and `done`.",
+    text: "A phase offers `results`, `completed`, `failures` and `changed`, a single phase also `result`, and a repeat `last` and `done`.",
     example: afterTest("Explain {test}."),
     correction: ["{test}", "{test.result}"],
   },

@@ -1,5 +1,6 @@
 // What each filter means: its type, the bound on its length and its value. grammar/vocabulary.ts has its syntax and help.
 
+import { expandBraces, MAX_ALTERNATIVES, matchesStart, type Name, parseNames } from "../common/glob.ts";
 import { canonical, digest, type Json } from "../common/json.ts";
 import type { FilterName } from "../common/vocabulary.ts";
 import { EACH, type Filter, type Path, type Reference } from "../plan/plan.ts";
@@ -51,6 +52,8 @@ interface Rule<Name extends FilterName> {
   input?: "condition" | "list or text" | "anything";
   /** What its path must lead to, if not any value. */
   key?: "number";
+  /** What its literal or selector must be, if not any value. */
+  operand?: "globs";
   /** It leaves elements out by their number alone, which the run records. */
   cuts?: true;
   /** It treats each element by itself, so a fan-out over it can start before the list is whole. */
@@ -142,8 +145,15 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
     input: "anything",
     reshapes: true,
     type: ({ input, value }) => union([withoutNull(input), value]),
-    apply: (_list, filter, within, scope, input) =>
-      input ?? ("value" in filter ? filter.value : select(filter.selector, within, scope)),
+    apply: (_list, filter, within, scope, input) => input ?? operandOf(filter, within, scope),
+  },
+  matching: {
+    operand: "globs",
+    most: same,
+    type: ({ input, element, most }) =>
+      mayBeNull(input) ? nullable(listOf(element, 0, most)) : listOf(element, 0, most),
+    apply: (list, filter, within, scope, input) =>
+      input === null ? null : matching(list, operandOf(filter, within, scope), within),
   },
   partition: {
     reshapes: true,
@@ -153,6 +163,23 @@ const RULES: { [Name in FilterName]: Rule<Name> } = {
     apply: (list, { size }) => partition(list, size),
   },
 };
+
+function operandOf(filter: Filter<"else" | "matching">, within: Reference, scope: Scope): Json {
+  return "value" in filter ? filter.value : select(filter.selector, within, scope);
+}
+
+/** What is no text is neither a path nor a glob, and matches nothing. */
+function matching(paths: Json[], globs: Json, within: Reference): Json[] {
+  const choices = [globs].flat().flatMap((glob) => {
+    const expanded = typeof glob === "string" && glob !== "" ? expandBraces(glob) : [];
+    if (!expanded) throw new EvaluationError(`A glob in ${within.text} has more than ${MAX_ALTERNATIVES} alternatives`);
+    return expanded.map((choice) => parseNames(choice).filter(isName));
+  });
+  const isCovered = (path: string[]) => choices.some((names) => matchesStart(names, path));
+  return paths.filter((path) => typeof path === "string" && isCovered(path.split("/").filter(isName)));
+}
+
+const isName = (name: Name): boolean => name !== "" && name !== ".";
 
 export function ruleOf<Name extends FilterName>(name: Name): Rule<Name> {
   return RULES[name];

@@ -19,7 +19,15 @@ export interface Knowledge {
   outer?: Knowledge;
 }
 
-const IDLE_PHASE: Json = { result: null, results: [], completed: [], failures: [], last: null, done: null };
+const IDLE_PHASE: Json = {
+  result: null,
+  results: [],
+  completed: [],
+  failures: [],
+  changed: [],
+  last: null,
+  done: null,
+};
 
 export function knowledgeOf(params: Param[], given?: JsonObject): Knowledge {
   const defaults = params.flatMap((param) => (param.default === undefined ? [] : [[param.name, param.default]]));

@@ -169,6 +169,8 @@ export interface CommandStep extends JobBase {
   shell?: true;
   env?: [name: string, value: Template][];
   stdin?: Text;
+  /** Its two streams are joined, and only so many bytes at their end are kept. */
+  tail?: number;
   /** What its standard output must be, as JSON. */
   schema?: JsonSchema;
 }

@@ -76,6 +76,7 @@ export interface PhaseTypes {
 export function phaseField({ item, result, most, delivery }: PhaseTypes, field: string): Type | undefined {
   if (field === "result" || field === "last") return nullable(result);
   if (field === "done") return nullable(BOOLEAN);
+  if (field === "changed") return nullable(listOf(STRING));
   if (field === "index" || field === "round") return INTEGER;
   if (field === "item") return item;
   if (field === "results") return listOf(nullable(result), 0, most);

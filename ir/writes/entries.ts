@@ -1,8 +1,8 @@
 // Turns an entry of `writes`, with its inserted values, into a pattern, or says why it is refused.
 
 import { posix } from "node:path";
+import { ANY_DEPTH, escapeGlob, expandBraces, MAX_ALTERNATIVES, type Name, parseNames } from "../common/glob.ts";
 import { asText, type EntryParts } from "../evaluation/evaluate.ts";
-import { ANY_DEPTH, escapeGlob, expandBraces, MAX_ALTERNATIVES, type Name, parseNames } from "./glob.ts";
 import { fromNames, isReserved, type WritePattern } from "./write-set.ts";
 
 type Refused = { refused: string };

@@ -1,6 +1,6 @@
 // Finds which of many write sets overlap, without comparing every pair. Patterns are kept in a tree of their prefixes.
 
-import { literalStart } from "./glob.ts";
+import { literalStart } from "../common/glob.ts";
 import { alternatives, choicesOf, foldPattern, overlaps, type WritePattern } from "./write-set.ts";
 
 /** A pattern without braces, as one set lists it. */

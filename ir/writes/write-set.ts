@@ -1,6 +1,14 @@
 // The paths that a step may write, and the tests on them.
 
-import { expandBraces, literalStart, matchesStart, type Name, parseNames, printNames, startsMeet } from "./glob.ts";
+import {
+  expandBraces,
+  literalStart,
+  matchesStart,
+  type Name,
+  parseNames,
+  printNames,
+  startsMeet,
+} from "../common/glob.ts";
 
 /** A normalised pattern relative to the working directory, with `/` between names. It covers what it matches and all below. */
 export interface WritePattern {

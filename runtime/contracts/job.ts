@@ -75,6 +75,8 @@ export interface CommandJob extends JobBase {
   argv: string[];
   env?: Record<string, string>;
   stdin?: string;
+  /** Its two streams are joined, and only so many bytes at their end are kept. */
+  tail?: number;
   /** Its output must be JSON that fits, and its result has that as `json`. */
   schema?: JsonSchema;
 }
@@ -158,6 +160,9 @@ export type Delivered =
   /** A guard did not let an `apply` change its files. */
   | { status: "refused"; message: string }
   | { status: "kept"; patch?: string };
+
+/** Stands for HEAD and the refs in a list of changed files. */
+export const REFS = ".git";
 
 /** What is known of how a job went, whatever its verdict. */
 export interface Evidence {

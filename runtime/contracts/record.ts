@@ -122,6 +122,8 @@ export interface PhaseRecord extends PhaseView {
   results: Json[];
   completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string | null }[];
   failures: Failure[];
+  /** The files that its work changed. Null if they are not known, or the phase has not ended. */
+  changed: string[] | null;
 }
 
 export interface RunSummary extends Omit<RunView, "phases" | "dryRun"> {

@@ -7,21 +7,30 @@ import type { Plan, Step } from "../../ir/plan/plan.ts";
 import { type Delivered, linesOf, type Question, type Settled } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import type { Effect, Event } from "../interpreter/events.ts";
+import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
 import { initialState } from "../interpreter/interpret.ts";
 import { play } from "../interpreter/play.ts";
-import { itemOf, questionOf, taskAt, withCallers } from "../interpreter/queries.ts";
+import { endingOfJob, itemOf, questionOf, taskAt, withCallers, workOf } from "../interpreter/queries.ts";
 import type { Options, State, Task } from "../interpreter/state.ts";
 import { invent, type Variation } from "./invent.ts";
 
 /** The outcome of a job, a question or an `apply`. Without one it succeeds with a made-up result. */
 export type Script = (state: State, task: Task) => Settled | undefined;
 
+/** The files that a job changed: null if they are not known, and undefined if nothing is said of them. */
+export type Changes = (state: State, task: Task) => string[] | null | undefined;
+
+const madeUpChanges: Changes = (_state, task) => {
+  const { form, writes } = task.facts.context.step;
+  return form === "prompt" && writes.kind !== "nothing" ? [madeUpFile(task)] : undefined;
+};
+
 export function simulate(
   plan: Plan,
   args: JsonObject,
   options: Partial<Limits> & Pick<Options, "optimise">,
   script: Script,
+  changes = madeUpChanges,
 ): State {
   // One phase at a time means the same, and gives each item its index before it starts.
   const start = initialState({
@@ -32,17 +41,23 @@ export function simulate(
     sandbox: true,
     resuming: false,
   });
-  return play(plan, start, args, (effect, state) => answer(effect, state, script));
+  return play(plan, start, args, (effect, state) => answer(effect, state, script, changes));
 }
 
-function answer(effect: Effect, state: State, script: Script): Event | undefined {
+function answer(effect: Effect, state: State, script: Script, changes: Changes): Event | undefined {
   const outcomeOf = (index: number): Settled => {
     const task = taskAt(state, index);
     return script(state, task) ?? { status: "completed", result: madeUp(state, task) };
   };
+  const ended = ({ task }: { task: number }): EndedJob => {
+    const outcome = outcomeOf(task);
+    const isMadeUpDrop = outcome.status === "dropped" && changes === madeUpChanges;
+    const changed = isMadeUpDrop ? undefined : changes(state, taskAt(state, task));
+    return { task, outcome: { ...outcome, ...(changed === null ? { changesUnknown: true } : changed && { changed }) } };
+  };
   switch (effect.type) {
     case "start":
-      return { type: "ended", jobs: effect.jobs.map(({ task }) => ({ task, outcome: outcomeOf(task) })), cost: 0 };
+      return { type: "ended", jobs: effect.jobs.map(ended), cost: 0 };
     case "ask": {
       const resultOf = (outcome: Settled) => (outcome.status === "completed" ? outcome.result : REFUSAL);
       return { type: "answered", answers: effect.tasks.map((task) => ({ task, result: resultOf(outcomeOf(task)) })) };
@@ -63,17 +78,23 @@ function deliveryOf(
   script: Script,
 ): Delivered {
   const task = taskAt(state, index);
-  const file = `made-up-file-of-${labelOf(task)}`;
   if (mode === "keep") return { status: "kept" };
-  if (mode !== "apply")
-    return { status: "held", files: [file], diff: `made-up diff of ${file}`, branch: `ultra/dry-run/${labelOf(task)}` };
-  if (diff === undefined) return { status: "applied", changed: [] };
+  const said = workOf(state, index).map((job) => endingOfJob(state, taskAt(state, job))?.outcome.changed);
+  const changed = [...new Set(said.flatMap((files) => files ?? []))].sort();
+  if (mode !== "apply") {
+    const files = said.some(Boolean) ? changed : [madeUpFile(task)];
+    if (files.length === 0) return { status: "held", files, diff: "" };
+    return { status: "held", files, diff: DIFF + files.join("\n"), branch: `ultra/dry-run/${labelOf(task)}` };
+  }
+  if (diff === undefined) return { status: "applied", changed };
   const outcome = script(state, task);
   if (outcome?.status === "dropped") return { status: "conflict", message: outcome.problem.message, patch: "" };
   const given = outcome?.result as { files: string[] } | undefined;
-  return { status: "applied", changed: given?.files ?? [diff.replace("made-up diff of ", "")] };
+  return { status: "applied", changed: given?.files ?? diff.replace(DIFF, "").split("\n") };
 }
 
+const DIFF = "made-up diff of ";
+const madeUpFile = (task: Task): string => `made-up-file-of-${labelOf(task)}`;
 const labelOf = ({ facts }: Task): string => printAgentId(facts.id).replaceAll("/", "-");
 
 export function dropped(code: FailureCode, message: string): Settled & { status: "dropped" } {

@@ -47,46 +47,70 @@ const DROP = closed({
   usage: { type: "object" },
 });
 
+export interface CaseScript {
+  args?: JsonObject;
+  answers?: JsonObject;
+  /** The files that work changed, under the same keys as `answers`. */
+  changed?: Record<string, string[] | null>;
+}
+
 /** Work without an answer gets a made-up one. Throws a `Refusal` for an argument or an answer that does not fit. */
 export function runCase(
   plan: Plan,
-  given: JsonObject,
-  answers: JsonObject,
-): { status: RunStatus; reason?: string; value: Json } {
-  const args = boundArguments(plan, given);
+  script: CaseScript,
+): { status: RunStatus; reason?: string; value: Json; report: Json } {
+  const args = boundArguments(plan, script.args ?? {});
   agentsOf(plan, args);
-  const byPath = new Map(
-    Object.keys(answers)
-      .filter(isPhaseKey)
-      .map((key) => [resolvePhasePath(plan, key, "`answers`"), key]),
-  );
-  const unused = new Set(Object.keys(answers).filter((key) => !isPhaseKey(key)));
+  const answers = byWork(plan, script.answers ?? {}, "`answers`");
+  const changed = byWork(plan, script.changed ?? {}, "`changed`");
   // All voters run, so that an answer for any of them has its agent.
-  const state = simulate(plan, args, { optimise: false }, (current, task) => {
-    const found = query
-      .withCallers(current, task)
-      .flatMap((owner) => keysOf(owner, answers, byPath).map((key) => ({ key, owner })));
-    for (const { key } of found) unused.delete(key);
-    const [best] = found;
-    return best && outcomeOf(current, task, best.key, answers[best.key] ?? null, best.owner !== task);
-  });
-  const [needless] = query
-    .itemsWith(state, ({ form }) => form === "value")
-    .flatMap((task) => keysOf(task, answers, byPath));
+  const state = simulate(
+    plan,
+    args,
+    { optimise: false },
+    (current, task) => {
+      const best = answers.find(current, task);
+      return best && outcomeOf(current, task, best.key, best.value, best.owner !== task);
+    },
+    (current, task) => changed.find(current, task)?.value,
+  );
+  const [needless] = query.itemsWith(state, ({ form }) => form === "value").flatMap(answers.keysOf);
   if (needless !== undefined)
     throw new Refusal(`"${needless}" is a value step, which is evaluated and takes no answer.`);
-  const [stray] = unused;
-  if (stray !== undefined) throw new Refusal(`\`answers\` has "${stray}", and no work of this case has that id.`);
-  return { ...statusOf(state, dropsOf(state)), value: query.topFrame(state).conclusion?.value ?? null };
+  answers.checkAllUsed();
+  changed.checkAllUsed();
+  const { value = null, report = null } = query.topFrame(state).conclusion ?? {};
+  return { ...statusOf(state, dropsOf(state)), value, report };
+}
+
+/** Looks up what a case gives for a task, or for a call or block around it. The most exact key wins. */
+function byWork<T>(plan: Plan, given: Record<string, T>, name: string) {
+  const keys = Object.keys(given);
+  const byPath = new Map(keys.filter(isPhaseKey).map((key) => [resolvePhasePath(plan, key, name), key]));
+  const unused = new Set(keys.filter((key) => !isPhaseKey(key)));
+  return {
+    keysOf: (task: Task) => keysOf(task, given, byPath),
+    find(state: State, task: Task): { key: string; value: T; owner: Task } | undefined {
+      const found = query
+        .withCallers(state, task)
+        .flatMap((owner) => keysOf(owner, given, byPath).map((key) => ({ key, value: given[key] as T, owner })));
+      for (const { key } of found) unused.delete(key);
+      return found[0];
+    },
+    checkAllUsed(): void {
+      const [stray] = unused;
+      if (stray !== undefined) throw new Refusal(`${name} has "${stray}", and no work of this case has that id.`);
+    },
+  };
 }
 
 /** A phase's id never begins with a digit, and an item's position always does. */
 const isPhaseKey = (key: string): boolean => !/#|\/\d/.test(key);
 
 /** The keys that name a task, the most exact first. */
-function keysOf({ facts: { id } }: Task, answers: JsonObject, byPath: Map<string, string>): string[] {
+function keysOf({ facts: { id } }: Task, given: object, byPath: Map<string, string>): string[] {
   const ids = [id, { ...id, fallback: undefined }, { ...id, fallback: undefined, voter: undefined }].map(printAgentId);
-  return [...ids.filter((key) => Object.hasOwn(answers, key)), byPath.get(phasePathOf(id)) ?? []].flat();
+  return [...ids.filter((key) => Object.hasOwn(given, key)), byPath.get(phasePathOf(id)) ?? []].flat();
 }
 
 function outcomeOf(state: State, task: Task, key: string, answer: Json, isForCaller: boolean): Settled | undefined {

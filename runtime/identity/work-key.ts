@@ -34,9 +34,10 @@ function assignmentOf(job: Job): string {
     case "prompt":
       return `${JSON.stringify(job.writeIsolation ?? "")}${job.prompt}`;
     case "command": {
-      const { argv, env, stdin, schema } = job;
+      const { argv, env, stdin, tail, schema } = job;
       const isPlain = env === undefined && stdin === undefined && schema === undefined;
-      return JSON.stringify(argv) + (isPlain ? "" : canonical([env ?? null, stdin ?? null, schema ?? null]));
+      const input = isPlain ? "" : canonical([env ?? null, stdin ?? null, schema ?? null]);
+      return `${JSON.stringify(argv)}${input}${tail ?? ""}`;
     }
   }
 }

@@ -13,14 +13,15 @@ import type { CommandStep, Template } from "../../ir/plan/plan.ts";
 import type { CommandJob } from "../contracts/job.ts";
 
 export function commandOf(
-  { command, env, stdin, schema }: CommandStep,
+  { command, env, stdin, tail, schema }: CommandStep,
   scope: Scope,
-): Pick<CommandJob, "argv" | "env" | "stdin" | "schema"> {
+): Pick<CommandJob, "argv" | "env" | "stdin" | "tail" | "schema"> {
   return {
     argv: argvOf(command, scope),
     env:
       env && Object.fromEntries(env.map(([name, value]) => [name, systemText(value, scope, `\`${name}\` in \`env\``)])),
     stdin: stdin && render(stdin, scope),
+    tail,
     schema,
   };
 }

@@ -76,11 +76,11 @@ function accept(transition: Transition, event: Event): void {
   }
 }
 
-function acceptOutcome(transition: Transition, { task: index, outcome, writeId, lastWrite }: EndedJob): void {
+function acceptOutcome(transition: Transition, { task: index, outcome, ...write }: EndedJob): void {
   const { state } = transition;
   const task = at(state.tasks, index);
   freeSlot(transition, task.facts.context);
-  if (outcome.status !== "interrupted") endJob(transition, index, task, { outcome, writeId, lastWrite });
+  if (outcome.status !== "interrupted") endJob(transition, index, task, { outcome, ...write });
   else {
     task.status = "waiting";
     state.stop ??= { status: "paused", reason: outcome.pause ?? `${printAgentId(task.facts.id)} was interrupted.` };

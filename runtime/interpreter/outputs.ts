@@ -7,7 +7,7 @@ import { printAgentId } from "../identity/agent-id.ts";
 import type { Ending, Outputs, PhaseRun, State, Task } from "./state.ts";
 import { at } from "./table.ts";
 
-export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], failures: [] };
+export const NO_OUTPUTS: Outputs = { results: [], result: null, completed: [], failures: [], changed: [] };
 
 /** Streamed items are found in the order of events, so this is the only order that anyone sees. */
 export function itemsInOrder(state: State, run: PhaseRun): { index: number; task: Task }[] {
@@ -40,9 +40,9 @@ export function resultOf({ outcome }: Ending): Json {
   return outcome.status === "completed" ? outcome.result : null;
 }
 
-/** Of a phase that has not settled, only the ended items have entries in `completed` and `failures`. */
+/** Of a phase that has not settled, only the ended items have entries, and `changed` is not known. */
 export function outputsOf(items: { task: Task }[]): Outputs {
-  const outputs: Outputs = { results: [], result: null, completed: [], failures: [] };
+  const outputs: Outputs = { results: [], result: null, completed: [], failures: [], changed: null };
   for (const [index, { task }] of items.entries()) {
     const outcome = outcomeOf(task);
     outputs.results.push(outcome?.status === "completed" ? outcome.result : null);

@@ -6,6 +6,7 @@ import { awaitedReads, isPure } from "../../ir/plan/order.ts";
 import type { Phase } from "../../ir/plan/plan.ts";
 import { withWrites } from "../identity/hashes.ts";
 import { mayWrite, specialise } from "./assignment.ts";
+import { changedBy } from "./changes.ts";
 import type { Transition } from "./events.ts";
 import { closeItems, expand } from "./expansion.ts";
 import { itemsInOrder, NO_OUTPUTS, outputsOf } from "./outputs.ts";
@@ -83,7 +84,7 @@ export function settlePhase(transition: Transition, index: number): void {
   if (run.verdict) run.outputs = fixed(NO_OUTPUTS);
   else {
     const items = itemsInOrder(state, run);
-    const outputs = outputsOf(items);
+    const outputs = { ...outputsOf(items), changed: changedBy(state, items) };
     const lastRound = spec.kind === "repeat" ? items.at(-1) : undefined;
     const done = lastRound && isDone(state, lastRound.task);
     run.outputs = fixed(

@@ -3,7 +3,7 @@ import type { Item } from "../../ir/evaluation/items.ts";
 import type { Conditions } from "../../ir/plan/order.ts";
 import type { Phase, Step, Workflow } from "../../ir/plan/plan.ts";
 import type { WriteSet } from "../../ir/writes/write-set.ts";
-import type { AgentJob, Delivered, Failure, Patch, Settled, Share, Tree } from "../contracts/job.ts";
+import type { AgentJob, Delivered, Evidence, Failure, Patch, Settled, Share, Tree } from "../contracts/job.ts";
 import type { AgentId } from "../identity/agent-id.ts";
 import { fixed, List, type Table } from "./table.ts";
 
@@ -159,6 +159,8 @@ export type Outputs = {
   result: Json;
   completed: { agentId: string; item?: Json; result: Json; patch?: Patch; branch?: string | null }[];
   failures: Failure[];
+  /** Null if it is not known. */
+  changed: string[] | null;
   /** Of a repeat. */
   last?: Json;
   done?: boolean;
@@ -225,6 +227,8 @@ export interface Ending {
   writeId?: string;
   /** When it last wrote, by the journal's clock. */
   lastWrite?: number;
+  /** What the earlier attempts in its place changed, since running it again does not undo that. */
+  replaced?: Pick<Evidence, "changed" | "changesUnknown">;
   /** Its worktree's changes, in a phase that applies none. */
   held?: { patch: Patch; branch?: string | null };
 }

@@ -24,6 +24,8 @@ export interface Attempt {
   unconfined?: boolean;
   /** It may have changed more of the project than `changed` says. */
   changesUnknown?: boolean;
+  /** What the earlier attempts with its id changed in the project, other than through a worktree. */
+  replaced?: Ending["replaced"];
   /** The worktrees from which its changes have been applied to the tree around. */
   deliveredFrom?: string[];
   outcome?: Outcome;
@@ -47,8 +49,19 @@ export function isHalfDone(attempt: Attempt): boolean {
   return Boolean(attempt.unconfined) && attempt.started.form === "command" && !isCompleted(attempt);
 }
 
+/** What this attempt, and those that it replaced, leave to the next one with its id. */
+export function changesLeftBy({ changed = [], changesUnknown, replaced }: Attempt): Ending["replaced"] {
+  if (changesUnknown || replaced?.changesUnknown) return { changesUnknown: true };
+  return changed.length > 0 ? { changed: [...(replaced?.changed ?? []), ...changed] } : replaced;
+}
+
+/** What the interpreter needs to know of an attempt's writes. */
+export function writeOf(attempt: Attempt): Pick<Ending, "writeId" | "lastWrite" | "replaced"> {
+  return attempt.replaced ? { ...writeIdOf(attempt), replaced: attempt.replaced } : writeIdOf(attempt);
+}
+
 /** What an attempt adds to the prior-writes hash of later work. Work that changed nothing outdates nothing. */
-export function writeOf(attempt: Attempt): Pick<Ending, "writeId" | "lastWrite"> {
+function writeIdOf(attempt: Attempt): Pick<Ending, "writeId" | "lastWrite"> {
   const { started, unconfined, reopenings, tick } = attempt;
   if (hasChanged(attempt) || started.untracked || (unconfined && started.redo))
     return { writeId: `${started.attemptId}${reopenings ? `+${reopenings}` : ""}`, lastWrite: started.writer && tick };

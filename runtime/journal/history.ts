@@ -2,7 +2,7 @@ import type { Plan } from "../../ir/plan/plan.ts";
 import type { ToolRead } from "../contracts/children.ts";
 import { type Delivered, sumUsage, type Usage } from "../contracts/job.ts";
 import type { WorkspaceEntry } from "../contracts/workspace-log.ts";
-import { type Attempt, hasChanged } from "./attempt.ts";
+import { type Attempt, changesLeftBy, hasChanged } from "./attempt.ts";
 import type { Answered, Begin, Delivery, Entry, Forgot, Header, Reopened, Started } from "./entries.ts";
 
 /** What a journal's entries add up to. A live run and a reader fold them in the same way. */
@@ -33,6 +33,7 @@ export class History {
   workspace: WorkspaceEntry[] = [];
 
   /** The ids of the attempts in each worktree, and in those inside it. */
+  #lastWriters = new Map<string, Attempt>();
   #byTree = new Map<string, number[]>();
   #sources = new Map<string, string>();
   #current: (Begin & { plan: Plan }) | undefined;
@@ -145,7 +146,13 @@ export class History {
 
   #start(started: Started): void {
     const { attemptId, id, phase, route, trees = [], cachedReads: reads } = started;
-    this.attempts.push({ started, id, phase, route, reads, process: this.processes, tick: ++this.clock });
+    const attempt: Attempt = { started, id, phase, route, reads, process: this.processes, tick: ++this.clock };
+    this.attempts.push(attempt);
+    if (started.writer && trees.length === 0) {
+      const earlier = this.#lastWriters.get(id);
+      attempt.replaced = earlier && changesLeftBy(earlier);
+      this.#lastWriters.set(id, attempt);
+    }
     if (started.form === "prompt" && !reads) this.agents++;
     for (const tree of trees) {
       this.deliveries.delete(tree);

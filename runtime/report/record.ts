@@ -30,8 +30,8 @@ export function recordOf(
     report: conclusion?.report ?? null,
     value: conclusion?.value ?? null,
     phases: phasesOf(state).map((run, index) => {
-      const { results, completed, failures } = outputsSoFar(state, run);
-      return { ...(phases[index] as PhaseView), results, completed, failures };
+      const { results, completed, failures, changed } = outputsSoFar(state, run);
+      return { ...(phases[index] as PhaseView), results, completed, failures, changed };
     }),
     path,
   };

@@ -11,7 +11,7 @@ import { journalPath, readJournal } from "../journal/journal.ts";
 import { isLocked } from "../journal/lock.ts";
 import { findRunDir, recordPath, runIds, savedSummary, summaryOf } from "../journal/store.ts";
 import { replay } from "../resume/replay.ts";
-import { answersOf } from "./answers.ts";
+import { answersOf, changesOf } from "./answers.ts";
 import { detailsOf, type RunDetails } from "./details.ts";
 import { withoutOldTails } from "./old-tails.ts";
 import { headingOf, recordOfReplay } from "./record.ts";
@@ -23,8 +23,8 @@ export interface StoredRun {
   /** Those of the last process that ran it. */
   options: Begin["options"];
   details(): RunDetails;
-  /** Each piece of work's result or drop by its id, as a workflow test gives them. */
-  answers(): JsonObject;
+  /** Each piece of work's result or drop, and the files that it changed, as a workflow test gives them. */
+  script(): { answers: JsonObject; changed?: JsonObject };
 }
 
 /** Replays the journal, so that a run which is going on or was killed reads like any other. */
@@ -42,7 +42,10 @@ export async function readRun(store: string, run: string): Promise<StoredRun> {
     plan: history.current.plan,
     options: history.current.options,
     details: () => detailsOf(replayed),
-    answers: () => withoutOldTails(answersOf(replayed.state), history),
+    script: () => ({
+      answers: withoutOldTails(answersOf(replayed.state), history),
+      changed: changesOf(replayed.state),
+    }),
   };
 }
 

@@ -1,7 +1,7 @@
 // The workspace: everything that a run does to the project's files.
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { Refusal, type Share, type Tree } from "../contracts/job.ts";
+import { REFS, Refusal, type Share, type Tree } from "../contracts/job.ts";
 import type { Workspace, WorkspaceOptions } from "../contracts/workspace.ts";
 import { checkWorkspace } from "./check.ts";
 import { clearLeftovers, recoverCommits } from "./commit/commit.ts";
@@ -9,7 +9,6 @@ import { type FileOperations, fileOperations } from "./commit/operations.ts";
 import { WorkspaceState } from "./commit/state.ts";
 import { runCommand } from "./job/command.ts";
 import { JobFence } from "./job/fence.ts";
-import { REFS } from "./job/unconfined.ts";
 import type { RunContext } from "./job/writer.ts";
 import type { Sandbox } from "./sandbox/confinement.ts";
 import { findSandbox } from "./sandbox/index.ts";

@@ -16,6 +16,16 @@ const scopeOf = (v) => () => ({ v });
 const evaluated = (written, v) =>
   evaluateValue(planOf(workflow([single("a", "Go")], { ...ARGS, return: written })).return, scopeOf(v));
 
+test("matching keeps the paths that a glob covers, and null stays null", () => {
+  const paths = ["./test/a.js", "src/a.test.ts", "src/latest.ts", null];
+  const written = "{args.v.paths | matching args.v.globs}";
+  expect(evaluated(written, { paths, globs: ["test/", "**/*.{test,spec}.*", ""] })).toEqual(paths.slice(0, 2));
+  expect(evaluated("{args.v | matching 'src'}", paths)).toEqual(paths.slice(1, 3));
+  expect(evaluated(written, { paths })).toEqual([]);
+  expect(evaluated(written, { globs: "**" })).toBeNull();
+  expect(() => evaluated(written, { paths, globs: "{a,b}".repeat(9) })).toThrow("more than 256 alternatives");
+});
+
 const ROWS = [
   { n: 2, s: "b", t: ["x", "y"] },
   null,

@@ -129,7 +129,7 @@ function grow(start, accepts, random) {
       `${pick(["pick", "unique", "sort", "group"])} ${pick(PATHS)}`,
       `${pick(["sum", "mean", "min", "max"])} ${pick(PATHS)}${pick(["", pick(TESTS)])}`,
       `${pick(["last", "first", "count", "tail 1", "else 1", "else source.results[0]"])}${pick(["", pick(TESTS)])}`,
-      pick(["join ', '", "tail 2", `sort ${pick(PATHS)} in ['x']`]),
+      pick(["join ', '", "tail 2", "matching '*'", `sort ${pick(PATHS)} in ['x']`]),
       pick([
         "chunk 2",
         "partition 2",

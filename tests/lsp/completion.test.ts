@@ -41,7 +41,7 @@ const IN_REFERENCES = [
   ["{args.‸", ["area"]],
   ["{item.‸}", ["file", "level", "first seen"]],
   ["{item.fi‸le}", ["file", "level", "first seen"]],
-  ["{scan.‸", ["result", "failures", "results", "completed"]],
+  ["{scan.‸", ["result", "failures", "results", "completed", "changed"]],
   ["{scan.result.‸", ["bugs", "done"]],
   ["{scan.result.bugs[0].‸", ["file", "level", "first seen"]],
   ["{scan.result.bugs | ‸", Object.keys(FILTERS)],
@@ -69,7 +69,12 @@ describe("inside a reference", () => {
   test("only what is in scope is offered", async () => {
     expect(await labels(edited("{args.area}", "{‸"))).toEqual(["args"]);
     expect(await labels(edited("{probe.results}", "{‸}"))).toEqual(["args", "probe", "scan"]);
-    expect(await labels(edited("{probe.results}", "{probe.‸}"))).toEqual(["results", "completed", "failures"]);
+    expect(await labels(edited("{probe.results}", "{probe.‸}"))).toEqual([
+      "results",
+      "completed",
+      "failures",
+      "changed",
+    ]);
     expect(await labels(edited('"Where to', '"{‸'))).toEqual([]);
   });
 

@@ -127,9 +127,9 @@ it("shows no transcript tail of format 1, as it holds what tools returned", asyn
   const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
   const ended = { type: "ended", stamp: 11, at: 1, outcome: droppedWith("call: read .env\nresult: TOKEN=1") };
   writeFileSync(path, readFileSync(path, "utf8").replace(/.*$/, `${JSON.stringify(ended)}\n`));
-  const { record, answers } = await readRun(bench.environment.store, "last");
-  expect([record.dropped.length, answers().sum.$drop]).toEqual([1, "transport"]);
-  expect(JSON.stringify([record, answers()])).not.toContain("TOKEN");
+  const { record, script } = await readRun(bench.environment.store, "last");
+  expect([record.dropped.length, script().answers.sum.$drop]).toEqual([1, "transport"]);
+  expect(JSON.stringify([record, script()])).not.toContain("TOKEN");
 });
 
 it("keeps a transcript tail of today's format, whatever the prompt in it says", async () => {

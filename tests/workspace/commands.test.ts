@@ -45,6 +45,14 @@ describe.each([
     expect(problem).toMatchObject({ code: "session", message: expect.stringContaining("more than 4 MiB") });
   });
 
+  test("with a tail may print any amount, and keeps the end of both streams in order", async () => {
+    const { sh } = setUp();
+    const long = await sh("seq 900000; echo éa >&2; echo b; echo c >&2; exit 3", { ...job, tail: 7 });
+    const stdout = "[Only the end of the output is shown.]\na\nb\nc\n";
+    expect(long.result).toMatchObject({ exitCode: 3, stdout, stderr: "" });
+    expect((await sh("echo a >&2", { ...job, tail: 2 })).result).toMatchObject({ stdout: "a\n", stderr: "" });
+  });
+
   test("leaves nothing running when it exits", async () => {
     const word = randomUUID();
     const { result } = await setUp().sh(`sh -c 'sleep 600; : ${word}' & echo done`, job);

@@ -4,11 +4,13 @@ import { LIMITS } from "../../../ir/common/limits.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
 import { validate } from "../../../ir/evaluation/validate.ts";
 import { type CommandJob, linesOf, type Outcome, type Problem } from "../../contracts/job.ts";
-import { plainText } from "../../contracts/plain-text.ts";
 import type { CommandControl, Fence } from "../../contracts/workspace.ts";
 import { PARTLY_MADE } from "../commit/transaction.ts";
+import { CommandOutput } from "./command-output.ts";
 
 const TAIL = 2000;
+/** Two pipes would not keep the order in which the program wrote to them. */
+const JOIN_STREAMS = ["sh", "-c", 'exec "$@" 2>&1', "sh"];
 
 type Exit = { exitCode: number; stdout: string; stderr: string };
 
@@ -19,17 +21,13 @@ export async function runCommand(job: CommandJob, fence: Fence, control: Command
   if (fence.isPartlyCommitted) return drop("conflict", PARTLY_MADE);
 
   const { signal } = control;
-  const chunks: { stream: string; data: Buffer }[] = [];
-  const textOf = (stream?: string) =>
-    plainText(
-      String(Buffer.concat(chunks.flatMap((chunk) => (chunk.stream === (stream ?? chunk.stream) ? [chunk.data] : [])))),
-    );
+  const output = new CommandOutput(job.tail);
+  const textOf = (stream?: string) => output.text(stream);
   const exitWith = (exitCode = 0): Exit => ({ exitCode, stdout: textOf("stdout"), stderr: textOf("stderr") });
   const stop = new AbortController();
   let timer: NodeJS.Timeout | undefined;
-  let size = 0;
   const ended = await fence
-    .exec(job.argv, {
+    .exec(job.tail ? [...JOIN_STREAMS, ...job.argv] : job.argv, {
       isCommand: true,
       signal: AbortSignal.any([signal, stop.signal]),
       env: job.env && { ...process.env, ...job.env },
@@ -40,9 +38,7 @@ export async function runCommand(job: CommandJob, fence: Fence, control: Command
       },
       onExit: () => clearTimeout(timer),
       onOutput(stream, data) {
-        size += data.length;
-        if (size > LIMITS.resultBytes) return stop.abort("overflow");
-        chunks.push({ stream, data });
+        if (!output.add(stream, data)) return stop.abort("overflow");
         control.onOutput?.(data);
       },
     })
@@ -50,14 +46,15 @@ export async function runCommand(job: CommandJob, fence: Fence, control: Command
   clearTimeout(timer);
   if (signal.aborted && fence.receipts.length === 0) return { status: "interrupted" };
   if (stop.signal.reason === "timeout") {
-    const output = textOf().trimEnd().slice(-TAIL);
-    const ending = output ? `The end of its output:\n${output}` : "It had printed nothing.";
-    return drop("timeout", `It was stopped at its timeout of ${(job.timeout ?? 0) / 1000} s. ${ending}`, output);
+    const end = textOf().trimEnd().slice(-TAIL);
+    const ending = end ? `The end of its output:\n${end}` : "It had printed nothing.";
+    return drop("timeout", `It was stopped at its timeout of ${(job.timeout ?? 0) / 1000} s. ${ending}`, end);
   }
   if (fence.conflict.aborted) return drop("conflict", String(fence.conflict.reason), textOf());
   if (stop.signal.aborted) {
     const limit = `${LIMITS.resultBytes / 2 ** 20} MiB`;
-    return drop("session", `The command printed more than ${limit}. Have it print less, or write to a file.`, textOf());
+    const advice = "Have it print less, or give the step a `tail`.";
+    return drop("session", `The command printed more than ${limit}. ${advice}`, textOf());
   }
   if ("code" in ended && ended.code === "E2BIG") {
     const advice = "Pass less, as with `| chunk N`, or use `stdin`.";

@@ -1,14 +1,12 @@
 // Records what a program changed when its changes do not come through a commit.
 import type { Json } from "../../../ir/common/json.ts";
+import { REFS } from "../../contracts/job.ts";
 import { UNKNOWN_VERSION, type Version } from "../../contracts/workspace-log.ts";
 import { outputFiles, without } from "../tree/exceptions.ts";
 import { versionsOf } from "../tree/fingerprint.ts";
 import { observeFiles, observeRefs } from "../tree/observe.ts";
 import { copyOwnedFiles, protectOwnedFiles } from "./owned-files.ts";
 import type { JobWriter } from "./writer.ts";
-
-/** Stands for HEAD and the refs in a list of changed files. */
-export const REFS = ".git";
 
 /** Records, and gives, what has changed since the program started. */
 export type FinishObserving = () => Promise<Record<string, Version>>;

@@ -1,4 +1,4 @@
-import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/writes/glob.ts";
+import { ANY, ANY_DEPTH, type Name, parseNames } from "../../../ir/common/glob.ts";
 import type { WritePattern } from "../../../ir/writes/write-set.ts";
 import { cannotStart, capture } from "../system/process.ts";
 import { usableScratch } from "../system/watchdog.ts";

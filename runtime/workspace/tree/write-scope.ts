@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
+import { escapeGlob } from "../../../ir/common/glob.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
-import { escapeGlob } from "../../../ir/writes/glob.ts";
 import {
   alternatives,
   covers,

@@ -49,12 +49,12 @@ export default async function show(
   return EXIT.ok;
 }
 
-function testOf({ record: { runId, workflow, status, args, value }, answers }: StoredRun): object {
+function testOf({ record: { runId, workflow, status, args, value }, script }: StoredRun): object {
   if (!["completed", "partial", "failed"].includes(status))
     throw new Refusal(
       `Run ${runId} is ${status}, so it has no value for a test to expect. Resume it to its end first.`,
     );
-  return { workflow, cases: [{ name: `run ${runId}`, args, answers: answers(), expect: { status, value } }] };
+  return { workflow, cases: [{ name: `run ${runId}`, args, ...script(), expect: { status, value } }] };
 }
 
 function showReference(text: string, record: RunRecord, plan: Plan, asJson: boolean): Exit {
@@ -77,12 +77,13 @@ function scopeOf({ args, phases }: RunRecord): Scope {
     if (root === "args") return args;
     const phase = typeof root === "number" ? phases[root] : undefined;
     if (!phase) return null;
-    const { results, completed, failures, rounds } = phase;
+    const { results, completed, failures, changed, rounds } = phase;
     return {
       results,
       result: results[0] ?? null,
       completed,
       failures,
+      changed,
       last: results.at(-1) ?? null,
       done: rounds?.done ?? null,
     };

@@ -4,10 +4,11 @@ import { dirname, resolve } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import type { Json, JsonObject } from "../../../ir/common/json.ts";
 import { abridged } from "../../../ir/common/suggest.ts";
+import { asText } from "../../../ir/evaluation/evaluate.ts";
 import { validate } from "../../../ir/evaluation/validate.ts";
 import type { Plan } from "../../../ir/plan/plan.ts";
 import { Refusal } from "../../../runtime/contracts/job.ts";
-import { runCase } from "../../../runtime/dry-run/test-case.ts";
+import { type CaseScript, runCase } from "../../../runtime/dry-run/test-case.ts";
 import { isTestFile } from "../../project/discovery.ts";
 import { kindOf, readText } from "../../project/files.ts";
 import { openProject, type Project } from "../../project/project.ts";
@@ -17,11 +18,9 @@ import { EXIT, type Exit, print } from "../shared/output.ts";
 import { jsonFilesBelow } from "../shared/targets.ts";
 import { loadPlan } from "../shared/workflow.ts";
 
-interface Case {
+interface Case extends CaseScript {
   name?: string;
-  args?: JsonObject;
-  answers?: JsonObject;
-  expect: { status?: string; value?: Json };
+  expect: { status?: string; value?: Json; reportHas?: string[] };
 }
 
 const closed = (required: string[], properties: JsonObject) => ({
@@ -30,11 +29,16 @@ const closed = (required: string[], properties: JsonObject) => ({
   properties,
   additionalProperties: false,
 });
-const EXPECT = { ...closed([], { status: { enum: ["completed", "partial", "failed"] }, value: {} }), minProperties: 1 };
+const TEXTS = { type: "array", items: { type: "string" } };
+const EXPECT = {
+  ...closed([], { status: { enum: ["completed", "partial", "failed"] }, value: {}, reportHas: TEXTS }),
+  minProperties: 1,
+};
 const CASE = closed(["expect"], {
   name: { type: "string" },
   args: { type: "object" },
   answers: { type: "object" },
+  changed: { type: "object", additionalProperties: { ...TEXTS, type: ["array", "null"] } },
   expect: EXPECT,
 });
 const FILE = closed(["workflow", "cases"], {
@@ -104,9 +108,13 @@ function load(project: Project, file: string): { plan: Plan; cases: Case[] } {
   return { plan, cases: parsed.cases };
 }
 
-function faultsOf(plan: Plan, { args = {}, answers = {}, expect }: Case): string[] {
-  const { status, reason, value } = runCase(plan, args, answers);
+function faultsOf(plan: Plan, { expect, ...script }: Case): string[] {
+  const { status, reason, value, report } = runCase(plan, script);
   const faults = expect.value === undefined ? [] : differences(expect.value, value, "value");
+  const text = asText(report);
+  const missing = expect.reportHas?.filter((part) => !text.includes(part)) ?? [];
+  if (missing.length > 0)
+    faults.push(`The report lacks ${missing.map((part) => JSON.stringify(part)).join(", ")}:\n${text}`);
   // A case that names no status must not pass on a run that went wrong.
   const wanted = expect.status ?? "completed";
   return wanted === status

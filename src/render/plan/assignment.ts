@@ -92,6 +92,7 @@ function workOf(step: Step, filler: Filler): Partial<Assignment> {
         cwd: step.cwd && filler.text(step.cwd),
         env: step.env && Object.fromEntries(step.env.map(([name, value]) => [name, filler.text(value)])),
         stdin: step.stdin && filler.text(step.stdin),
+        tail: step.tail,
       };
     }
     case "apply":

@@ -139,6 +139,7 @@ export interface Assignment {
   cwd?: string;
   env?: Record<string, string>;
   stdin?: string;
+  tail?: number;
   /** The reference to the patches. */
   apply?: string;
   question?: string;

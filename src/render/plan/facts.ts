@@ -97,6 +97,7 @@ function settingFacts({ step, timeout, resolve, asks, mustBeApproved, saves }: P
     step.cwd && { label: "in", code: step.cwd },
     step.env && { label: "env", code: commandLine(Object.entries(step.env).map((pair) => pair.join("="))) },
     step.stdin && { label: "stdin", code: step.stdin },
+    step.tail !== undefined && { label: "tail", text: `Keeps the last ${step.tail} bytes of its output.` },
     timeout !== undefined && { label: "timeout", text: timeout < 1000 ? `${timeout}ms` : duration(timeout) },
     asks && { label: "asks", text: `A person must give an ${asks}${refusal}.` },
     step.draft !== undefined && { label: "draft", code: asText(step.draft) },
