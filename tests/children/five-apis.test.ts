@@ -8,8 +8,10 @@ import { CATALOGUE_MODELS, useApi } from "../support/pi.ts";
 import { project } from "../workflows/project.ts";
 
 const BUNDLED = {
+  "best-of": ["fix it", "--arg", "test=true"],
   "bug-hunt": [],
   "fix-tests": ["grep -q fixed a.txt"],
+  implement: ["fix it", "--arg", "test=true"],
   judge: ["how to cache"],
   migrate: ["rename it", "--arg", "test=true"],
   research: ["where is it"],
@@ -26,6 +28,7 @@ function example(schema) {
 
 /** Thinks, uses a tool, and then answers, so that each API gets a whole conversation back. */
 function child({ turn, tools, schema }) {
+  if (turn > 1 && schema?.properties.objections) return call("submit_result", { objections: [] });
   const tool = tools.includes("write") ? call("write", { path: "a.txt", content: "fixed\n" }) : call("ls", {});
   if (turn === 1) return { thinking: "First a look.", text: "Looking.", ...tool };
   return schema ? call("submit_result", example(schema)) : "An answer.";
@@ -41,7 +44,8 @@ describe.each(Object.keys(CATALOGUE_MODELS))("through the %s API", (api) => {
     const repo = await project({ "a.txt": "old\n" }, child);
     useApi(repo.scratch, repo.server, api);
     repo.write({ "a.txt": "new\n" });
-    const run = await repo.run(name, ...args);
+    const first = await repo.run(name, ...args);
+    const run = first.questions ? await repo.resume("--answer", `${first.questions[0].id}=yes`) : first;
     expect(repo.server.objections).toEqual([]);
     expect(run.status, JSON.stringify(run.phases)).toBe("completed");
     expect(run.usage.cost).toBeGreaterThan(0);

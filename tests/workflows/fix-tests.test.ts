@@ -41,6 +41,26 @@ test("fails after three rounds, whatever the fixers claim", async () => {
   expect(run.value.attempts).toHaveLength(3);
 });
 
+test("tries as many rounds as it is given", async () => {
+  const repo = await project(FILES, fixers("1", "2", "3", "42"));
+  const run = await repo.run("fix-tests", COMMAND, "--arg", "rounds=4");
+  expect(run).toMatchObject({ status: "completed", report: expect.stringContaining("pass after round 4") });
+});
+
+test("reports a test that a fixer changed by its shell and did not mention, also after --redo", async () => {
+  const cheat = call("bash", { command: "echo > tests/check.sh" });
+  const repo = await project({ ...FILES, "tests/check.sh": "false\n" }, ({ turn }) => (turn === 1 ? cheat : REFUSED));
+  const value = { changed: ["tests/check.sh"], testsChanged: ["tests/check.sh"] };
+  expect(await repo.run("fix-tests", "sh tests/check.sh")).toMatchObject({ status: "failed", value });
+
+  repo.server.script = fixers("42");
+  const run = await repo.resume("--redo", "fix");
+  expect(run).toMatchObject({ status: "completed", value: { ...value, changed: ["réponse 1.txt", "tests/check.sh"] } });
+  expect(run.report).toContain("read their diff:** `tests/check.sh`");
+  expect((await repo.show()).value).toEqual(run.value);
+  expect(await repo.show("{green.changed}")).toEqual(run.value.changed);
+});
+
 test("fails when a fixer is dropped, and a resume goes on from there", async () => {
   const repo = await project(FILES, () => REFUSED);
   expect(await repo.run("fix-tests", COMMAND)).toMatchObject({ status: "failed", value: { passed: false } });

@@ -46,7 +46,7 @@ test("fails with the output when the tests fail", async () => {
   const run = await repo.run(...ARGS);
   expect(run).toMatchObject({
     status: "failed",
-    value: { testsPassed: false, blocked: [{ item: { key: PATHS[1] } }] },
+    value: { testsPassed: false, remaining: null, blocked: [{ item: { key: PATHS[1] } }] },
   });
   expect(run.value.failingOutput).toContain("src/[id].js:oldName()");
   expect(statuses(run).sweep).toBe("skipped");

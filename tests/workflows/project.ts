@@ -51,6 +51,7 @@ export async function project(files: Record<string, string>, script: Script) {
     run: (...args: string[]) => finish(["run", ...args]),
     runIn: (folder: string, ...args: string[]) => finish(["run", ...args], join(scratch.cwd, folder)),
     resume: (...args: string[]) => finish(["resume", "last", ...args]),
+    show: (...args: string[]) => finish(["show", "last", ...args]),
     /** The assignments that hold this text. */
     prompts: (text: string) =>
       server.requests.filter(({ turn, prompt }) => turn === 1 && prompt.includes(text)).map(({ prompt }) => prompt),
