@@ -81,6 +81,17 @@ test("npm start checks, plans and dry-runs a bundled workflow with no credential
   expect(output).toMatch(/no problems.*review.*review: completed \(dry run\)/s);
 });
 
+test("npm install -g in a fresh clone gives commands that run a workflow on Pi", async () => {
+  const scratch = freshScratch();
+  const [clone, prefix] = [join(scratch.root, "clone"), join(scratch.root, "prefix")];
+  await succeed(["git", "clone", "--quiet", checkout, clone], scratch);
+  await succeed(
+    ["npm", "install", "-g", "."],
+    withNpm({ cwd: clone, env: { ...scratch.env, npm_config_prefix: prefix } }),
+  );
+  expect(await succeed([join(prefix, "bin", "ultra"), "run", "survey", "ants"], scratch)).toContain("Notes on ants");
+});
+
 describe.each([
   ["a tarball", () => tarball],
   ["a git URL", () => `git+${pathToFileURL(checkout)}`],
