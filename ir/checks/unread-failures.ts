@@ -34,8 +34,15 @@ export const checkUnreadFailures: Check = ({ phases, incomplete }, reporter) => 
 };
 
 /** A value or a question is dropped only for a misfit, and a repeat says with `done` that it dropped a round. */
-function mayDrop({ symbol, lowered }: PhaseModel): boolean {
-  return symbol.kind === "fanout" && symbol.most > 0 && lowered.step.form !== "value" && lowered.step.form !== "ask";
+function mayDrop(phase: PhaseModel): boolean {
+  const { symbol, lowered } = phase;
+  return symbol.kind === "fanout" && symbol.most > 0 && lowered.step.form !== "ask" && !onlyComputes(phase);
+}
+
+/** A value, or a block of values with no condition that could fail it. */
+function onlyComputes({ lowered, inner }: PhaseModel): boolean {
+  const isSafe = (phase: PhaseModel) => !phase.lowered.require && !phase.lowered.until && onlyComputes(phase);
+  return lowered.step.form === "value" || (inner.length > 0 && inner.every(isSafe));
 }
 
 /** A phase that reads its results: directly, or after the blocks around it have returned them. */

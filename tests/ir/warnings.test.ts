@@ -16,6 +16,14 @@ test("failures count as read in `return`, `report`, `require` and any later phas
   expect(codes([SCAN], { return: "{scan.results}" })).toEqual([]);
 });
 
+test("a block of values has no failures to read, unless it requires something", () => {
+  const codesWith = (keys) => {
+    const block = fanout("each", [1, 2], { phases: [{ ...single("same", { value: "{item}" }), ...keys }] });
+    return codes([block, single("merge", "{each.results}")]);
+  };
+  expect([codesWith({}), codesWith({ require: "{same.result > 1}" })]).toEqual([[], ["unread-failures"]]);
+});
+
 test.each([
   [{ prompt: "{item} {args.rule}" }, []],
   [{ prompt: "{item.item} {args}", tools: ["read", "grep", "ls"] }, []],
