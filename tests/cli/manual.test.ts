@@ -5,7 +5,7 @@ import { createProgram } from "../../src/cli/program.ts";
 import { openProject } from "../../src/project/project.ts";
 import { DEFAULT_SETTINGS, SETTING_RULES } from "../../src/project/settings.ts";
 import { ROOT, start, ULTRA, ultra } from "../support/cli.ts";
-import { type ModelServer, startModelServer } from "../support/model-server.ts";
+import { call, type ModelServer, startModelServer } from "../support/model-server.ts";
 import { createScratch, type Scratch } from "../support/pi.ts";
 
 let server: ModelServer;
@@ -33,11 +33,20 @@ function examplesIn(name: string): { command: string; output: string }[] {
   });
 }
 
-test.each(["cli.md", "library.md", README])(
+/** Finds a misspelt word, or corrects one. */
+function proofreader({ prompt, turn, schema }) {
+  const path = /nothing else, in (\S+)/.exec(prompt)?.[1];
+  if (!path || turn > 1) return schema ? { submit: ["evrey"] } : "Done.";
+  const [oldText, newText] = path === "one.md" ? ["evrey", "every"] : ["frist", "first"];
+  return call("edit", { path, edits: [{ oldText, newText }] });
+}
+
+test.each(["cli.md", "library.md", "tutorial.md", README])(
   "the commands in %s print what it shows, where … is anything",
   async (name) => {
     const launcher = scratch.write("bin/ultra", `#!/bin/sh\nexec node '${ULTRA}' "$@"\n`);
     chmodSync(launcher, 0o755);
+    if (name === "tutorial.md") server.script = proofreader;
     mkdirSync(join(scratch.cwd, "node_modules"));
     symlinkSync(ROOT, join(scratch.cwd, "node_modules", "pi-ultra"));
     const env = { ...scratch.env, PATH: dirname(launcher) + delimiter + scratch.env.PATH };

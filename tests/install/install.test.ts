@@ -74,11 +74,12 @@ afterAll(async () => {
   for (const scratch of scratches) scratch.remove();
 });
 
-test("npm start checks, plans and dry-runs a bundled workflow with no credentials", async () => {
+test("npm start checks, plans and dry-runs a workflow on one screen, with no credentials", async () => {
   const bare = createScratch();
   scratches.push(bare);
   const output = await succeed(["npm", "start"], withNpm({ cwd: checkout, env: bare.env }));
-  expect(output).toMatch(/no problems.*review.*review: completed \(dry run\)/s);
+  expect(output).toMatch(/unisolated-writes.*writing only its file.*port: partial \(dry run\)/s);
+  expect(output.split("\n").length).toBeLessThan(40);
 });
 
 test("npm install -g in a fresh clone gives commands that run a workflow on Pi", async () => {
