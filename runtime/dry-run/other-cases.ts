@@ -32,6 +32,7 @@ export function otherCases(plan: Plan, args: JsonObject, usual: State): OtherCas
   const queue: { twists: Twist[]; courseBefore: string }[] = [];
   const cases: OtherCases["cases"] = [];
   const shown = new Set<string>();
+  let unvaried = 0;
 
   function take(state: State, twists: Twist[], courseBefore?: string): void {
     const ran = phasesRun(state);
@@ -39,7 +40,10 @@ export function otherCases(plan: Plan, args: JsonObject, usual: State): OtherCas
     const course = `${status} ${[...ran].map(({ id }) => id)}`;
     for (const phase of [...ran].filter((each) => !reached.has(each))) {
       reached.add(phase);
-      for (const twist of [...failuresOf(phase), ...otherResultsOf(phase, fields)])
+      // Every case takes at least one step for each phase, so a longer queue would never be worked off.
+      const isFull = queue.length * plan.phases.length > MOST_WORK;
+      if (isFull) unvaried++;
+      for (const twist of isFull ? [] : [...failuresOf(phase), ...otherResultsOf(phase, fields)])
         queue.push({ twists: [...twists, twist], courseBefore: course });
     }
     const value = topFrame(state).conclusion?.value ?? null;
@@ -61,7 +65,12 @@ export function otherCases(plan: Plan, args: JsonObject, usual: State): OtherCas
     work += workIn(state);
     tried++;
   }
-  return { cases, unreached: unreachedIn(plan, plan, reached, new Set()), tried, untried: queue.length - tried };
+  return {
+    cases,
+    unreached: unreachedIn(plan, plan, reached, new Set()),
+    tried,
+    untried: queue.length - tried + unvaried,
+  };
 }
 
 function workIn(state: State): number {

@@ -69,7 +69,7 @@ export function caveats(record: RunRecord, drops: Drop[]): string {
       otherCases?.cases ?? [],
       ({ what, status, value }) => `If ${what}: ${status}, ${partsChanged(value, usual)}`,
     ),
-    otherCases?.untried ? `${plural(otherCases.untried, "further case")} of this large run went untried.` : "",
+    otherCases?.untried ? "This run is large, so further cases went untried." : "",
   ];
   return sections.filter(Boolean).join("\n\n");
 }

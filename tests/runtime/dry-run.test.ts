@@ -128,3 +128,13 @@ it("refuses a schema that asks for more than it can make up", async () => {
   for (const schema of [{ type: "array", minItems: 1e9 }, { type: "string", minLength: 1e9 }, rows, QUADTREE])
     expect(() => invent(schema, "big")).toThrow("The schema of big asks for more than a dry run makes up");
 });
+
+it("lists the cases of a long chain of conditions only as far as it can try them", async () => {
+  const schema = { type: "object", required: ["size"], properties: { size: { type: "integer" } } };
+  const link = (_, index) =>
+    single(`p${index}`, "Go.", index > 0 ? { when: `{p${index - 1}.result.size < ${index + 5}}` } : {}, { schema });
+  const chain = planOf({ phases: Array.from({ length: 1000 }, link) });
+  const { otherCases } = await startDryRun({ plan: chain, args: {}, limits: { concurrency: 8, maxAgents: 1000 } }).done;
+  expect(otherCases.tried).toBeGreaterThan(0);
+  expect(otherCases.untried).toBeLessThan(10_000);
+});
