@@ -77,6 +77,8 @@ export interface AgentView extends Evidence {
   status: "queued" | "running" | "completed" | "dropped";
   reused?: true;
   problem?: Problem;
+  /** Of a command that completed with an error. */
+  exitCode?: number;
   startedAt?: number;
   endedAt?: number;
   /** While it runs: the last sign of life, the tool in use, and how often Pi retried a request. */
@@ -114,7 +116,7 @@ export interface OtherCases {
   /** The paths of the phases that ran in no case. */
   unreached: string[];
   tried: number;
-  /** A large run leaves some out, to stay quick. */
+  /** A large run leaves some out, to stay quick. A phase that it did not vary at all counts as one. */
   untried: number;
 }
 

@@ -3,9 +3,22 @@
 import type { Json } from "../../ir/common/json.ts";
 import { EvaluationError } from "../../ir/evaluation/evaluate.ts";
 import { sumUsage, type Usage } from "../contracts/job.ts";
-import { printAgentId } from "../identity/agent-id.ts";
-import { endingOfJob, itemOf, jobOf, jobsOfPhase, phasesOf, taskAt, withCallers } from "../interpreter/queries.ts";
+import type { PhaseView } from "../contracts/record.ts";
+import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
+import {
+  allFrames,
+  callerIdOf,
+  endingOfJob,
+  itemOf,
+  jobOf,
+  jobsOfPhase,
+  phasesOf,
+  taskAt,
+  withCallers,
+} from "../interpreter/queries.ts";
+import type { State } from "../interpreter/state.ts";
 import type { Replay } from "../resume/replay.ts";
+import { endOfPhase } from "./view.ts";
 
 export interface AgentDetails {
   /** Of the innermost fan-out around it. */
@@ -21,6 +34,8 @@ export interface RunDetails {
   of(agentId: string): AgentDetails;
   /** By outermost phase, over every attempt, also those that a resume replaced. */
   spent: Map<string, Usage>;
+  /** By phase path, how each execution of a phase inside a block or call ended. Undefined for one that has not. */
+  innerEnds: Map<string, (PhaseView["status"] | undefined)[]>;
   /** What the decision model cost to choose thinking levels. */
   effort?: Usage;
 }
@@ -47,6 +62,17 @@ export function detailsOf({ state, history }: Replay): RunDetails {
       };
     },
     spent: new Map([...byPhase].map(([phase, attempts]) => [phase, sumUsage(attempts.map(({ usage }) => usage))])),
+    innerEnds: innerEndsOf(state),
     effort: history.effortUsage,
   };
+}
+
+function innerEndsOf(state: State): RunDetails["innerEnds"] {
+  const runs = allFrames(state).flatMap((frame) => {
+    const caller = callerIdOf(frame);
+    const pathOf = (phase: string) => phasePathOf({ caller, phase });
+    return (caller ? phasesOf(state, frame) : []).map((run) => ({ path: pathOf(run.facts.spec.id), run }));
+  });
+  const byPath = Map.groupBy(runs, ({ path }) => path);
+  return new Map([...byPath].map(([path, own]) => [path, own.map(({ run }) => endOfPhase(state, run))]));
 }

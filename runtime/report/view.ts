@@ -1,5 +1,6 @@
 // Turns the interpreter's state into what progress displays draw.
 
+import { isJsonObject } from "../../ir/common/json.ts";
 import { isCall, type JobStep } from "../../ir/plan/steps.ts";
 import type { AgentView, Counts, PhaseView, Question, RunView } from "../contracts/record.ts";
 import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
@@ -42,19 +43,28 @@ function phaseView(state: State, run: PhaseRun, annotate: Annotate): PhaseView {
   const { id, kind } = run.facts.spec;
   const tasks = itemsInOrder(state, run);
   const agents = tasks.flatMap(({ index }) => jobsOf(state, index)).map((job) => agentView(state, job, annotate));
-  const completed = tasks.filter(({ task }) => isCompleted(task)).length;
+  const items = itemCounts(run, tasks);
   const turns = run.context?.turns?.length;
-  const planned = kind === "fanout" ? turns : undefined;
-  const items = {
+  const counts = countsOf(agents);
+  const status = run.status === "settled" ? settledStatus(state, run, items) : openStatus(run, items, counts);
+  const rounds = kind === "repeat" && turns ? { max: turns, done: run.outputs?.done } : undefined;
+  return { id, kind, status, reason: run.verdict?.reason, items, rounds, counts, agents };
+}
+
+function itemCounts(run: PhaseRun, tasks: ReturnType<typeof itemsInOrder>): PhaseView["items"] {
+  const completed = tasks.filter(({ task }) => isCompleted(task)).length;
+  const planned = run.facts.spec.kind === "fanout" ? run.context?.turns?.length : undefined;
+  return {
     known: run.complete || run.status === "settled" || planned !== undefined,
     total: planned ?? tasks.length,
     completed,
     dropped: tasks.length - run.unended - completed,
   };
-  const counts = countsOf(agents);
-  const status = run.status === "settled" ? settledStatus(state, run, items) : openStatus(run, items, counts);
-  const rounds = kind === "repeat" && turns ? { max: turns, done: run.outputs?.done } : undefined;
-  return { id, kind, status, reason: run.verdict?.reason, items, rounds, counts, agents };
+}
+
+/** Undefined until the phase has ended or been skipped. */
+export function endOfPhase(state: State, run: PhaseRun): PhaseView["status"] | undefined {
+  return run.status === "settled" ? settledStatus(state, run, itemCounts(run, itemsInOrder(state, run))) : undefined;
 }
 
 function openStatus({ status, facts }: PhaseRun, items: PhaseView["items"], counts: Counts): PhaseView["status"] {
@@ -75,7 +85,7 @@ function settledStatus(state: State, run: PhaseRun, { total, dropped }: PhaseVie
 function agentView(state: State, index: number, annotate: Annotate): AgentView {
   const task = taskAt(state, index);
   const { id, context } = task.facts;
-  const { status, result: _, ...evidence } = { status: undefined, result: null, ...endingOfJob(state, task)?.outcome };
+  const { status, result, ...evidence } = { status: undefined, result: null, ...endingOfJob(state, task)?.outcome };
   const agent: AgentView = {
     id: printAgentId(id),
     voter: id.voter,
@@ -87,6 +97,8 @@ function agentView(state: State, index: number, annotate: Annotate): AgentView {
     status: status ?? (task.status === "running" ? "running" : "queued"),
     ...evidence,
   };
+  const exitCode = agent.form === "command" && isJsonObject(result) && Number(result.exitCode);
+  if (exitCode) agent.exitCode = exitCode;
   if (status === "dropped" && !reachedProject(state, itemOf(state, task))) agent.changed = [];
   annotate(index, agent);
   return agent;

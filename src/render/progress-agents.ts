@@ -28,6 +28,7 @@ function alarms(agent: AgentView, now: number): Span[] {
   else if (idle >= IDLE_WORTH_SHOWING_MS) {
     spans.push([`idle ${duration(idle)}`, idle >= IDLE_WORTH_A_WARNING_MS ? "warning" : "muted"]);
   }
+  if (agent.exitCode) spans.push([`exit code ${agent.exitCode}`, "warning"]);
   if (agent.retries) spans.push([plural(agent.retries, "retry", "retries"), "warning"]);
   if (agent.rejections) spans.push([`${agent.rejections} rejected`, "warning"]);
   if (agent.compactions) spans.push([plural(agent.compactions, "compaction"), "warning"]);

@@ -9,7 +9,9 @@ export function phaseState(status: PhaseRecord["status"], run: RunRecord): strin
   return status === "queued" || status === "running" ? stoppedAs(run) : status;
 }
 
-export function agentState({ status, startedAt }: AgentView, run: RunRecord): string {
+/** A command that exits with an error has a result, but must not look like a success. */
+export function agentState({ status, startedAt, exitCode }: AgentView, run: RunRecord): string {
+  if (exitCode) return `exit ${exitCode}`;
   if (run.status === "running" || status === "completed" || status === "dropped") return status;
   return startedAt === undefined ? "unstarted" : stoppedAs(run);
 }

@@ -5,6 +5,7 @@ import { readRun } from "../../runtime/run.ts";
 import { estimateOf } from "../../src/project/estimate.ts";
 import { describePlan } from "../../src/render/plan/describe.ts";
 import { runPage } from "../../src/render/plan/page/run-page.ts";
+import { renderProgress } from "../../src/render/progress.ts";
 import { done, dropped, fanout, openBench, planOf, single, USAGE, untilAborted } from "../runtime/support/harness.ts";
 import { ultra } from "../support/cli.ts";
 import { project } from "../workflows/project.ts";
@@ -242,4 +243,28 @@ test("a real run that holds a patch and waits for approval shows the diff, the q
   const after = await open((await cli("show", "last", "--format", "html")).stdout);
   expect(await after.locator(".card .size").allTextContents()).toEqual(Array(3).fill("completed"));
   expect(await after.locator("#questions, #next").count()).toBe(0);
+});
+
+test("a phase inside a block that failed for one item does not look done, nor does a command that exits with 1", async () => {
+  const bench = benchOf();
+  const check = {
+    id: "check",
+    kind: "single",
+    require: "{check.result.ok}",
+    step: { summary: "Check", command: ["test", "{item}", "=", "a"] },
+  };
+  const after = { id: "after", kind: "single", step: { summary: "After", value: "{item}" } };
+  const each = {
+    id: "each",
+    kind: "fanout",
+    over: ["a", "b"],
+    concurrency: 1,
+    step: { summary: "{item}", phases: [check, after] },
+  };
+  const record = await bench.run(planOf({ phases: [each] }));
+  const page = await pageOf(bench);
+  expect(await page.locator(".card.partial .size").allTextContents()).toEqual(["1 of 2 done", "1 of 2 times"]);
+  expect(await card(page, "0/after").locator(".size").textContent()).toBe("completed");
+  expect(await page.locator("#work td.toned").allTextContents()).toEqual(["completed", "exit 1"]);
+  expect(renderProgress(record, { width: 80, height: 40, expanded: true }).join("\n")).toContain("exit code 1");
 });

@@ -37,7 +37,7 @@ interface RunOptions {
 
 /** One self-contained page. With a record, that run is drawn on the plan. */
 export function planHtml(plan: PlanDescription, record?: RunRecord, options: RunOptions = {}): string {
-  const ran = phaseRecords(plan, record);
+  const ran = phaseRecords(plan, record, options.details);
   const workflows = [plan, ...plan.callees];
   const script = SCRIPT + (record ? WORK_SCRIPT : "") + (options.live ? LIVE_SCRIPT : "");
   // Only our own script may run, and only a live page may fetch anything.

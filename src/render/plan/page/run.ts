@@ -17,10 +17,10 @@ import { reportOf } from "./report.ts";
 const MOST_LISTED = 200;
 
 /** For the phase's card. */
-export function outcomeOf({ status, items, kind, agents }: PhaseRun): string {
+export function outcomeOf({ status, items, kind, executions }: PhaseRun): string {
   if (!["completed", "partial", "running"].includes(status)) return status;
-  if (!items) return `${agents.filter((agent) => agent.status === "completed").length} of ${agents.length} done`;
-  if (kind === "single") return status;
+  if (executions && executions.total > 1) return `${executions.completed} of ${executions.total} times`;
+  if (!items || kind === "single") return status;
   if (kind === "repeat") return plural(items.completed + items.dropped, "round");
   return items.total === 0 ? "no items" : `${items.completed} of ${items.total} done`;
 }

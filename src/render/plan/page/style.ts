@@ -100,7 +100,7 @@ marker path { fill: var(--ink); }
 .command, .value, .apply { --tone: var(--teal); }
 .call, .block, .running { --tone: var(--blue); }
 .completed { --tone: var(--green); }
-.partial, .paused, .cancelled, .interrupted { --tone: var(--amber); }
+.partial, .exit, .paused, .cancelled, .interrupted { --tone: var(--amber); }
 .dropped, .failed { --tone: var(--red); }
 .skipped, .unreached, .unstarted, .queued, .planned, .conditional, .runs-no { --tone: var(--muted); }
 .toned { color: var(--tone); font-weight: 600; }
