@@ -97,8 +97,8 @@ export interface RunRecord extends RunView {
   value: Json;
   report: Json;
   phases: PhaseRecord[];
-  /** Every dropped item, in calls and blocks too, and whether a recovery redid it. */
-  dropped: (Failure & { redone: boolean })[];
+  /** Every dropped item, in calls and blocks too, and whether a recovery redid it. A call or block has its `summary`. */
+  dropped: (Failure & { redone: boolean; summary?: string })[];
   /** The items that a `take` or `tail` in `over` left out. */
   cuts: { phase?: string; reference: string; cut: number }[];
   /** In a dry run. */

@@ -31,12 +31,13 @@ export function assignmentFor(job: AgentJob): SharedText {
   return { text, withItems, withVoters: (shared?.voters ?? 1) > 1 };
 }
 
-function sharingRule({ trees, shares }: AgentJob): string | undefined {
+function sharingRule({ trees, shares, writes }: AgentJob): string | undefined {
   if (shares.some(({ rule }) => rule === "first-writer")) {
     return "Other agents are changing this folder too. Writing a file that one of them has written ends your work.";
   }
   if (shares.length > 0) return "Other agents are changing other files in this folder. Leave their changes alone.";
-  if (trees.length > 0) return "The working directory is your own copy of the project. Make your changes there.";
+  if (trees.length > 0 && writes.kind !== "nothing")
+    return "The working directory is your own copy of the project. Make your changes there.";
   return undefined;
 }
 

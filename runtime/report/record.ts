@@ -1,5 +1,7 @@
+import { isCall } from "../../ir/plan/steps.ts";
 import type { AgentView, PhaseView, RunRecord } from "../contracts/record.ts";
-import { outputsSoFar, phasesOf, topFrame } from "../interpreter/queries.ts";
+import { printAgentId } from "../identity/agent-id.ts";
+import { isCompleted, itemsWith, outputsSoFar, phasesOf, summaryOf, topFrame } from "../interpreter/queries.ts";
 import { dropsOf } from "../interpreter/recoveries.ts";
 import type { State } from "../interpreter/state.ts";
 import type { Attempt } from "../journal/attempt.ts";
@@ -25,7 +27,7 @@ export function recordOf(
   return {
     ...view,
     args: facts.args,
-    dropped,
+    dropped: withSummaries(state, dropped),
     cuts: cutsOf(state),
     report: conclusion?.report ?? null,
     value: conclusion?.value ?? null,
@@ -35,6 +37,15 @@ export function recordOf(
     }),
     path,
   };
+}
+
+/** Calls and blocks are not among the agents, so nothing else in the record says what they were. */
+function withSummaries(state: State, dropped: RunRecord["dropped"]): RunRecord["dropped"] {
+  const calls = dropped.length > 0 ? itemsWith(state, isCall).filter((task) => !isCompleted(task)) : [];
+  const summaries = new Map(calls.map((task) => [printAgentId(task.facts.id), summaryOf(state, task)]));
+  return dropped.map((drop) =>
+    summaries.has(drop.agentId) ? { ...drop, summary: summaries.get(drop.agentId) } : drop,
+  );
 }
 
 export function recordOfReplay(replay: Replay, heading: Heading & Pick<RunRecord, "path">): RunRecord {

@@ -1,12 +1,14 @@
 // The lists that come before a report: all that was dropped, skipped, cut or left open.
 import { canonical, isJsonObject, type Json } from "../../ir/common/json.ts";
-import type { RunRecord } from "../../runtime/contracts/record.ts";
-import { type Drop, FATES } from "./drops.ts";
+import type { PhaseRecord, Question, RunRecord } from "../../runtime/contracts/record.ts";
+import { type Drop, FATES, withoutRepeats } from "./drops.ts";
 import { label } from "./progress-text.ts";
 import { phaseState } from "./states.ts";
-import { plural, safeJson, truncate } from "./terminal.ts";
+import { plural, safeJson, sanitize, truncate } from "./terminal.ts";
 
 const ENTRIES_LISTED = 20;
+
+const PHASES_IN_A_LINE = 6;
 
 const ENTRY_WIDTH = 240;
 
@@ -16,25 +18,27 @@ export function caveats(record: RunRecord, drops: Drop[]): string {
   const { phases, cuts, questions = [], otherCases, value: usual } = record;
   const agents = phases.flatMap((phase) => phase.agents);
   const summaries = new Map(agents.map(({ id, summary }) => [id, ` (${truncate(label(summary), 60)})`]));
+  const told = withoutRepeats(drops);
   const dropList = (fate: Drop["fate"]) =>
     list(
       FATES[fate],
-      drops.filter((drop) => drop.fate === fate),
+      told.filter((drop) => drop.fate === fate),
       ({ id, about, code, message }) => `${id}${about && ` (${about})`}: ${code}: ${message}`,
     );
   const sections = [
-    list("Questions that wait for an answer", questions, ({ id, text }) => `${id}: ${text}`),
+    questionList(questions),
     dropList("missing"),
     dropList("voter"),
-    list(
+    phaseList(
       "Phases that did not complete",
       phases.filter(({ status }) => !["completed", "partial", "skipped"].includes(status)),
-      ({ id, status, reason }) => `${id}: ${phaseState(status, record)}${reason ? `: ${reason}` : ""}`,
+      ({ status, reason }) =>
+        `${phaseState(status, record)}${reason && !record.reason?.includes(reason) ? `: ${reason}` : ""}`,
     ),
-    list(
+    phaseList(
       "Phases skipped",
       phases.filter(({ status }) => status === "skipped"),
-      ({ id, reason }) => `${id}${reason ? `: ${reason}` : ""}`,
+      ({ reason }) => reason ?? "",
     ),
     list(
       "Cut by take",
@@ -82,11 +86,36 @@ function partsChanged(value: Json, usual: Json): string {
   return texts.sort((a, b) => a.length - b.length).join(", ") || "the same value";
 }
 
+/** A question is given whole, since nobody should approve what they could not read. */
+function questionList(questions: Question[]): string {
+  return section("Questions that wait for an answer", questions, ({ id, text, draft }) => {
+    const whole = draft === undefined ? text : `${text}\nDraft: ${safeJson(draft)}`;
+    return `${label(id)}: ${sanitize(whole)
+      .trim()
+      .replace(/\n(?=.)/g, "\n  ")}`;
+  });
+}
+
+/** Phases with the same fate share a line. */
+function phaseList(title: string, phases: PhaseRecord[], fateOf: (phase: PhaseRecord) => string): string {
+  const rows = [...Map.groupBy(phases, fateOf)].flatMap(([fate, same]) =>
+    Array.from({ length: Math.ceil(same.length / PHASES_IN_A_LINE) }, (_, row) => {
+      const ids = same.slice(row * PHASES_IN_A_LINE, (row + 1) * PHASES_IN_A_LINE).map(({ id }) => id);
+      return `${ids.join(", ")}${fate && `: ${fate}`}`;
+    }),
+  );
+  return section(title, rows, clipped, phases.length);
+}
+
 function list<T>(title: string, entries: T[], describe: (entry: T) => string): string {
+  return section(title, entries, (entry) => clipped(describe(entry)));
+}
+
+function section<T>(title: string, entries: T[], describe: (entry: T) => string, count = entries.length): string {
   if (entries.length === 0) return "";
-  const lines = entries.slice(0, ENTRIES_LISTED).map((each) => `- ${clipped(describe(each))}`);
+  const lines = entries.slice(0, ENTRIES_LISTED).map((each) => `- ${describe(each)}`);
   if (entries.length > lines.length) lines.push(`- and ${entries.length - lines.length} more`);
-  return [`${title} (${entries.length}):`, ...lines].join("\n");
+  return [`${title} (${count}):`, ...lines].join("\n");
 }
 
 /** A long text loses its middle, since a message may end in the path of a patch that was kept. */

@@ -38,10 +38,10 @@ export function dropsOf({ phases, dropped }: RunRecord): Drop[] {
         ]
       : [];
   return [
-    ...dropped.map(({ agentId: id, item, code, message, redone }): Drop => {
+    ...dropped.map(({ agentId: id, item, code, message, redone, summary }): Drop => {
       return {
         id,
-        about: aboutOf(summaries.get(id) ?? summaries.get(`${id}#1`), item),
+        about: aboutOf(summary ?? summaries.get(id) ?? summaries.get(`${id}#1`), item),
         code,
         message,
         fate: redone ? "redone" : "missing",
@@ -49,6 +49,19 @@ export function dropsOf({ phases, dropped }: RunRecord): Drop[] {
     }),
     ...agents.filter(({ voter, fallback }) => voter || fallback === "first").flatMap(attempt),
   ];
+}
+
+/** A block's or call's message quotes that of the drop inside it which failed it. This names that drop instead. */
+export function withoutRepeats(drops: Drop[]): Drop[] {
+  const lastInside = new Map<string, Drop>();
+  return drops.map((drop) => {
+    const inner = lastInside.get(drop.id);
+    for (const { index } of drop.id.matchAll(/\//g)) lastInside.set(drop.id.slice(0, index), drop);
+    const quoted = inner && `(${inner.code}: ${inner.message})`;
+    const at = quoted ? drop.message.indexOf(quoted) : -1;
+    if (!quoted || at < 0) return drop;
+    return { ...drop, message: `It could not go on without ${inner.id}.${drop.message.slice(at + quoted.length)}` };
+  });
 }
 
 function aboutOf(summary = "", item?: Json): string {

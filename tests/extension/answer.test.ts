@@ -58,6 +58,30 @@ test("what was dropped, cut and refused comes before the report", () => {
   `);
 });
 
+test("an open question is given whole, with its draft", () => {
+  const text = `Carry this out?\n\n- ${"step ".repeat(100)}end\x1b[2J`;
+  const answer = renderAnswer(ended({ status: "paused", questions: [{ id: "sure", text, draft: ["one"] }] }));
+  expect(answer).toContain(`- sure: Carry this out?\n\n  - ${"step ".repeat(100)}end`);
+  expect(answer).toMatch(/Draft: \[\s+"one"/);
+  expect(answer).not.toContain("\x1b");
+});
+
+test("a reason is given once, however many phases and blocks it reaches", () => {
+  const skipped = ["b", "c"].map((id) => phase(id, "skipped", [], { reason: "Nothing to do." }));
+  const outer = { agentId: "a/0", code: "session", summary: "Build one", redone: false };
+  const message = 'Phase "code" failed. Its item was dropped (auth: 401 bad key) Its changes are kept in /p';
+  const answer = renderAnswer(
+    run([phase("a", "failed", [], { reason: "It is red." }), ...skipped], {
+      status: "failed",
+      reason: 'Phase "a" failed. It is red.',
+      dropped: [failure("a/0/code"), { ...outer, message }],
+    }),
+  );
+  for (const reason of [/It is red/g, /Nothing to do/g, /bad key/g]) expect(answer.match(reason)).toHaveLength(1);
+  expect(answer).toContain("Phases skipped (2):\n- b, c: Nothing to do.");
+  expect(answer).toContain("a/0 (Build one): session: It could not go on without a/0/code. Its changes are kept in /p");
+});
+
 test("a completed run offers no resume, and a cancelled one no report", () => {
   expect(renderAnswer(ended({ report: "fine" }))).not.toContain("resume");
   const cancelled = renderAnswer(ended({ status: "cancelled", resumeWith: [] }), { resume: "/ultra resume r1" });

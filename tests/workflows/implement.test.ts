@@ -52,7 +52,7 @@ test("feeds failures and objections back, and shows the reviewer new and committ
   expect(repo.read("xml.txt")).toBe("neat\n");
   expect(repo.prompts("This is round 2")).toEqual([expect.stringContaining("xml.txt:broken")]);
   expect(repo.prompts("This is round 3")).toEqual([expect.stringContaining("xml.txt:1: Too rough")]);
-  expect(repo.prompts("+csv")).toHaveLength(1);
+  expect(repo.prompts("+csv")).toEqual([expect.not.stringContaining("Make your changes there")]);
   expect(repo.prompts("+neat")).toEqual([expect.stringMatching(/Use UTF-8.*Too rough/s)]);
 });
 
@@ -61,6 +61,7 @@ test("merges no task that stays red, and keeps its patch", async () => {
   const repo = await approved(script, { args: [...ARGS, "--arg", "rounds=1"] });
   expect(repo.outcome).toMatchObject({ status: "partial", value: { merged: ["csv"], unmerged: ["xml"] } });
   expect(repo.git("status", "--short")).toBe("?? csv.txt\n");
+  expect((await repo.show()).dropped).toMatchObject([{ agentId: "build/1", summary: "xml" }]);
   expect(keptPatch(repo.outcome.report)).toContain("+broken");
 });
 
