@@ -53,10 +53,15 @@ test("after a dropped judge, the command in the report gives an attempt's patch"
   expect(repo.read("answer.txt")).toBe("just 42\n");
 });
 
-test("asks no judge when no attempt passes", async () => {
+test("asks no judge when no attempt passes, and --redo makes new attempts", async () => {
   const repo = await project(FILES, choosing("attempt/0"));
   expect(await repo.run(...trying("wrong", "worse"))).toMatchObject({ status: "failed", value: { applied: null } });
   expect(repo.prompts("Choose which")).toEqual([]);
+
+  const script = choosing("attempt/0");
+  repo.server.script = (request) => script({ ...request, prompt: request.prompt.replace("wrong", "now 42") });
+  expect(await repo.resume("--redo", "attempt")).toMatchObject({ status: "completed" });
+  expect(repo.read("answer.txt")).toBe("now 42\n");
 });
 
 test("overwrites no edit that was made meanwhile", async () => {

@@ -56,13 +56,32 @@ test("feeds failures and objections back, and shows the reviewer new and committ
   expect(repo.prompts("+neat")).toEqual([expect.stringMatching(/Use UTF-8.*Too rough/s)]);
 });
 
-test("merges no task that stays red, and keeps its patch", async () => {
+test("merges no task that stays red, keeps its patch, and gives it its last round again with --redo", async () => {
   const script = team({ code: (task) => `echo ${task === "xml" ? "broken" : task} > ${task}.txt` });
   const repo = await approved(script, { args: [...ARGS, "--arg", "rounds=1"] });
   expect(repo.outcome).toMatchObject({ status: "partial", value: { merged: ["csv"], unmerged: ["xml"] } });
   expect(repo.git("status", "--short")).toBe("?? csv.txt\n");
   expect((await repo.show()).dropped).toMatchObject([{ agentId: "build/1", summary: "xml" }]);
   expect(keptPatch(repo.outcome.report)).toContain("+broken");
+
+  repo.server.script = team();
+  const run = await repo.resume("--redo", "code");
+  expect(run).toMatchObject({ status: "completed", value: { changed: ["csv.txt", "xml.txt"] } });
+  expect(repo.read("xml.txt")).toBe("xml\n");
+  expect(repo.prompts("You are building")).toHaveLength(3);
+});
+
+test("merges no task that its reviewer objects to, and --redo leaves the merged ones alone", async () => {
+  const script = team({
+    code: (task, round) => (round === 1 ? `echo ${task} > ${task}.txt` : "true"),
+    review: (task) => (task === "xml" ? [{ place: "xml.txt:1", problem: "No header" }] : []),
+  });
+  const repo = await approved(script, { args: [...ARGS, "--arg", "rounds=2"] });
+  expect(repo.outcome).toMatchObject({ status: "partial", report: expect.stringContaining("xml.txt:1: No header") });
+
+  repo.server.script = team();
+  expect(await repo.resume("--redo", "code")).toMatchObject({ status: "completed" });
+  expect(repo.prompts("You are building")).toHaveLength(4);
 });
 
 test("a resume goes on from a dropped reviewer, and builds nothing twice", async () => {
@@ -76,7 +95,10 @@ test("a resume goes on from a dropped reviewer, and builds nothing twice", async
 
 test("green tests do not make a success of tasks that change nothing", async () => {
   const repo = await approved(team({ code: () => "true" }));
-  expect(repo.outcome).toMatchObject({ status: "failed", value: { merged: [], testsPassed: null } });
+  expect(repo.outcome, repo.outcome.reason).toMatchObject({
+    status: "failed",
+    value: { merged: [], testsPassed: null },
+  });
   expect(repo.outcome.report).toContain("There is no change to review. The engineer said: Built csv.");
   expect(repo.prompts("Review one task")).toEqual([]);
 });
