@@ -13,7 +13,7 @@ const wordsOf = (line) =>
     .match(/(?:[^\s"]|"[^"]*")+/g)
     .slice(1)
     .map((word) => word.replaceAll('"', ""));
-const NAMES = ["review", "research", "migrate", "fix-tests", "implement", "best-of", "judge"];
+const NAMES = ["review", "research", "migrate", "fix-tests", "implement", "best-of", "judge", "bug-hunt"];
 
 function place() {
   const scratch = createScratch();
