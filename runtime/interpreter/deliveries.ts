@@ -95,7 +95,9 @@ function afterDelivery(outcome: Settled, delivery: Delivered): Settled {
   if (delivery.status === "applied") return { ...outcome, changed: delivery.changed };
   if ("message" in delivery) return { ...outcome, ...conflict(delivery.message) };
   if (outcome.status === "completed" || !delivery.patch) return outcome;
-  const message = `${outcome.problem.message} Its changes were not applied, and are kept in ${delivery.patch}`;
+  // The reason may end in a command's output, which this must not seem to be part of.
+  const reason = outcome.problem.message.trimEnd();
+  const message = `${reason}${reason.endsWith(".") ? " " : "\n"}Its changes were not applied, and are kept in ${delivery.patch}`;
   return { ...outcome, problem: { ...outcome.problem, message } };
 }
 
