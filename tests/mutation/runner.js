@@ -4,23 +4,23 @@ import { globSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { pathToFileURL } from "node:url";
 import * as fc from "fast-check";
-import { collect } from "./test-api.js";
+import { collect, isWorking } from "./test-api.js";
 
 const API = new URL("test-api.js", import.meta.url).href;
 /** Tests that start Pi or Node or check size alone are slow, and those that mislead the scheduler judge a property. */
 const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ };
 /** These wait for git, so they judge only the mutants that no other test reaches. */
-const waitsForGit = ({ file }) => /cache|journal|patches|retries/.test(file);
+const waitsForGit = ({ file }) => /patches|retries/.test(file);
 
-const isSlow = (test) => /property|resuming/.test(test.file) || waitsForGit(test);
+const isSlow = (test) => /(?<!lists)\.property|resuming/.test(test.file) || waitsForGit(test);
+/** A quick pass has no slow tests. A whole pass after it tries only the mutants that it left alive. */
+const isWanted = (test) => !LEFT_OUT.name.test(test.name) && !(process.env.ULTRA_MUTATION_QUICK && isSlow(test));
 
 // Loops and hangs are noticed by counting and not by the clock, so a busy machine cannot fail a test.
 /** How often one test may enter instrumented code. Unmutated, none comes near it. */
 const MOST_STEPS = 3_000_000;
 /** After so many looks in a row that find no work under way, a test waits for something that will not come. */
 const MOST_IDLE_LOOKS = 20;
-const isWorking = () =>
-  process.getActiveResourcesInfo().some((kind) => /^(Immediate|FSReq|CloseReq|Process)/.test(kind));
 
 /** Instrumented code finds the active mutant here, and records coverage. */
 function mutantState() {
@@ -53,7 +53,7 @@ async function loadTests() {
     for (const test of await collect(pathToFileURL(file).href))
       tests.push({ ...test, file, id: `${file}#${test.name}` });
   }
-  return tests.filter(({ name }) => !LEFT_OUT.name.test(name)).sort((a, b) => isSlow(a) - isSlow(b));
+  return tests.filter(isWanted).sort((a, b) => isSlow(a) - isSlow(b));
 }
 
 /** Why the test fails, if it does. */

@@ -49,13 +49,18 @@ export const beforeEach = (hook) => suites.at(-1).before.push(hook);
 export const afterEach = (hook) => suites.at(-1).after.push(hook);
 export const onTestFinished = (hook) => cleanups.push(hook);
 
+/** Whether a file operation, a program or a further turn of the event loop is under way. */
+export const isWorking = () =>
+  process.getActiveResourcesInfo().some((kind) => /^(Immediate|FSReq|CloseReq|Process)/.test(kind));
+
 export const vi = {
+  /** Gives up before the runner takes the test for hung, or the test would end during a later one. */
   async waitFor(check) {
-    for (let tries = 1; ; tries++) {
+    for (let idleTries = 0; ; idleTries = isWorking() ? 0 : idleTries + 1) {
       try {
         return await check();
       } catch (error) {
-        if (tries === 500) throw error;
+        if (idleTries === 10) throw error;
         await setTimeout(10);
       }
     }
