@@ -7,7 +7,7 @@ import { patchTreeIdOf } from "../identity/hashes.ts";
 import { placementOf } from "./assignment.ts";
 import type { Transition } from "./events.ts";
 import { resolvedBy, startResolver } from "./resolvers.ts";
-import type { Ending, Parcel, Task, TaskFacts } from "./state.ts";
+import type { DeliveryProgress, Ending, Parcel, Task, TaskFacts } from "./state.ts";
 import { at, fixed } from "./table.ts";
 
 export function delivers({ isolation, step }: Phase): boolean {
@@ -35,10 +35,10 @@ export function beginDelivery(transition: Transition, index: number, task: Task)
 }
 
 function deliverNext(transition: Transition, index: number, task: Task): void {
-  const { parcels = [], done = [] } = task.delivery ?? {};
+  const { parcels, done } = task.delivery as DeliveryProgress;
   const parcel = parcels[done.length];
   if (!parcel) {
-    finish(transition, index, task, done);
+    finish(transition, index, task);
     return;
   }
   const { spec, frame } = task.facts.context;
@@ -53,18 +53,19 @@ export function endDelivery(transition: Transition, index: number, delivery: Del
 }
 
 function noteDelivery(transition: Transition, index: number, task: Task, delivery: Delivered): void {
-  const { parcels = [], done = [] } = task.delivery ?? {};
+  const { parcels, done } = task.delivery as DeliveryProgress;
   task.delivery = fixed({ parcels, done: [...done, delivery] });
   deliverNext(transition, index, task);
 }
 
-function finish(transition: Transition, index: number, task: Task, done: Delivered[]): void {
+function finish(transition: Transition, index: number, task: Task): void {
   const { state, agenda } = transition;
+  const { parcels, done } = task.delivery as DeliveryProgress;
   const { resolves, context } = task.facts;
   const { outcome, writeId = "", lastWrite } = task.ending as Ending;
   const [delivery] = done;
   const resolvers = task.resolvers?.first().map((resolver) => at(state.tasks, resolver).ending?.writeId) ?? [];
-  const patches = task.delivery?.parcels.flatMap(({ tree, diff }) => (diff === undefined ? [] : tree.id)) ?? [];
+  const patches = parcels.flatMap(({ tree, diff }) => (diff === undefined ? [] : tree.id));
   const ending: Ending = {
     outcome: context.spec.isolation && delivery ? afterDelivery(outcome, delivery) : afterApplying(outcome, done),
     // The same attempt leaves other files behind when its patch is applied than when it is not.

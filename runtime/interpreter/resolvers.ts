@@ -8,7 +8,7 @@ import { resolverTreeIdOf } from "../identity/hashes.ts";
 import { summaryOf } from "./assignment.ts";
 import type { Transition } from "./events.ts";
 import { addJob } from "./slots.ts";
-import { newPhaseRun, type Task, type TaskFacts } from "./state.ts";
+import { type DeliveryProgress, newPhaseRun, type Task, type TaskFacts } from "./state.ts";
 import { append, at, fixed, List } from "./table.ts";
 
 type Clash = Delivered & { status: "conflict" };
@@ -17,7 +17,7 @@ type Clash = Delivered & { status: "conflict" };
 export function startResolver(transition: Transition, index: number, task: Task, clash: Delivered): boolean {
   const { state } = transition;
   const { id, context, item, index: place } = task.facts;
-  const { parcels = [], done = [] } = task.delivery ?? {};
+  const { parcels, done } = task.delivery as DeliveryProgress;
   const tree = parcels[done.length]?.tree.id;
   const agent = context.spec.resolve;
   if (!agent || !tree || clash.status !== "conflict" || clash.partial || !clash.clashes?.length) return false;

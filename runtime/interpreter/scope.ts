@@ -15,7 +15,7 @@ export function scopeOf(state: State, { workflow, args, firstPhase, call }: Fram
     if (root === "args") return args;
     if (typeof root === "number") return at(state.phases, firstPhase + root).outputs ?? NO_OUTPUTS;
     if (!place) return null;
-    if (root === "item") return place.item.value;
+    if (root === "item") return ownField(place, root);
     return "own" in root ? ownField(place, root.own) : null;
   };
   return workflow.block && call ? blockScope(scopeAt(state, call), local) : local;

@@ -184,11 +184,13 @@ export interface Task {
   /** The task of its second attempt, whose outcome becomes its own. */
   fallback?: number;
   /** The worktrees that it delivers, once it has ended, and what has become of the first of them. */
-  delivery?: Readonly<{ parcels: Parcel[]; done: Delivered[] }>;
+  delivery?: DeliveryProgress;
   /** The tasks that resolve their clashes. */
   resolvers?: List;
   ending?: Readonly<Ending>;
 }
+
+export type DeliveryProgress = Readonly<{ parcels: Parcel[]; done: Delivered[] }>;
 
 /** A worktree to deliver. For `apply`, it has the changes of the held patch with this diff. */
 export type Parcel = { tree: Tree; diff?: string };
