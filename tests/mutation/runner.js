@@ -10,9 +10,9 @@ const API = new URL("test-api.js", import.meta.url).href;
 /** Tests that start Pi or Node or check size alone are slow, and those that mislead the scheduler judge a property. */
 const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ };
 /** These wait for git, so they judge only the mutants that no other test reaches. */
-const waitsForGit = ({ file }) => /patches|retries/.test(file);
+const waitsForGit = ({ file }) => /commands|patches|retries/.test(file);
 
-const isSlow = (test) => /(?<!lists)\.property|resuming/.test(test.file) || waitsForGit(test);
+const isSlow = (test) => /(?<!lists)\.property/.test(test.file) || waitsForGit(test);
 /** A quick pass has no slow tests. A whole pass after it tries only the mutants that it left alive. */
 const isWanted = (test) => !LEFT_OUT.name.test(test.name) && !(process.env.ULTRA_MUTATION_QUICK && isSlow(test));
 
@@ -81,12 +81,12 @@ async function dryRun() {
   const results = [];
   tests = await loadTests();
   for (const test of tests) {
-    const { id, name, file: fileName } = test;
+    const { id, name, file: fileName, startPosition } = test;
     const start = performance.now();
     limitSteps(id);
     const failureMessage = await failureOf(test);
     const timeSpentMs = performance.now() - start;
-    results.push({ id, name, fileName, timeSpentMs, status: failureMessage ? 1 : 0, failureMessage });
+    results.push({ id, name, fileName, startPosition, timeSpentMs, status: failureMessage ? 1 : 0, failureMessage });
   }
   return { status: "complete", tests: results, mutantCoverage: mutantState().mutantCoverage };
 }

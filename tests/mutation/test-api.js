@@ -33,7 +33,10 @@ export function it(name, body) {
       for (const hook of cleanups.toReversed()) await hook();
     }
   }
-  found.push({ name: [...around.slice(1).map((suite) => suite.name), name].join(" > "), run });
+  // With a test's place, Stryker keeps its kills when another test in the file is edited.
+  const line = Number(/\.test\.ts:(\d+)/.exec(new Error().stack)[1]) - 1;
+  const fullName = [...around.slice(1).map((suite) => suite.name), name].join(" > ");
+  found.push({ name: fullName, startPosition: { line, column: 0 }, run });
 }
 
 it.each = (rows) => (name, body) => {
