@@ -1,7 +1,8 @@
 // Held patches, `apply` and resolvers, with scripted worktrees. patches.test.ts has them with git.
 import { describe, expect, it } from "vitest";
 import { done, dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
-import { forEachTest, holdJobs, jobsBy, UNTYPED, WORKTREE } from "./support/simulated.ts";
+import { block } from "./support/shapes.ts";
+import { forEachTest, holdJobs, jobsBy, SHARED, UNTYPED, WORKTREE } from "./support/simulated.ts";
 
 let bench = null;
 forEachTest((opened) => (bench = opened));
@@ -52,6 +53,19 @@ describe("apply", () => {
   it("in a fan-out delivers item by item", async () => {
     const each = apply({ apply: "{item.patch}" }, { kind: "fanout", over: "{fix.completed}", concurrency: 1 });
     expect((await run([HELD, each])).value).toEqual(["fix/0", "fix/1", "fix/2"].map((file) => ({ files: [file] })));
+  });
+
+  it("in a fan-out never seals the worktree that it works in", async () => {
+    const each = apply({ apply: "{item.patch}" }, { kind: "fanout", over: "{fix.completed}", ...SHARED });
+    const record = await run([HELD, block("in", [each], WORKTREE)]);
+    const held = Object.values(jobsBy(bench, ({ trees }) => trees[0].id));
+    expect([record.status, bench.sealed.filter((tree) => !held.includes(tree))]).toEqual(["completed", []]);
+  });
+
+  it("outdates later work when it applies another patch", async () => {
+    const choosing = (index) => [HELD, apply({ apply: `{fix.completed[${index}].patch}` }), single("tell", "Tell")];
+    await run(choosing(0));
+    expect(await resumed({ plan: planOf({ phases: choosing(1) }), redo: ["put"] })).toEqual(["completed", "tell"]);
   });
 
   it("goes on past a clash, is dropped for it, and on a resume applies only what is left", async () => {
@@ -175,6 +189,16 @@ describe("a resolver", () => {
     });
     expect(await resumed({ limits: { maxAgents: 4 } })).toEqual(["completed", "fix/1#resolve"]);
   });
+});
+
+it("shows no result of an item until its worktree has been delivered", async () => {
+  const jobs = holdJobs(bench);
+  const running = await bench.start(planOf({ phases: [fix()] }));
+  await jobs.end("fix/1");
+  await jobs.running();
+  expect(running.view().phases[0].items.completed).toBe(0);
+  jobs.release();
+  expect((await running.done).phases[0].items.completed).toBe(3);
 });
 
 it("delivers no worktree before its own work has ended", async () => {

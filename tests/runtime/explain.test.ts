@@ -341,6 +341,12 @@ describe("equal items", () => {
   });
 });
 
+it("lets an interrupted child go on although no new agent fits under maxAgents", async () => {
+  await runWith({ "see/0": INTERRUPTED }, [fanout("see", ["a", "b"], "See {item}")], {}, { concurrency: 1 });
+  expect(await resumed({ limits: { maxAgents: 1 } })).toEqual(["see/0"]);
+  expect((await readRun(bench.environment.store, "last")).record.reason).toMatch(/2 agents, and maxAgents is 1\./);
+});
+
 it("counts on a resume only the agents that it will start against maxAgents", async () => {
   const phases = [single("list", "List", {}, LIST), fanout("see", "{list.result}", "See {item}")];
   await runWith({ list: done(["a", "b", "c"]), "see/0": dropped("schema"), "see/1": dropped("schema") }, phases);

@@ -1,9 +1,10 @@
 // What a job is given, and what of that makes it the same work on a resume.
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../ir/common/limits.ts";
+import { initialState, interpret } from "../../runtime/interpreter/interpret.ts";
 import { done, dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
 import { block, each, repeat, rounds, value } from "./support/shapes.ts";
-import { command, forEachTest, holdJobs, jobsBy, UNTYPED } from "./support/simulated.ts";
+import { command, forEachTest, holdJobs, jobsBy, LIST, UNTYPED } from "./support/simulated.ts";
 
 let bench = null;
 forEachTest((opened) => (bench = opened));
@@ -83,6 +84,12 @@ describe("what siblings share", () => {
     });
   });
 
+  it("has no count of siblings while they are streamed", async () => {
+    bench.outcomes = { "list/0": done(["a"]), "list/1": done(["b"]) };
+    await run([fanout("list", [1, 2], "{item}", {}, LIST), fanout("see", "{list.results[][]}", "At {item}")]);
+    expect(jobsBy(bench, (job) => job.shared)["see/1.0"]).toEqual({ length: 3 });
+  });
+
   it("counts the items of the blocks that it is shared across", async () => {
     const inner = block("mid", [single("in", "{out.item} At {item}")], each(["x", "y", "z"]));
     const jobs = await shared([block("out", [block("between", [inner])], each([1, 2]))]);
@@ -105,12 +112,36 @@ it("starts further voters and fallbacks in order, before the items that have not
   expect(bench.started().indexOf("see/0#fallback")).toBeGreaterThan(0);
 });
 
+it("starts a fallback before the waiting items on a resume too", async () => {
+  const plan = (text) =>
+    planOf({ phases: [fanout("see", ["a", "b", "c", "d"], text, {}, { fallback: { model: "large" } })] });
+  await bench.run(plan("See {item}"));
+  bench.outcomes = { "see/0": dropped("schema") };
+  await bench.resume({ plan: plan("Look at {item}"), limits: { concurrency: 1 } });
+  expect(bench.started().indexOf("see/0#fallback")).toBeLessThan(bench.started().indexOf("see/2"));
+});
+
 describe("rounds", () => {
   it("with equal prompts are separate work, inside blocks too", async () => {
     const plan = (max) => planOf({ phases: [block("r", [repeat("in", 2, undefined, "Same")], rounds(max))] });
     await bench.run(plan(1));
     await bench.resume({ plan: plan(2) });
     expect(bench.started()).toEqual(["r/2/in/1", "r/2/in/2"]);
+  });
+
+  it.each([
+    ["its own step", (prompt, max) => repeat("r", max, undefined, prompt)],
+    ["a block", (prompt, max) => block("r", [single("in", prompt)], rounds(max))],
+  ])("never take the answer of another round, in %s", async (_name, repeated) => {
+    await run([repeated("Go on", 1)]);
+    const prompt = [{ if: "{r.round == 1}", lines: ["Begin"], else: ["Go on"] }];
+    await bench.resume({ plan: planOf({ phases: [repeated(prompt, 2)] }) });
+    expect(bench.requests.map(({ job }) => job.prompt)).toEqual(["Begin", "Go on"]);
+  });
+
+  it("are told to each job inside them, as the innermost one's number", async () => {
+    const { phases } = await run([block("r", [block("mid", [single("in", "In")], each(["a"]))], rounds(2))]);
+    expect(phases[0].agents.map(({ round }) => round)).toEqual([1, 2].map((number) => ({ number, max: 2 })));
   });
 
   it("can read all earlier results for the first time in a late round, in order", async () => {
@@ -134,6 +165,38 @@ it("names a phase in a block, after a call, by its id or its path", async () => 
     await bench.resume({ redo: [name] });
     expect(bench.started()).toEqual(["out/mid/in"]);
   }
+});
+
+it("is other work under another schema", async () => {
+  const see = (type) => single("see", "See", {}, { schema: { type } });
+  await run([see("string")]);
+  expect(await actions({ plan: planOf({ phases: [see(["string", "null"])] }) })).toEqual(["see run"]);
+});
+
+it("evaluates what is the same for every item once, however many items there are", () => {
+  const plan = planOf({
+    phases: [fanout("see", [1, 2, 3, 4], "{args.big.text} {item}", {}, { summary: "{args.big.text}" })],
+  });
+  let reads = 0;
+  const big = Object.defineProperty({}, "text", { enumerable: true, get: () => `read ${++reads}` });
+  const start = initialState({ concurrency: 8, maxAgents: 8, sandbox: true, sequential: false, resuming: false });
+  const [, [{ jobs }]] = interpret(plan, start, { type: "begin", args: { big } });
+  expect(jobs.map(({ job }) => `${job.summary}, ${job.prompt}`)).toEqual(
+    [1, 2, 3, 4].map((item) => `read 1, read 2 ${item}`),
+  );
+});
+
+it("completes a fan-out that has no items, also one whose items would take turns", async () => {
+  const ordered = fanout("see", "{args.all}", "{item} after {see.last}", { concurrency: 1 });
+  const record = await run([ordered, single("sum", "{see.results}")], { args: { all: [] } });
+  expect([record.status, bench.started()]).toEqual(["completed", ["sum"]]);
+});
+
+it("lets an ordered item choose what it writes by its index", async () => {
+  await run([
+    fanout("fix", ["a", "b"], "{item} {fix.last}", { concurrency: 1 }, { ...WRITER, writes: ["part-{fix.index}"] }),
+  ]);
+  expect(jobsBy(bench, ({ writes }) => writes.patterns[0].glob)).toEqual({ "fix/0": "part-0", "fix/1": "part-1" });
 });
 
 it("refuses more items than the limit in an ordered fan-out too", async () => {

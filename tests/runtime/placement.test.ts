@@ -108,6 +108,25 @@ describe("worktrees", () => {
     expect([distinct(trees, "id"), distinct(trees, "group")]).toEqual([2, 2]);
   });
 
+  it("inside a worktree are each delivered once, the inner one first", async () => {
+    const inner = { phases: [single("edit", "Edit", WORKTREE, WRITER)] };
+    await bench.run(planOf({ phases: [call("in", "inner", WORKTREE)] }, { inner }));
+    expect(bench.delivered).toEqual(
+      treesOf()
+        ["in/edit"].map(({ id }) => id)
+        .toReversed(),
+    );
+  });
+
+  it("that are ordered each start from a new snapshot, but not in a plan of version 1", async () => {
+    const plan = planOf({ phases: [fanout("fix", ["a", "b"], "Fix {item}", { ...WORKTREE, concurrency: 1 }, WRITER)] });
+    const snapshotsOf = async (version) => {
+      await bench.run({ ...plan, version });
+      return distinct(Object.values(treesOf()).flat(), "group");
+    };
+    expect([await snapshotsOf(plan.version), await snapshotsOf(1)]).toEqual([2, 1]);
+  });
+
   it("stay with their items when an edit reorders the list", async () => {
     const plan = (over) => planOf({ phases: [fanout("fix", over, "Fix {item}", WORKTREE, WRITER)] });
     await bench.run(plan(["a", "b"]));
@@ -202,6 +221,22 @@ it("keeps streamed items in their source's order, whenever they were found", asy
   await jobs.end("list/2", "list/0", "list/1");
   jobs.release();
   expect((await run.done).value).toEqual(["see/0.0", "see/0.1", "see/1.0", "see/1.1", "see/2.0"]);
+});
+
+it("orders streamed items by each level of their position", async () => {
+  const list = (id, over) => fanout(id, over, "List {item}", {}, LIST);
+  bench.outcomes = { "list/0": done(["a", "b", "c"]), "list/1": done([]) };
+  for (const index of [0, 1, 2]) bench.outcomes[`more/0.${index}`] = done(["x"]);
+  const jobs = holdJobs(bench);
+  const phases = [
+    list("list", [1, 2]),
+    list("more", "{list.results[][]}"),
+    fanout("see", "{more.results[][]}", "{item}"),
+  ];
+  const run = await bench.start(planOf({ phases }));
+  await jobs.end("list/0", "more/0.1", "more/0.2", "more/0.0");
+  jobs.release();
+  expect((await run.done).value).toEqual(["see/0.0.0", "see/0.1.0", "see/0.2.0"]);
 });
 
 it("gives a fallback its first attempt's files, and tells it so", async () => {

@@ -67,6 +67,14 @@ describe("a phase", () => {
     expect(fates(record)).toEqual([`gate failed: ${reason}`, "next skipped: An earlier `require` was false."]);
   });
 
+  it("whose `otherwise` cannot be evaluated gives the usual reason, and that fault", async () => {
+    bench.outcomes = { gate: done("text") };
+    const gate = single("gate", "Gate", { require: "{gate.failures}", otherwise: "{gate.result | count}" }, UNTYPED);
+    expect(fates(await run([gate]))).toEqual([
+      `gate failed: It requires {gate.failures}, which is false. {gate.result | count} ${MISFIT}`,
+    ]);
+  });
+
   it("whose `when` or `require` cannot be evaluated fails", async () => {
     bench.outcomes = { get: done("text") };
     const condition = "{get.result | count}";
@@ -214,6 +222,43 @@ describe("a failure's entry", () => {
       retryable: true,
       message:
         'The called workflow "inner" failed. Phase "see" failed. Its item was dropped (transport: scripted failure)',
+    });
+  });
+
+  describe("of a call that a command failed", () => {
+    const printed = (exitCode, stdout, stderr = "") =>
+      done({ ok: exitCode === 0, exitCode, stdout, stderr, lines: [] });
+    async function endOfMessage(...outcomes) {
+      bench.outcomes = Object.fromEntries(outcomes.map((outcome, index) => [`in/test/${index}`, outcome]));
+      const test = command(
+        "test",
+        ["test", "{item}"],
+        { over: ["a", "b", "c"], require: "{test.results | all ok}" },
+        { writes: [] },
+      );
+      const record = await run([call("in", "inner")], { inner: { phases: [test] } });
+      return record.phases[0].failures[0].message.split("which is false.")[1];
+    }
+
+    it("ends with what the last failed command printed", async () => {
+      const outcomes = [printed(1, "first"), printed(2, " out\n", "err\n"), printed(0, "fine")];
+      expect(await endOfMessage(...outcomes)).toBe(" The command exited with 2.\nout\nerr");
+      expect(await endOfMessage(printed(3, "\n", "err"))).toBe(" The command exited with 3.\nerr");
+    });
+
+    it("has only the end of a long output", async () => {
+      const end = "x".repeat(1000);
+      expect(await endOfMessage(printed(1, end, `start ${end}`))).toBe(` The command exited with 1.\n${end}\n…${end}`);
+    });
+
+    it("does not take an agent's answer for a command's", async () => {
+      bench.outcomes = { "in/judge": done({ ok: false, stdout: "text" }) };
+      const judge = single("judge", "Judge", { require: "{judge.result.ok}" }, UNTYPED);
+      const record = await run([call("in", "inner")], { inner: { phases: [judge] } });
+      expect(record.phases[0].failures[0]).toMatchObject({
+        message: expect.stringMatching(/which is false\.$/),
+        retryable: true,
+      });
     });
   });
 

@@ -1,15 +1,11 @@
-import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { done, dropped, fanout, openBench, planOf, single, USAGE, untilAborted, WRITER } from "./support/harness.ts";
 
 const LIST = { schema: { type: "array", items: { type: "string" } } };
-const command = (id, argv, more = {}) => ({ id, kind: "single", ...more, step: { summary: id, command: argv } });
 
 let bench: ReturnType<typeof openBench>;
 beforeEach(() => {
-  bench = openBench();
+  bench = openBench(undefined, { simulated: true });
 });
 afterEach(() => bench.remove());
 
@@ -102,18 +98,6 @@ describe("dropped work", () => {
 });
 
 describe("writes", () => {
-  it("runs a phase again whose require failed, but not the writer before it", async () => {
-    const plan = planOf({
-      phases: [
-        single("fix", "Fix", {}, WRITER),
-        command("test", ["test", "-e", "ready"], { require: "{test.result.ok}" }),
-      ],
-    });
-    expect((await bench.run(plan)).status).toBe("failed");
-    writeFileSync(join(bench.environment.cwd, "ready"), "");
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", []]);
-  });
-
   it("repeats an edited writer only with --redo, and then what read after it", async () => {
     const version = (prompt) =>
       planOf({ phases: [single("before", "Before"), single("fix", prompt, {}, WRITER), single("after", "After")] });
@@ -123,36 +107,6 @@ describe("writes", () => {
     );
     await bench.resume({ plan: version("Fix well"), redo: ["fix"] });
     expect(bench.started()).toEqual(["fix", "after"]);
-  });
-
-  it("repeats an interrupted command only with --redo, and leaves its finished siblings alone", async () => {
-    const script = 'echo "$0" >> log; [ "$0" = a ] || [ -e go ] || exec sleep 600';
-    const step = { summary: "s", command: ["sh", "-c", script, "{item}"] };
-    const run = await bench.start(
-      planOf({ phases: [{ id: "each", kind: "fanout", over: ["a", "b"], concurrency: 1, step }] }),
-    );
-    const log = () => execFileSync("cat", ["log"], { cwd: bench.environment.cwd, encoding: "utf8", stdio: "pipe" });
-    await vi.waitFor(() => expect(log()).toBe("a\nb\n"), 60_000);
-    run.cancel();
-    await run.done;
-    writeFileSync(join(bench.environment.cwd, "go"), "");
-    await expect(bench.resume()).rejects.toThrow("each/1 may have written already, and it was interrupted");
-    expect([(await bench.resume({ redo: ["each"] })).status, log()]).toEqual(["completed", "a\nb\nb\n"]);
-  });
-
-  it("names files that changed since the run stopped, other than by its own steps", async () => {
-    const { cwd } = bench.environment;
-    execFileSync("git", ["init", "-q"], { cwd });
-    bench.answer = ({ id }) => (id === "see/1" ? dropped() : done(id));
-    await bench.run(
-      planOf({ phases: [command("own", ["touch", "own.txt"]), fanout("see", ["a", "b"], "See {item}")] }),
-    );
-    writeFileSync(join(cwd, "foreign é.txt"), "changed");
-    await expect(bench.resume()).rejects.toThrow(
-      "stopped:\n  foreign é.txt\nThis work may be out of date:\n  own: a command may have read any file\nResume with --force",
-    );
-    await bench.resume({ force: true });
-    expect(bench.started()).toEqual(["see/1"]);
   });
 });
 
@@ -211,9 +165,9 @@ it("repeats no write when an edit puts an item before ordered calls", async () =
 });
 
 it("drops a step whose prompt is longer than any text, and can still resume", async () => {
-  bench.answer = () => done("x".repeat(4_000_000));
+  bench.answer = () => done("x".repeat(1_000_000));
   const record = await bench.run(
-    planOf({ phases: [single("big", "Talk"), single("sum", "{big.result}".repeat(300))] }),
+    planOf({ phases: [single("big", "Talk"), single("sum", "{big.result}".repeat(600))] }),
   );
   expect(record.dropped).toMatchObject([{ agentId: "sum", message: expect.stringContaining("more than one text") }]);
   expect((await bench.resume()).status).toBe("failed");
