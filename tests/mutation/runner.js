@@ -8,9 +8,9 @@ import { collect, isWorking } from "./test-api.js";
 
 const API = new URL("test-api.js", import.meta.url).href;
 /** Tests that start Pi or Node or check size alone are slow, and those that mislead the scheduler judge a property. */
-const LEFT_OUT = { file: /worker-boundary/, name: /20,000|disk fills|is misled/ };
+const LEFT_OUT = { file: /worker-boundary/, name: /20,000|long chain|asks for more than|disk fills|is misled/ };
 /** These wait for git, so they judge only the mutants that no other test reaches. */
-const waitsForGit = ({ file }) => /commands|patches|retries/.test(file);
+const waitsForGit = ({ id }) => /(commands|patches|retries)\.test|#has what reached/.test(id);
 
 const isSlow = (test) => /(?<!lists)\.property/.test(test.file) || waitsForGit(test);
 /** A quick pass has no slow tests. A whole pass after it tries only the mutants that it left alive. */

@@ -7,13 +7,13 @@ import { done, dropped, fanout, openBench, planOf, single, WRITER } from "./supp
 let bench: ReturnType<typeof openBench>;
 beforeEach(() => {
   bench = openBench();
-  initRepository(bench.environment.cwd, { "a.txt": "a\n" });
 });
 afterEach(() => bench.remove());
 
 const shell = (id, script, more = {}) => ({ id, kind: "single", ...more, step: { summary: id, shell: script } });
 
 it("has what reached the phase's tree, and is the same when read back, resumed or written as a test", async () => {
+  initRepository(bench.environment.cwd, { "a.txt": "a\n" });
   const inner = [shell("one", "echo >> z.txt"), shell("two", "rm -f a.txt; git branch -f other")];
   const plan = planOf({
     phases: [

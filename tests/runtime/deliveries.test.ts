@@ -1,5 +1,6 @@
 // Held patches, `apply` and resolvers, with scripted worktrees. patches.test.ts has them with git.
 import { describe, expect, it } from "vitest";
+import { REFS } from "../../runtime/contracts/job.ts";
 import { done, dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
 import { block } from "./support/shapes.ts";
 import { forEachTest, holdJobs, jobsBy, SHARED, UNTYPED, WORKTREE } from "./support/simulated.ts";
@@ -188,6 +189,27 @@ describe("a resolver", () => {
       reason: expect.stringContaining("4 agents, and maxAgents is 3"),
     });
     expect(await resumed({ limits: { maxAgents: 4 } })).toEqual(["completed", "fix/1#resolve"]);
+  });
+});
+
+describe("a phase's `changed`", () => {
+  const changed = async (phase) => (await run([phase], { return: `{${phase.id}.changed}` })).value;
+
+  it("has the files of a block's phases, sorted, each once, and without git's refs", async () => {
+    bench.outcomes = {
+      "in/one": { ...done(""), changed: ["z", REFS, "a"] },
+      "in/two": { ...done(""), changed: ["a"] },
+    };
+    const phases = [single("one", "One", {}, WRITER), single("two", "Two", {}, WRITER), single("see", "See")];
+    expect(await changed(block("in", [...phases, single("no", "No", { when: "{one.failures}" })]))).toEqual(["a", "z"]);
+  });
+
+  it("has only what worktrees delivered, and is null if one was delivered in part", async () => {
+    clashing({ "fix/1": true });
+    bench.outcomes = { "fix/2": { ...dropped("schema"), changed: ["kept"] } };
+    expect(await changed(fix())).toEqual(bench.delivered);
+    bench.clashesPartly = true;
+    expect(await changed(fix())).toBeNull();
   });
 });
 

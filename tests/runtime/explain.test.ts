@@ -11,6 +11,7 @@ const INTERRUPTED = { status: "interrupted" };
 const failedAfterWriting = (code = "schema") => ({ ...dropped(code), changed: ["a.ts"] });
 const actions = async (request = {}) =>
   (await bench.explain(request)).work.map(({ id, action, why }) => `${id} ${action}: ${why}`);
+const VOTES = { schema: { type: "object", properties: { ok: { type: "boolean" } } }, votes: { count: 3, on: "ok" } };
 const SAME = "reuse: nothing about it changed";
 
 /** Runs the phases with these outcomes. From then on, all work completes. */
@@ -73,6 +74,25 @@ describe("the explanation", () => {
     expect(await after(fix("By folder."))).toEqual(["fix/0 needs-redo: its assignment changed"]);
     expect(await after(see("off"))).toEqual(["see run: its earlier writers changed"]);
     expect((await after(fix("By file."), see("auto")))[1]).toBe("see run: its model or thinking level changed");
+  });
+
+  it.each([
+    ["nothing more", {}, {}, []],
+    ["a fallback", {}, { fallback: { model: "large" } }, ["see"]],
+    ["a resolver", { ...WORKTREE, resolve: true }, WRITER, ["see"]],
+    ["further voters", {}, VOTES, ["see"]],
+  ])("calls a phase undecided that may yet need %s", async (_name, more, step, undecided) => {
+    const phases = [
+      single("first", "First", {}, { fallback: { model: "large" } }),
+      single("see", "{first.result}", more, step),
+    ];
+    await runWith({ see: INTERRUPTED, "see#1": INTERRUPTED }, phases, {}, { optimise: true });
+    expect((await bench.explain()).undecided).toEqual(undecided);
+  });
+
+  it("knows every voter when all of them run", async () => {
+    await runWith({ "see#1": INTERRUPTED }, [single("see", "See", {}, VOTES)], {}, { optimise: false });
+    expect((await bench.explain()).undecided).toEqual([]);
   });
 
   it("says why failed work is left as it is", async () => {
@@ -266,8 +286,7 @@ describe("after a false `require`", () => {
 
   it("every voter runs again", async () => {
     bench.answer = ({ voter }) => (voter === 3 ? dropped("schema") : done({ ok: false }));
-    const step = { schema: { type: "object", properties: { ok: { type: "boolean" } } }, votes: { count: 3, on: "ok" } };
-    await runWith({}, [single("run", "Judge", { require }, step)]);
+    await runWith({}, [single("run", "Judge", { require }, VOTES)]);
     expect(await resumed()).toEqual(["run#1", "run#2", "run#3"]);
   });
 });

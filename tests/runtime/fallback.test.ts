@@ -13,6 +13,7 @@ import {
   untilAborted,
   WRITER,
 } from "./support/harness.ts";
+import { block, each } from "./support/shapes.ts";
 
 const MODELS = { model: "small", fallback: { model: "large" } };
 const planWith = (more = {}, step = {}, ...later) =>
@@ -119,6 +120,18 @@ it("does not pause for failures of the account that a fallback is there for", as
   bench.answer = ({ agent }) => (agent.model === "small" ? outage : done("large"));
   const plan = planOf({ phases: [fanout("read", [1, 2, 3, 4, 5, 6], "Read {item}", {}, MODELS)] });
   expect((await bench.run(plan)).status).toBe("completed");
+});
+
+it("does not pause for failures of the account that a recovery in a block, or of the block, is there for", async () => {
+  const outage = { ...dropped("auth"), problem: { ...dropped("auth").problem, accountWide: true } };
+  bench.answer = ({ agent }) => (agent.model === "small" ? outage : done("large"));
+  const six = [1, 2, 3, 4, 5, 6];
+  const read = fanout("read", six, "Read {item}", {}, { model: "small" });
+  const again = fanout("again", "{read.failures}", "Read {item.item}");
+  expect((await bench.run(planOf({ phases: [block("all", [read, again])] }))).status).toBe("completed");
+  const one = single("one", "Read {item}", {}, { model: "small" });
+  const blocks = block("read", [one], each(six), { return: "{one.result}" });
+  expect((await bench.run(planOf({ phases: [blocks, again] }))).status).toBe("completed");
 });
 
 it("drops both attempts in a dry run with --fail", async () => {

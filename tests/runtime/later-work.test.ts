@@ -79,6 +79,23 @@ describe("a later item of an ordered fan-out", () => {
     ]);
   });
 
+  it("that wrote too is run again only with --redo, and the refusal says why", async () => {
+    const fix = single("fix", "Fix {item}", { when: "{item != 'b'}" }, WRITER);
+    const note = single("note", "Note", { when: "{item == 'b'}" }, WRITER);
+    const plan = (first) => planOf({ phases: [block("all", [fix, note], each([first, "b"], { concurrency: 1 }))] });
+    await bench.run(plan("a"));
+    const { reason } = await bench.resume({ plan: plan("z"), redo: ["fix"] });
+    expect(reason).toMatch(/^all\/1\/note may have written already, and the write of an earlier item was redone\./);
+  });
+
+  it("is not run again for a write that was redone before it ran", async () => {
+    await afterEdit(ordered("a", WRITER), ordered("z", WRITER), ["fix"]);
+    await bench.resume({
+      plan: planOf({ phases: [fanout("fix", ["new", "z", "b"], "Fix {item}", { concurrency: 1 }, WRITER)] }),
+    });
+    expect(bench.started()).toEqual(["fix/0"]);
+  });
+
   it("is reused after an item that ran again and wrote nothing", async () => {
     const blocks = (first) => [
       block("all", [single("fix", "Fix {item}", {}, WRITER)], each([first, "b"], { concurrency: 1 })),

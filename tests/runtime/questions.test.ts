@@ -61,6 +61,21 @@ it("waits when attended, while other items go on, and holds no slot", async () =
   });
 });
 
+it("lists the open questions oldest first", async () => {
+  const late = ask("late", "About {slow.result}?", { schema: {} });
+  const record = await bench.run(
+    planOf({ phases: [single("slow", "Slow"), late, ask("early", "Well?", { schema: {} })] }),
+  );
+  expect(record.questions.map(({ id }) => id)).toEqual(["early", "late"]);
+});
+
+it("refuses an answer to a run that has no question", async () => {
+  await bench.run(planOf({ phases: [single("gate", "Gate", { require: "{gate.failures}" })] }));
+  await expect(bench.resume({ answers: { sure: true } })).rejects.toThrow(
+    'No question "sure" is open. The run has none.',
+  );
+});
+
 it("ends an attended wait on a cancel", async () => {
   bench.environment.attended = true;
   const run = await bench.start(approval());

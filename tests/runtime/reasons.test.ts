@@ -1,7 +1,7 @@
 // What a run's record says about work that was skipped, dropped or stopped.
 import { describe, expect, it } from "vitest";
 import { done, dropped, fanout, planOf, single, USAGE, untilAborted, WRITER } from "./support/harness.ts";
-import { call, command, forEachTest, holdJobs, LIST, SHARED, UNTYPED } from "./support/simulated.ts";
+import { call, command, exited, forEachTest, holdJobs, LIST, SHARED, UNTYPED } from "./support/simulated.ts";
 
 let bench = null;
 forEachTest((opened) => (bench = opened));
@@ -317,6 +317,26 @@ describe("a recovery", () => {
     const record = await run(phases, { inner });
     expect(redone(record)).toEqual(["try/see/0 true", "try/see/1 true", "try true", "again/0/see/1 false"]);
     expect(record.status).toBe("partial");
+  });
+
+  it.each([
+    ["the same program that exits with 0", "tool", 0, "completed"],
+    ["the same program that fails", "tool", 1, "partial"],
+    ["another program", "other", 0, "partial"],
+  ])("of a command by %s", async (_name, program, exitCode, status) => {
+    bench.outcomes = { "first/1": dropped("session"), "again/1": exited(exitCode) };
+    const first = command("first", ["tool", "{item}"], { over: ["a", "b"] }, { writes: [] });
+    const again = command("again", [program, "{item.item}"], { over: "{first.failures}" }, { writes: [] });
+    expect((await run([first, again])).status).toBe(status);
+  });
+
+  it.each([
+    ["a writer", WRITER, "completed"],
+    ["a reader", {}, "partial"],
+  ])("of a writer by %s", async (_name, step, status) => {
+    bench.outcomes = { "fix/1": dropped() };
+    const again = fanout("again", "{fix.failures}", "Fix {item.item}", { concurrency: 1 }, step);
+    expect((await run([fanout("fix", ["a", "b"], "Fix {item}", SHARED, WRITER), again])).status).toBe(status);
   });
 
   it("by an agent may answer that something is not ok", async () => {

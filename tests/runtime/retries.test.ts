@@ -26,53 +26,11 @@ const whyOf = async (id) => (await bench.explain()).work.find((work) => work.id 
 const fix = (over = ["a", "b"], more = {}) =>
   fanout("fix", over, "Fix {item}", more, { ...WRITER, writes: ["{item}"] });
 
-describe("a dropped agent", () => {
-  it("that changed the project is repeated only with --redo, and its finished siblings never", async () => {
-    answering({ "fix/1": { ...dropped("schema"), changed: ["b"] } });
-    expect((await bench.run(planOf({ phases: [fix()] }))).resumeWith).toEqual(["--redo", "fix"]);
-    answering({});
-    expect(await whyOf("fix/1")).toBe("it may have changed something, so trying it again needs --redo fix");
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["partial", []]);
-    expect([(await bench.resume({ redo: ["fix"] })).status, bench.started()]).toEqual(["completed", ["fix/1"]]);
-  });
-
-  it("that changed nothing is tried again, afresh", async () => {
-    answering({ "fix/1": dropped("schema") });
-    expect((await bench.run(planOf({ phases: [fix()] }))).resumeWith).toEqual([]);
-    answering({});
-    await bench.resume();
-    expect(bench.requests.map(({ job, session }) => [job.id, session.resume])).toEqual([["fix/1", false]]);
-  });
-
-  it.each(["auth", "transport"])("goes on from its transcript after %s, and later readers run again", async (code) => {
-    answering({ "fix/1": { ...dropped(code), changed: ["b"] } });
-    await bench.run(planOf({ phases: [fix(), single("look", "Look")] }), { maxAgents: 4 });
-    const { session } = bench.requests[1];
-    answering({});
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["fix/1", "look"]]);
-    expect(bench.requests[0].session).toEqual({ ...session, resume: true });
-  });
-
-  it("whose request is refused starts afresh with --redo", async () => {
-    answering({ "fix/1": { status: "dropped", problem: { code: "transport", message: "400", retryable: false } } });
-    await bench.run(planOf({ phases: [fix()] }));
-    await bench.resume({ redo: ["fix"] });
-    expect(bench.requests.map(({ job, session }) => [job.id, session.resume])).toEqual([["fix/1", false]]);
-  });
-
-  it("is not repeated under an edited prompt either, if it changed the project", async () => {
-    answering({ one: { ...dropped(), changed: ["a"] } });
-    const plan = (prompt) => planOf({ phases: [single("one", prompt, {}, WRITER)] });
-    await bench.run(plan("Fix"));
-    await expect(bench.resume({ plan: plan("Fix well") })).rejects.toThrow("--redo one");
-  });
-
-  it("in a worktree of its own starts afresh, since its changes never arrived", async () => {
-    answering({ one: { ...dropped("schema"), changed: ["a"] } });
-    await bench.run(planOf({ phases: [single("one", "Fix", { isolation: "worktree" }, WRITER)] }));
-    answering({});
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["one"]]);
-  });
+it("starts a dropped agent in a worktree of its own afresh, since its changes never arrived", async () => {
+  answering({ one: { ...dropped("schema"), changed: ["a"] } });
+  await bench.run(planOf({ phases: [single("one", "Fix", { isolation: "worktree" }, WRITER)] }));
+  answering({});
+  expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["one"]]);
 });
 
 describe("later work", () => {
@@ -88,28 +46,6 @@ describe("later work", () => {
     const record = await bench.run(planOf({ phases: [fix(), sh("note", "echo x >> a")] }));
     expect([record.status, record.resumeWith]).toEqual(["partial", undefined]);
     expect(await whyOf("fix/1")).toBe("later work has changed the project, so trying it again needs --redo fix");
-  });
-
-  it("in the same ordered fan-out blocks it too, and is kept when --redo permits the retry", async () => {
-    answering({ "fix/0": dropped("schema") });
-    await bench.run(planOf({ phases: [fix(["a", "b"], { concurrency: 1 })] }));
-    answering({});
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["partial", []]);
-    expect([(await bench.resume({ redo: ["fix"] })).status, bench.started()]).toEqual(["completed", ["fix/0"]]);
-  });
-
-  it("in the same ordered fan-out runs again if it changed nothing", async () => {
-    answering({ "fix/0": dropped(), "fix/1": { ...done("nothing to do"), changed: [] } });
-    await bench.run(planOf({ phases: [fix(["a", "b"], { concurrency: 1 })] }));
-    answering({});
-    expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["fix/0", "fix/1"]]);
-  });
-
-  it("is reused after an edited writer that changes nothing", async () => {
-    answering({ idle: { ...done("nothing to do"), changed: [] } });
-    const plan = (prompt) => planOf({ phases: [single("idle", prompt, {}, WRITER), fix()] });
-    await bench.run(plan("Tidy"));
-    expect([(await bench.resume({ plan: plan("Tidy up") })).status, bench.started()]).toEqual(["completed", ["idle"]]);
   });
 
   it("runs again after a redone build, whose files git may ignore", async () => {
@@ -168,34 +104,6 @@ it.each([[[]], [["each"]]])("redoes a clashing item and not its delivered siblin
   expect([(await bench.resume({ redo })).status, read("a")]).toEqual(["completed", "x\ny\n"]);
 });
 
-it("says why a dropped voter is left out", async () => {
-  const schema = { type: "object", properties: { ok: { type: "boolean" } } };
-  bench.answer = ({ id }) => (id === "vote#2" || id === "end" ? dropped() : done({ ok: true }));
-  const vote = single("vote", "Vote", {}, { schema, votes: { count: 3, on: "ok" } });
-  await bench.run(planOf({ phases: [vote, single("end", "End")] }));
-  expect(await whyOf("vote#2")).toBe("its item has a majority without it");
-});
-
-describe("the advice to resume", () => {
-  it("raises the limit that was reached", async () => {
-    const list = single("list", "List", {}, { schema: { type: "array" } });
-    bench.answer = () => done([1, 2, 3, 4, 5, 6]);
-    const plan = planOf({ phases: [list, fanout("see", "{list.result}", "See {item}")] });
-    expect((await bench.run(plan, { maxAgents: 2 })).resumeWith).toEqual(["--max-agents", "7"]);
-    expect((await bench.run(plan, { maxCost: 0.005 })).resumeWith).toEqual(["--max-cost", "0.02"]);
-  });
-
-  it("counts the retries against maxAgents", async () => {
-    answering({ "fix/1": dropped("schema") });
-    expect((await bench.run(planOf({ phases: [fix()] }), { maxAgents: 2 })).resumeWith).toEqual(["--max-agents", "4"]);
-  });
-
-  it("is left out when the workflow itself is at fault", async () => {
-    const record = await bench.run(planOf({ phases: [sh("each", "true", { over: ["-x"], concurrency: 1 })] }));
-    expect([record.status, record.resumeWith]).toEqual(["failed", undefined]);
-  });
-});
-
 describe("a recovery", () => {
   const first = {
     id: "first",
@@ -227,16 +135,4 @@ describe("a recovery", () => {
       status,
     );
   });
-});
-
-it("does not make a call's delivered work again when its second delivery clashes", async () => {
-  const simulated = openBench(({ id }) => (id === "call/fix/0" ? dropped() : done(id)), { simulated: true });
-  const call = { id: "call", kind: "single", isolation: "worktree", step: { summary: "s", workflow: "inner" } };
-  await simulated.run(planOf({ phases: [call] }, { inner: { phases: [fix()] } }));
-  simulated.answer = ({ id }) => done(id);
-  simulated.clashes = () => true;
-  expect((await simulated.resume()).resumeWith).toEqual(["--redo", "call/fix"]);
-  await simulated.resume();
-  expect(simulated.started()).toEqual([]);
-  simulated.remove();
 });
