@@ -159,7 +159,7 @@ const SOURCES = [
   },
   { starts: ["results", "completed"], phase: (schema) => fanout("source", [1, 2, 3], { ask: "{item}", schema }) },
   {
-    starts: ["results", "last", "done"],
+    starts: ["results", "last", "done", "changed"],
     phase: (schema) => repeat("source", 3, { prompt: "Go", schema }),
     entry: ({ item, ...entry }) => entry,
   },
@@ -194,7 +194,13 @@ function outputsOf({ result = (value) => value, entry = (value) => value }, valu
   const completed = results.flatMap((result, index) =>
     result === null ? [] : [entry({ agentId: "id", item: index + 1, result })],
   );
-  return { results, completed, last: results.at(-1), done: completed.length === results.length };
+  return {
+    results,
+    completed,
+    changed: results[0] === null ? null : ["a"],
+    last: results.at(-1),
+    done: completed.length === results.length,
+  };
 }
 
 test("a workflow that checks clean meets no type error, and has as many items as its plan says", async () => {

@@ -90,6 +90,12 @@ describe("the explanation", () => {
     expect((await bench.explain()).undecided).toEqual(undecided);
   });
 
+  it("can see into calls that have all begun", async () => {
+    const inner = { phases: [single("see", "See {args.n}")] };
+    await runWith({ "each/1/see": INTERRUPTED }, [call("each", "inner", { over: [1, 2] }, { n: "{item}" })], { inner });
+    expect((await bench.explain()).undecided).toEqual([]);
+  });
+
   it("knows every voter when all of them run", async () => {
     await runWith({ "see#1": INTERRUPTED }, [single("see", "See", {}, VOTES)], {}, { optimise: false });
     expect((await bench.explain()).undecided).toEqual([]);

@@ -88,6 +88,11 @@ describe("what siblings share", () => {
     bench.outcomes = { "list/0": done(["a"]), "list/1": done(["b"]) };
     await run([fanout("list", [1, 2], "{item}", {}, LIST), fanout("see", "{list.results[][]}", "At {item}")]);
     expect(jobsBy(bench, (job) => job.shared)["see/1.0"]).toEqual({ length: 3 });
+    await run([
+      fanout("list", [1, 2], "{item}", {}, LIST),
+      block("all", [single("in", "At {item}")], each("{list.results[][]}")),
+    ]);
+    expect(jobsBy(bench, (job) => job.shared)["all/1.0/in"]).toEqual({ length: 3 });
   });
 
   it("counts the items of the blocks that it is shared across", async () => {
@@ -173,18 +178,31 @@ it("is other work under another schema", async () => {
   expect(await actions({ plan: planOf({ phases: [see(["string", "null"])] }) })).toEqual(["see run"]);
 });
 
+const START = initialState({ concurrency: 8, maxAgents: 8, sandbox: true, sequential: false, resuming: false });
+
 it("evaluates what is the same for every item once, however many items there are", () => {
   const plan = planOf({
     phases: [fanout("see", [1, 2, 3, 4], "{args.big.text} {item}", {}, { summary: "{args.big.text}" })],
   });
   let reads = 0;
   const big = Object.defineProperty({}, "text", { enumerable: true, get: () => `read ${++reads}` });
-  const start = initialState({ concurrency: 8, maxAgents: 8, sandbox: true, sequential: false, resuming: false });
-  const [, [{ jobs }]] = interpret(plan, start, { type: "begin", args: { big } });
+  const [, [{ jobs }]] = interpret(plan, START, { type: "begin", args: { big } });
   expect(jobs.map(({ job }) => `${job.summary}, ${job.prompt}`)).toEqual(
     [1, 2, 3, 4].map((item) => `read 1, read 2 ${item}`),
   );
 });
+
+it.each([new RangeError("Too deep"), new TypeError("Invalid string length")])(
+  "does not blame a workflow's values for %s",
+  (fault) => {
+    const get = () => {
+      throw fault;
+    };
+    const args = { big: Object.defineProperty({}, "text", { enumerable: true, get }) };
+    const plan = planOf({ phases: [single("see", "{args.big.text}")] });
+    expect(() => interpret(plan, START, { type: "begin", args })).toThrow(fault);
+  },
+);
 
 it("completes a fan-out that has no items, also one whose items would take turns", async () => {
   const ordered = fanout("see", "{args.all}", "{item} after {see.last}", { concurrency: 1 });

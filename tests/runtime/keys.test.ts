@@ -1,4 +1,4 @@
-// A resume finds stored work by its key and its worktrees' ids. If this test fails, stored runs would repeat their work:
+// A resume finds stored work by its key, its item's identity and its worktrees' ids. If this test fails, stored runs would repeat their work:
 // the change needs a new journal format, and not a new fixture.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -18,9 +18,12 @@ const phases = [
   single("vote", "Vote", {}, { schema, votes: { count: 3, on: "ok" } }),
   command("check", ["check"], {}, { writes: [] }),
   command("piped", ["check"], {}, { writes: [], env: { A: "a" }, stdin: "in", schema }),
+  command("long", ["check"], {}, { writes: [], tail: 100 }),
+  repeat("reading", 2, undefined, "Read"),
   command("build", ["make"]),
   fanout("shared", ["a"], "Edit {item}", SHARED, WRITER),
   single("backed", "Edit", {}, { ...WRITER, writes: ["b", "a/**"], fallback: { model: "large" } }),
+  repeat("idle", 2, undefined, "Edit", {}, WRITER),
   single("apart", "Look", WORKTREE),
   fanout("equal", "{args.twice}", "Edit {item}", { ...WORKTREE, resolve: true }, WRITER),
   fanout("ordered", "{args.twice}", "Edit {item}", { ...WORKTREE, concurrency: 1 }, WRITER),
@@ -34,6 +37,7 @@ const phases = [
 it("makes the keys and worktree ids that stored journals have", async () => {
   const agreed = done({ ok: true });
   bench.outcomes = { "vote#1": agreed, "vote#2": agreed, backed: { ...dropped("schema"), changed: ["b"] } };
+  bench.outcomes["idle/1"] = { ...agreed, changed: [] };
   bench.clashes = (_tree, job) => ["equal/1", "held/1"].includes(job) && ["a"];
   const plan = planOf({ phases }, {}, { strict: { instructions: "Be strict." } });
   const record = await bench.run(plan, {
@@ -46,7 +50,7 @@ it("makes the keys and worktree ids that stored journals have", async () => {
   const started = entriesOf(record).filter(({ type }) => type === "started");
   const lines = [
     ...entriesOf(record)[1].routes.map(([request]) => `route ${request}`),
-    ...started.map(({ id, key }) => [id, key, ...trees[id]].join(" ")),
+    ...started.map(({ id, key, writer }) => [id, key, ...trees[id], writer?.itemIdentity ?? "-"].join(" ")),
   ];
   expect(record.status).toBe("completed");
   expect(`${lines.join("\n")}\n`).toBe(readFileSync(join(import.meta.dirname, "fixtures", "keys.txt"), "utf8"));

@@ -17,7 +17,7 @@ it("keeps a table as an array would", () => {
     expect([sizeOf(table), numbers(size, 0).map((index) => at(table, index))]).toEqual([size, numbers(size, 0)]);
     expect(() => at(table, size)).toThrow(`no entry ${size}`);
   });
-  fc.assert(property, { seed: 3, numRuns: 20 });
+  return fc.assert(property, { seed: 3, numRuns: 20 });
 });
 
 it("keeps a list as an array would, and changes no earlier version", () => {
@@ -37,5 +37,5 @@ it("keeps a list as an array would, and changes no earlier version", () => {
       expect([list.first(2), list.at(1), list.at(array.length)]).toEqual([array.slice(0, 2), array[1], undefined]);
     }
   });
-  fc.assert(property, { seed: 5, numRuns: 30 });
+  return fc.assert(property, { seed: 5, numRuns: 30 });
 });

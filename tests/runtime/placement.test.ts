@@ -203,6 +203,27 @@ describe("a scarce slot", () => {
     expect(await orderOf([...chain("b", 2), ...chain("a", 1), ...chain("c", 3)])).toBe("c0 b0 c1 a0 b1 c2");
   });
 
+  it("goes to another phase when the first is at its own limit", async () => {
+    const jobs = holdJobs(bench);
+    const wide = fanout("wide", [1, 2, 3], "{item}", { concurrency: 2 });
+    const run = await bench.start(
+      planOf({ phases: [wide, single("sum", "{wide.results}"), single("other", "Other")] }),
+    );
+    expect(await jobs.running()).toEqual(["wide/0", "wide/1", "other"]);
+    jobs.release();
+    await run.done;
+  });
+
+  it("that one phase frees goes to the waiting items of another", async () => {
+    const jobs = holdJobs(bench);
+    const phases = [single("one", "One"), fanout("wide", [1, 2, 3], "{item}")];
+    const run = await bench.start(planOf({ phases }), { concurrency: 2 });
+    await jobs.end("one");
+    expect(await jobs.running()).toEqual(["wide/0", "wide/1"]);
+    jobs.release();
+    await run.done;
+  });
+
   it("counts the steps that remain inside a call and after it", async () => {
     const phases = [...chain("a", 4), call("in", "inner"), single("after", "{in.result}")];
     const inner = { phases: [...chain("b", 2), single("c", "c")] };

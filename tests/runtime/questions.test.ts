@@ -61,6 +61,12 @@ it("waits when attended, while other items go on, and holds no slot", async () =
   });
 });
 
+it("asks the next question of an ordered fan-out once one is answered", async () => {
+  const plan = planOf({ phases: [ask("sure", "{item}?", {}, each(["a", "b"], { concurrency: 1 }))] });
+  expect((await bench.run(plan)).questions).toMatchObject([{ text: "a?" }]);
+  expect((await bench.resume({ answers: { "sure/0": true } })).questions).toMatchObject([{ text: "b?" }]);
+});
+
 it("lists the open questions oldest first", async () => {
   const late = ask("late", "About {slow.result}?", { schema: {} });
   const record = await bench.run(

@@ -339,6 +339,20 @@ describe("a recovery", () => {
     expect((await run([fanout("fix", ["a", "b"], "Fix {item}", SHARED, WRITER), again])).status).toBe(status);
   });
 
+  it("redoes only the failures of the phase that its list begins with", async () => {
+    bench.outcomes = { "one/0": dropped(), "two/0": dropped() };
+    const both = fanout("again", "{one.failures | concat two.failures}", "{item.item}");
+    const record = await run([fanout("one", ["a", "b"], "{item}"), fanout("two", ["c", "d"], "{item}"), both]);
+    expect([record.status, bench.started().slice(-2)]).toEqual(["partial", ["again/0", "again/1"]]);
+  });
+
+  it("takes up an item that had no majority", async () => {
+    bench.outcomes = { "vote#1": done({ ok: true }), "vote#2": done({ ok: false }) };
+    const step = { schema: { type: "object", properties: { ok: { type: "boolean" } } }, votes: { count: 2, on: "ok" } };
+    await run([single("vote", "Vote", {}, step), fanout("again", "{vote.failures}", "{item.code}")]);
+    expect(bench.requests.at(-1).job.prompt).toBe("no-quorum");
+  });
+
   it("by an agent may answer that something is not ok", async () => {
     bench.outcomes = { "try/0": dropped(), "again/0": done({ ok: false }) };
     const phases = [

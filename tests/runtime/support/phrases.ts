@@ -26,6 +26,11 @@ export const CONDITIONS = {
     text: (sketch) => `{${textsIn(sketch)} | count > 1}`,
     meaning: (phase) => textsOf(phase).length > 1,
   },
+  changed: {
+    fits: always,
+    text: ({ id }) => `{${id}.changed}`,
+    meaning: ({ items }) => items.some(({ touched }) => touched),
+  },
   lastOk: { fits: isRepeat, text: ({ id }) => `{${id}.last.ok}`, meaning: ({ results }) => !!results.at(-1)?.ok },
   done: { fits: isRepeat, text: ({ id }) => `{${id}.done}`, meaning: ({ done }) => done === true },
 };
@@ -70,6 +75,11 @@ export const MENTIONS = {
       textsOf(phase)
         .join("")
         .replace(/^.+(?=..)/, (cut) => `[${cut.length} earlier character${cut.length > 1 ? "s" : ""} cut] `),
+  },
+  partitioned: {
+    fits: always,
+    text: (sketch) => `{${textsIn(sketch)} | partition 1}`,
+    meaning: (phase) => json(textsOf(phase).map((text) => [text])),
   },
   total: {
     fits: always,
@@ -138,6 +148,13 @@ export const LISTS = {
   equal: {
     text: ({ from }) => `{${textsIn(from)} | where . == args.texts[0]}`,
     meaning: ({ from }) => eachText(from).filter(({ text }) => text === "a"),
+  },
+  matching: {
+    text: ({ from }) => `{${textsIn(from)} | matching args.texts}`,
+    meaning: ({ from }) =>
+      textsOf(from)
+        .filter((text) => "ab".includes(text))
+        .map(plain),
   },
   notIn: {
     text: ({ from, other }) => `{${textsIn(from)} | where . not in ${textsIn(other)}}`,

@@ -105,7 +105,7 @@ function throughBlocks(id, value) {
 
 function commandOf({ input }, text) {
   if (input === "env") return { shell: 'tool "$TEXT"', env: { TEXT: text } };
-  return input === "stdin" ? { command: ["tool"], stdin: text, timeout: "1h" } : { command: ["tool", text] };
+  return input === "stdin" ? { command: ["tool"], stdin: text, timeout: "1h", tail: 100 } : { command: ["tool", text] };
 }
 
 function agentOf({ id, form, role, chosen, literal, fallback }, { roles }) {

@@ -161,7 +161,7 @@ function deliver(run, outcome, place) {
   const outside = { ...place, trees: place.trees.slice(0, -1) };
   const fate = !outcome.result ? "kept" : phase.sketch.delivery ? "held" : applyPatch(run, tree, item.id, outside);
   const wrote = [fingerprint(outcome.wrote.toSorted(), fate)];
-  return fate === "conflict" ? { code: "conflict", wrote } : { ...outcome, wrote, tree };
+  return fate === "conflict" ? { code: "conflict", wrote } : { ...outcome, wrote, tree, touched: fate === "applied" };
 }
 
 /** A patch that clashes goes in if its resolver completes, and that one's own changes do not clash. */
@@ -184,8 +184,9 @@ function runApply(run, id, held, place) {
   const trees = held.items.flatMap(({ result, tree }) => (result ? [tree] : []));
   const fates = trees.map((tree, index) => applyPatch(run, tree, id, place, index + 1));
   const wrote = trees.map(({ lineage }, index) => fingerprint(lineage, fates[index]));
-  if (fates.includes("conflict")) return { code: "conflict", wrote };
-  return { result: { files: trees.length > 0 ? ["file"] : [] }, wrote };
+  const touched = fates.includes("applied");
+  if (fates.includes("conflict")) return { code: "conflict", wrote, touched };
+  return { result: { files: touched ? ["file"] : [] }, wrote, touched };
 }
 
 function textOf({ tag, itemOf, mentions, lines }, { input, named }) {
@@ -223,11 +224,12 @@ function runStep(run, sketch, id, place) {
 
 function runInner(run, sketches, place) {
   const { phases, status, writes } = runPhases(run, sketches, place);
-  if (status === "failed") return { code: "session", wrote: writes };
+  const effects = { wrote: writes, touched: phases.some(CONDITIONS.changed.meaning) };
+  if (status === "failed") return { code: "session", ...effects };
   return {
     result: answerFrom(phases.findLast(({ sketch }) => isReadable(sketch))),
     partial: status === "partial",
-    wrote: writes,
+    ...effects,
   };
 }
 
@@ -240,7 +242,13 @@ function runJob(run, sketch, id, text, place) {
     first.fallback = doWork(run, sketch, { id: `${id}#fallback`, text, ...agent, ...other, told: first.code }, place);
     attempts.push(first.fallback);
   }
-  return { result: attempts.at(-1).result, code: attempts.at(-1).code, wrote: attempts.flatMap(({ wrote }) => wrote) };
+  const { result, code } = attempts.at(-1);
+  return {
+    result,
+    code,
+    wrote: attempts.flatMap(({ wrote }) => wrote),
+    touched: attempts.some(({ changes }) => changes),
+  };
 }
 
 function agentOf(sketch, { text }) {
