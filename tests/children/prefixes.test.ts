@@ -205,6 +205,6 @@ describe("a breakpoint", () => {
       const point = splitPoint(a, start.length + 1);
       expect([splitPoint(b, start.length + 1), a.slice(0, point).isWellFormed()]).toEqual([point, true]);
     });
-    fc.assert(property, { seed: 17 });
+    return fc.assert(property, { seed: 17 });
   });
 });

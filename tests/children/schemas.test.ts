@@ -195,7 +195,7 @@ describe("the schema that is shown", () => {
         expect(validate(parameters, args)).toEqual([]);
       }
     });
-    fc.assert(property, { seed: 14, numRuns: 500 });
+    return fc.assert(property, { seed: 14, numRuns: 500 });
   });
 });
 

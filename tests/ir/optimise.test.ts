@@ -48,5 +48,5 @@ test("voters stop at the first majority, and otherwise all run", () => {
     for (let more = 1; more > 0; ran += more) more = votersToAdd(all.length, all.slice(0, ran));
     expect(ran).toBe([...all.keys()].find(decided) ?? all.length);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  return fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -12,7 +12,7 @@ test("keeps every element in order, in lists within the size and no more of them
     expect(parts.filter(({ length }) => length < 1 || length > size)).toEqual([]);
     expect(parts.length).toBeLessThanOrEqual(mostAfter("partition", list.length, size, 0));
   });
-  fc.assert(property, { seed: 7 });
+  return fc.assert(property, { seed: 7 });
 });
 
 test("one more element changes few lists, wherever it goes", () => {
