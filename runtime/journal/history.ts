@@ -32,8 +32,8 @@ export class History {
   /** The entries from which the workspace rebuilds its state. */
   workspace: WorkspaceEntry[] = [];
 
-  /** The ids of the attempts in each worktree, and in those inside it. */
   #lastWriters = new Map<string, Attempt>();
+  /** The ids of the attempts in each worktree, and in those inside it. */
   #byTree = new Map<string, number[]>();
   #sources = new Map<string, string>();
   #current: (Begin & { plan: Plan }) | undefined;

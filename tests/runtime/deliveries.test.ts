@@ -204,6 +204,18 @@ describe("a phase's `changed`", () => {
     expect(await changed(block("in", [...phases, single("no", "No", { when: "{one.failures}" })]))).toEqual(["a", "z"]);
   });
 
+  it("keeps the files of work that was run again, and stays null once they were unknown", async () => {
+    bench.outcomes = { fix: { ...done(""), changed: ["a"] } };
+    await changed(single("fix", "Fix", {}, WRITER));
+    const again = async (evidence) => {
+      bench.outcomes = { fix: { ...done(""), ...evidence } };
+      return (await bench.resume({ redo: ["fix"] })).value;
+    };
+    for (const files of [["b"], [], []]) expect(await again({ changed: files })).toEqual(["a", "b"]);
+    for (const changesUnknown of [true, false, false])
+      expect(await again({ changed: ["c"], changesUnknown })).toBeNull();
+  });
+
   it("has only what worktrees delivered, and is null if one was delivered in part", async () => {
     clashing({ "fix/1": true });
     bench.outcomes = { "fix/2": { ...dropped("schema"), changed: ["kept"] } };

@@ -1,7 +1,7 @@
 // What a resume says that it would do, and the options that a stopped run advises.
 import { describe, expect, it } from "vitest";
 import { readRun } from "../../runtime/run.ts";
-import { done, dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
+import { done, dropped, entriesOf, fanout, planOf, single, WRITER } from "./support/harness.ts";
 import { call, command, exited, forEachTest, jobsBy, LIST, SHARED, WORKTREE } from "./support/simulated.ts";
 
 let bench = null;
@@ -96,6 +96,26 @@ describe("the explanation", () => {
     expect((await bench.explain()).undecided).toEqual([]);
   });
 
+  it("follows the order that the resume would run in", async () => {
+    const shell = { tools: ["read", "bash"], writes: [] };
+    await runWith(
+      { one: INTERRUPTED, two: INTERRUPTED },
+      ["one", "two"].map((id) => single(id, id, {}, shell)),
+    );
+    expect([(await bench.explain()).undecided, (await bench.explain({ sequential: true })).undecided]).toEqual([
+      [],
+      ["two"],
+    ]);
+    bench.environment.sandbox = false;
+    expect((await bench.explain()).undecided).toEqual(["two"]);
+  });
+
+  it("says that a fallback took a dropped agent's place", async () => {
+    const phases = [single("see", "See", {}, { fallback: { model: "large" } }), single("end", "End")];
+    await runWith({ see: dropped(), end: INTERRUPTED }, phases);
+    expect((await actions())[0]).toBe("see keep-dropped: its fallback took its place");
+  });
+
   it("knows every voter when all of them run", async () => {
     await runWith({ "see#1": INTERRUPTED }, [single("see", "See", {}, VOTES)], {}, { optimise: false });
     expect((await bench.explain()).undecided).toEqual([]);
@@ -178,6 +198,14 @@ describe("--redo", () => {
     expect(await resumed({ redo: ["send"] })).toEqual(["see/1", "send/1"]);
   });
 
+  it("repeats only the interrupted one of the commands that ran outside the sandbox and were to write nothing", async () => {
+    bench.unconfined = ["send/0", "send/1"];
+    await runWith({ "send/1": INTERRUPTED }, [
+      command("send", ["send", "{item}"], { over: ["a", "b"] }, { writes: [] }),
+    ]);
+    expect(await resumed({ redo: ["send"] })).toEqual(["send/1"]);
+  });
+
   it("leaves an agent going on whose request the provider may yet take", async () => {
     await runWith({ fix: failedAfterWriting("transport") }, [single("fix", "Fix", {}, WRITER)]);
     await bench.resume({ redo: ["fix"] });
@@ -213,6 +241,42 @@ describe("a write", () => {
     expect([record.resumeWith, await actions()]).toEqual([["--redo", "make"], ["make needs-redo: it was interrupted"]]);
     const confined = await runWith({ make: INTERRUPTED }, [command("make", ["make"], {}, { writes: ["out"] })]);
     expect([confined.resumeWith, await resumed()]).toEqual([[], ["make"]]);
+  });
+
+  it("by an interrupted agent with an unconfined shell needs no --redo, since the agent goes on", async () => {
+    bench.unconfined = ["fix"];
+    await runWith({ fix: INTERRUPTED }, [single("fix", "Fix", {}, WRITER)]);
+    expect(await actions()).toEqual(["fix continue: it was interrupted"]);
+  });
+
+  it.each([
+    ["an interrupted unconfined command", command("fix", ["make"]), INTERRUPTED],
+    ["a dropped agent", single("fix", "Fix", {}, WRITER), failedAfterWriting()],
+  ])("by %s holds earlier dropped work, until --redo names it", async (_name, fix, outcome) => {
+    await runWith({ "see/1": dropped("schema"), fix: outcome }, [fanout("see", ["a", "b"], "See {item}"), fix]);
+    expect((await actions())[1]).toMatch("see/1 keep-dropped: later work has changed the project");
+    expect(await resumed({ redo: ["fix"] })).toEqual(["see/1", "fix"]);
+  });
+
+  it("by an ordered worktree holds the dropped items before it", async () => {
+    const fix = fanout("fix", ["a", "b"], "Fix {item}", { ...WORKTREE, concurrency: 1 }, WRITER);
+    await runWith({ "fix/0": dropped("schema") }, [fix]);
+    expect(await resumed()).toEqual([]);
+  });
+
+  it("that never left its worktree is made again without --redo, and each worktree starts anew once", async () => {
+    const fix = (prompt) => fanout("fix", ["a", "b"], prompt, WORKTREE, WRITER);
+    const reset = [];
+    Object.assign(bench, { clashes: () => true, onReset: (tree) => reset.push(tree) });
+    await runWith({ "fix/0": failedAfterWriting() }, [fix("Fix {item}")]);
+    const trees = Object.values(jobsBy(bench, ({ trees }) => trees[0].id));
+    expect([await resumed(), reset.toSorted()]).toEqual([["fix/0", "fix/1"], trees.toSorted()]);
+  });
+
+  it("in a held patch is made again without --redo", async () => {
+    const held = (prompt) => single("fix", prompt, { ...WORKTREE, delivery: "hold" }, WRITER);
+    await runWith({}, [held("Fix")]);
+    expect(await resumed({ plan: planOf({ phases: [held("Repair")] }) })).toEqual(["fix"]);
   });
 
   it("in a worktree that was applied is made again only with --redo, in a new worktree", async () => {
@@ -290,6 +354,13 @@ describe("after a false `require`", () => {
     expect(await resumed()).toEqual(["run/1/test"]);
   });
 
+  it("an agent that wrote and answered `ok` runs again with --redo, unlike a command", async () => {
+    const step = { ...WRITER, schema: VOTES.schema };
+    const outcomes = { "run/0": done({ ok: true }), "run/1": done({ ok: false }) };
+    await runWith(outcomes, [fanout("run", ["a", "b"], "Fix {item}", { require, ...SHARED }, step)]);
+    expect(await resumed({ redo: ["run"] })).toEqual(["run/0", "run/1"]);
+  });
+
   it("every voter runs again", async () => {
     bench.answer = ({ voter }) => (voter === 3 ? dropped("schema") : done({ ok: false }));
     await runWith({}, [single("run", "Judge", { require }, VOTES)]);
@@ -345,6 +416,11 @@ describe("the advice to resume", () => {
     expect(await bench.resume({ plan: plan("Ask again") })).toMatchObject(paused);
     expect((await readRun(bench.environment.store, "last")).record).toMatchObject(paused);
   });
+});
+
+it("journals nothing as forgotten on a resume that only goes on", async () => {
+  await runWith({ see: INTERRUPTED }, [single("see", "See")]);
+  expect(entriesOf(await bench.resume()).map(({ type }) => type)).not.toContain("forgot");
 });
 
 describe("equal items", () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { listRuns, readRun } from "../../runtime/run.ts";
@@ -11,6 +11,7 @@ import {
   journalOf,
   openBench,
   planOf,
+  restoreRun,
   single,
   untilAborted,
 } from "./support/harness.ts";
@@ -101,14 +102,8 @@ it("pauses when the disk fills, and a resume pays only for what was not recorded
   expect([(await bench.resume()).status, bench.requests.length]).toEqual(["completed", 100 - recorded]);
 });
 
-function restore(fixture) {
-  cpSync(join(import.meta.dirname, "fixtures", fixture), bench.environment.store, { recursive: true });
-  const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
-  writeFileSync(path, readFileSync(path, "utf8").replaceAll("/project", bench.environment.cwd));
-}
-
 it("opens and resumes a stored journal of format 1", async () => {
-  restore("format-1");
+  restoreRun(bench, "format-1");
   const { record } = await readRun(bench.environment.store, "last");
   expect(record).toMatchObject({ status: "interrupted", counts: { completed: 11, queued: 1 } });
 
@@ -123,7 +118,7 @@ const droppedWith = (transcriptTail) => ({
 });
 
 it("shows no transcript tail of format 1, as it holds what tools returned", async () => {
-  restore("format-1");
+  restoreRun(bench, "format-1");
   const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
   const ended = { type: "ended", stamp: 11, at: 1, outcome: droppedWith("call: read .env\nresult: TOKEN=1") };
   writeFileSync(path, readFileSync(path, "utf8").replace(/.*$/, `${JSON.stringify(ended)}\n`));
@@ -140,7 +135,7 @@ it("keeps a transcript tail of today's format, whatever the prompt in it says", 
 });
 
 it("repeats nothing of the commands and ordered fan-outs in a journal of format 1, and reads it again", async () => {
-  restore("format-1-ordered");
+  restoreRun(bench, "format-1-ordered");
   const record = await bench.resume();
   expect([record.status, record.counts.reused, bench.started()]).toEqual(["completed", 8, ["each/2/fix"]]);
   expect(readdirSync(bench.environment.cwd)).toEqual([]);

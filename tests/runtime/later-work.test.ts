@@ -88,12 +88,14 @@ describe("a later item of an ordered fan-out", () => {
     expect(reason).toMatch(/^all\/1\/note may have written already, and the write of an earlier item was redone\./);
   });
 
-  it("is not run again for a write that was redone before it ran", async () => {
-    await afterEdit(ordered("a", WRITER), ordered("z", WRITER), ["fix"]);
-    await bench.resume({
-      plan: planOf({ phases: [fanout("fix", ["new", "z", "b"], "Fix {item}", { concurrency: 1 }, WRITER)] }),
-    });
-    expect(bench.started()).toEqual(["fix/0"]);
+  it.each([
+    ["before it ran", ["a"], ["z"]],
+    ["by an item after it", ["z", "a"], ["z", "b"]],
+  ])("is not run again, behind a new item, for a write that was redone %s", async (_name, first, second) => {
+    const fix = (over) => [fanout("fix", over, "Fix {item}", { concurrency: 1 }, WRITER)];
+    await afterEdit(fix(first), fix(second), ["fix"]);
+    const { status } = await bench.resume({ plan: planOf({ phases: fix(["new", ...second]) }) });
+    expect([status, bench.started()]).toEqual(["completed", ["fix/0"]]);
   });
 
   it("is reused after an item that ran again and wrote nothing", async () => {

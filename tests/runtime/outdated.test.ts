@@ -1,6 +1,6 @@
 // What a resume does about a person's edits and a switched model.
 import { beforeEach, describe, expect, it } from "vitest";
-import { dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
+import { dropped, fanout, planOf, restoreRun, single, WRITER } from "./support/harness.ts";
 import { call, command, forEachTest } from "./support/simulated.ts";
 
 let bench = null;
@@ -102,6 +102,27 @@ describe("an edit", () => {
     expect(await outdated()).toEqual(affects ? [`see: its instructions in ${file} have changed`] : []);
   });
 
+  it("is not made by redirecting the output of the run, or of its resume", async () => {
+    bench.outputs = ["first.log"];
+    await stopAfter([command("test", ["test"])]);
+    Object.assign(bench, { outputs: ["second.log"], edits: ["first.log", "second.log"] });
+    expect(await outdated()).toEqual([]);
+  });
+
+  it("does not concern work that will not be reused", async () => {
+    bench.outcomes.send = { status: "interrupted" };
+    await bench.run(planOf({ phases: [command("gone", ["gone"], {}, { writes: [] }), command("send", ["send"])] }));
+    bench.edits = ["a.ts"];
+    expect(await outdated({ plan: planOf({ phases: [command("send", ["send"])] }) })).toEqual([]);
+  });
+
+  it("affects every agent in a journal of format 1, which has no reads", async () => {
+    restoreRun(bench, "format-1");
+    bench.edits = ["a.ts"];
+    const reasons = (await bench.explain()).outdated.map(({ why }) => why);
+    expect(reasons).toContain("what it read was not recorded");
+  });
+
   it("affects an interrupted child, and work that the resume has not reached yet", async () => {
     const ids = ["slow", "each/0/first", "each/0/second", "each/1/first", "each/1/second"];
     reads = Object.fromEntries(ids.map((id) => [id, [looks("read", "a.ts")]]));
@@ -174,6 +195,8 @@ describe("a switched default model", () => {
     await bench.resume({ plan: plan(["b", "a"]), force: true });
     expect(bench.started()).toEqual(["see/0"]);
     bench.model = "stub/three";
+    const longer = { plan: plan(["b", "a", "c"]) };
+    expect(await outdated(longer)).toEqual(["see/0: it ran with stub/two, and its step now gets stub/three"]);
     expect(await outdated({ refresh: true })).toEqual([]);
     await bench.resume({ refresh: true });
     expect(bench.requests.map(({ job }) => job.prompt)).toContain("See b");

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { readRun } from "../../runtime/report/stored.ts";
-import { done, journalOf, openBench, planOf, single } from "./support/harness.ts";
+import { done, journalOf, openBench, planOf, single, WRITER } from "./support/harness.ts";
 import { block, each } from "./support/shapes.ts";
 
 let bench: ReturnType<typeof openBench>;
@@ -17,6 +17,7 @@ const ask = (id, text, step = {}, more = {}) => ({
   step: { summary: id, ask: text, ...step },
 });
 const approval = (text = "Go on?") => planOf({ phases: [ask("sure", text), single("go", "Go: {sure.result.note}")] });
+const FIX = single("fix", "Fix {name.result}", {}, WRITER);
 const openIds = (run) => run.view().questions?.map(({ id }) => id);
 
 it("pauses at a question once nothing else can go on, and takes the answer on a resume", async () => {
@@ -65,6 +66,34 @@ it("asks the next question of an ordered fan-out once one is answered", async ()
   const plan = planOf({ phases: [ask("sure", "{item}?", {}, each(["a", "b"], { concurrency: 1 }))] });
   expect((await bench.run(plan)).questions).toMatchObject([{ text: "a?" }]);
   expect((await bench.resume({ answers: { "sure/0": true } })).questions).toMatchObject([{ text: "b?" }]);
+});
+
+it("asks again when only the draft has changed", async () => {
+  const plan = (draft) => planOf({ phases: [ask("many", "How many?", { schema: { type: "integer" }, draft })] });
+  await bench.run(plan(1));
+  await bench.resume({ answers: { many: 5 } });
+  expect((await bench.resume({ plan: plan(2) })).questions).toMatchObject([{ draft: 2 }]);
+});
+
+it("names each fault of an answer, and each open question", async () => {
+  const schema = { type: "array", items: { type: "integer" } };
+  await bench.run(planOf({ phases: [ask("list", "{item}?", { schema }, each(["a", "b"]))] }));
+  await expect(bench.resume({ answers: { "list/0": ["x", "y"] } })).rejects.toThrow(/0.*integer.*; .*1.*integer/);
+  await expect(bench.resume({ answers: { list: [] } })).rejects.toThrow("These are: list/0, list/1.");
+});
+
+it.each([
+  ["a later check", (name, gate) => [name, gate]],
+  [
+    "a check around it, once the project has changed",
+    (name) => [block("all", [name, FIX], { require: "{all.failures}" })],
+  ],
+])("keeps an answer in a run that fails %s", async (_name, phasesOf) => {
+  const name = ask("name", "Which?", { schema: { type: "string" } });
+  const plan = planOf({ phases: phasesOf(name, single("gate", "{name.result}", { require: "{gate.failures}" })) });
+  const [{ id }] = (await bench.run(plan)).questions;
+  expect((await bench.resume({ answers: { [id]: "this" } })).status).toBe("failed");
+  expect((await bench.resume()).status).toBe("failed");
 });
 
 it("lists the open questions oldest first", async () => {

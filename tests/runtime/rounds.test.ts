@@ -104,6 +104,20 @@ it("leaves a drop in an earlier round as it is until the repeat has ended", asyn
   expect((await bench.resume()).status).toBe("completed");
 });
 
+it("tries a drop in the round that was going on again", async () => {
+  const plan = planOf({
+    phases: [block("go", [single("see", "{item} after {go.last}", each(["a", "b"]))], rounds(2))],
+  });
+  bench.answer = (job) => (job.id === "go/2/see/0" ? { status: "interrupted" } : dropping("go/2/see/1")(job));
+  await bench.run(plan);
+  bench.answer = dropping();
+  expect([(await bench.resume()).status, bench.started()]).toEqual(["completed", ["go/2/see/0", "go/2/see/1"]]);
+});
+
+it("advises a resume after the rounds ran out", async () => {
+  expect((await bench.run(untilThird(2))).resumeWith).toEqual([]);
+});
+
 it("stops at maxAgents between rounds", async () => {
   expect((await bench.run(untilThird(5), { maxAgents: 2 })).status).toBe("paused");
   expect((await bench.resume({ limits: { maxAgents: 3 } })).status).toBe("completed");

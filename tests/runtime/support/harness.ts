@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { compile } from "../../../ir/compile.ts";
@@ -109,6 +109,13 @@ export function openBench(answer = (job) => done(`answer to ${job.prompt}`), { s
   };
   bench.backend = simulated ? inMemory(bench) : LOCAL;
   return bench;
+}
+
+/** Puts a stored run from ../fixtures into the bench's store. */
+export function restoreRun(bench, fixture) {
+  cpSync(join(import.meta.dirname, "../fixtures", fixture), bench.environment.store, { recursive: true });
+  const path = join(bench.environment.store, readdirSync(bench.environment.store)[0], "journal.jsonl");
+  writeFileSync(path, readFileSync(path, "utf8").replaceAll("/project", bench.environment.cwd));
 }
 
 export const journalOf = (record) => join(dirname(record.path), "journal.jsonl");

@@ -6,7 +6,8 @@ import { LOCAL } from "../../../runtime/run.ts";
  * - `bench.clashes(treeId, jobId)` decides which deliveries fail. A list names the files for a resolver.
  * - `bench.filesOf(jobId)` and `bench.diffOf(treeId)` give a held patch, and `bench.patchOf(treeId)` names a kept one.
  * - `bench.resolvedFiles` are what a resolver's worktree changes.
- * - `bench.edits` are the files that a person has changed.
+ * - `bench.edits` are the files that a person has changed, and `bench.outputs` those that output is redirected to.
+ * - `bench.unconfined` are the ids of jobs that run a program outside the sandbox, as commands that may write anything do.
  * - `bench.sealed` and `bench.delivered` list worktrees as that happens to them.
  */
 export function inMemory(bench) {
@@ -31,9 +32,10 @@ export function inMemory(bench) {
     check: async () => {},
     fingerprint: async () => undefined,
     recover: async () => {},
-    changedByOthers: async ({ paths }) => bench.edits.filter((path) => !paths.includes(path)),
-    outputFiles: () => [],
-    async enter({ id: job, trees, cwd: folder }) {
+    changedByOthers: async ({ paths, outputs }) => bench.edits.filter((path) => ![...paths, ...outputs].includes(path)),
+    outputFiles: () => bench.outputs ?? [],
+    async enter({ id: job, attempt, trees, cwd: folder }) {
+      if (bench.unconfined?.includes(job)) log.append({ type: "workspace", event: "unconfined", attempt });
       owners.set(trees.at(-1)?.id, job);
       // As on disk, a worktree that is entered again is delivered again.
       for (const { id } of trees) deliveries.delete(id);
