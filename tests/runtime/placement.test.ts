@@ -158,10 +158,17 @@ describe("worktrees", () => {
     );
     expect(record.phases[0].failures).toMatchObject([
       { code: "conflict", message: "scripted clash", retryable: true },
-      { code: "schema", message: "scripted failure Its changes were not applied, and are kept in kept.patch" },
+      { code: "schema", message: "scripted failure\nIts changes were not applied, and are kept in kept.patch" },
       { code: "schema", message: "scripted failure" },
     ]);
     expect(record.counts).toMatchObject({ completed: 0, dropped: 3 });
+  });
+
+  it("say where the changes are on the same line after a whole sentence", async () => {
+    bench.outcomes = { fix: { status: "dropped", problem: { code: "schema", message: "It failed." } } };
+    bench.patchOf = () => "kept.patch";
+    const record = await bench.run(planOf({ phases: [single("fix", "Fix", WORKTREE, WRITER)] }));
+    expect(record.dropped[0].message).toBe("It failed. Its changes were not applied, and are kept in kept.patch");
   });
 
   it("outdate later work once they are applied, although no write is made again", async () => {
