@@ -27,6 +27,15 @@ test("tells edges apart, and gives an order only where nothing else implies it",
   ]);
 });
 
+test("a phase after an approval is said to wait for its answer", () => {
+  const sure = { id: "sure", kind: "single", step: { summary: "Ask", ask: "Go on?" } };
+  const { plan } = openProject({ trusted: false }).compile({
+    file: "<inline>",
+    text: JSON.stringify({ name: "asks", phases: [sure, { ...sure, id: "again" }] }),
+  });
+  expect(planTree(describePlan(plan, { settings: SETTINGS }))).toContain("After sure, which needs an answer.");
+});
+
 test("nothing streams across a writer, from behind a `require`, or in a sequential run", () => {
   const [first, second] = [fanout("first", ["a", "b"]), fanout("second", "{first.results}")];
   const writer = single("writer", { command: ["make"] });

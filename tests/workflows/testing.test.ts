@@ -66,6 +66,16 @@ test("an answer for a value step fails its case, as nothing would use it", async
   expect(await repo.ultra("test")).toMatchObject({ status: 1, stdout: expect.stringContaining("is a value step") });
 });
 
+test("a case fails on a report that lacks a text, and prints the report", async () => {
+  const repo = await testing("find-flags", [
+    { answers: { look: ["beta"] }, expect: { reportHas: ["- beta", "gamma"] } },
+  ]);
+  expect(await repo.ultra("test")).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/The report lacks "gamma":\s+- beta/),
+  });
+});
+
 test("a file that is no test fails, and a folder without one is refused", async () => {
   const repo = await testing("prune", [{ answer: {}, expect: { status: "completed" } }]);
   expect(await repo.ultra("test")).toMatchObject({

@@ -29,7 +29,8 @@ export function schedule(
 
   function reasons({ gate = -1, reads, stream }: Waits, gateMatters: boolean): string[] {
     const others = reads.filter((from) => from > lastAlone && from !== gate).map(id);
-    const check = phases[gate]?.require ? "whose requirement must hold" : "which must end as done";
+    const ending = phases[gate]?.step.form === "ask" ? "which needs an answer" : "which must end as done";
+    const check = phases[gate]?.require ? "whose requirement must hold" : ending;
     const all = [
       gateMatters && `After ${id(gate)}, ${gate === lastAlone ? "which overlaps no other phase" : check}.`,
       others.length > 0 && `After ${names(others)}, which it reads.`,
