@@ -4,7 +4,8 @@ import { linesOf, movedFile, ORIGINAL, oldFile, readTree } from "./project.ts";
 import { lineOf, pathsOf } from "./workflows.ts";
 
 const isWithin = (id, outer) => `${id}/`.startsWith(`${outer}/`);
-const isTemporary = (path) => /(^|\/)\.ultra-/.test(path);
+/** A staged file or a backup, which may repeat lines. `#checkLeftovers` says when one may stay. */
+const isTemporary = (path) => /\.ultra-/.test(path);
 const isInGit = (path) => isWithin(path, ".git");
 const saysPartial = ({ message }) => /Only some/.test(message);
 const additions = (actions) => actions.filter(({ kind }) => kind === "add");
