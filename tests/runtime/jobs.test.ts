@@ -192,17 +192,17 @@ it("evaluates what is the same for every item once, however many items there are
   );
 });
 
-it.each([new RangeError("Too deep"), new TypeError("Invalid string length")])(
-  "does not blame a workflow's values for %s",
-  (fault) => {
-    const get = () => {
-      throw fault;
-    };
-    const args = { big: Object.defineProperty({}, "text", { enumerable: true, get }) };
-    const plan = planOf({ phases: [single("see", "{args.big.text}")] });
-    expect(() => interpret(plan, START, { type: "begin", args })).toThrow(fault);
-  },
-);
+it.each([
+  ["a range error", new RangeError("Too deep")],
+  ["a type error", new TypeError("Invalid string length")],
+])("does not blame a workflow's values for %s", (_name, fault) => {
+  const get = () => {
+    throw fault;
+  };
+  const args = { big: Object.defineProperty({}, "text", { enumerable: true, get }) };
+  const plan = planOf({ phases: [single("see", "{args.big.text}")] });
+  expect(() => interpret(plan, START, { type: "begin", args })).toThrow(fault);
+});
 
 it("completes a fan-out that has no items, also one whose items would take turns", async () => {
   const ordered = fanout("see", "{args.all}", "{item} after {see.last}", { concurrency: 1 });
@@ -215,6 +215,22 @@ it("lets an ordered item choose what it writes by its index", async () => {
     fanout("fix", ["a", "b"], "{item} {fix.last}", { concurrency: 1 }, { ...WRITER, writes: ["part-{fix.index}"] }),
   ]);
   expect(jobsBy(bench, ({ writes }) => writes.patterns[0].glob)).toEqual({ "fix/0": "part-0", "fix/1": "part-1" });
+});
+
+it("lets a concurrent item choose what it writes by its index", async () => {
+  await run([fanout("fix", ["a", "b"], "{item}", {}, { ...WRITER, writes: ["part-{fix.index}"] })]);
+  expect(jobsBy(bench, ({ writes }) => writes.patterns[0].glob)).toEqual({ "fix/0": "part-0", "fix/1": "part-1" });
+});
+
+it("starts a phase only when every phase that it reads has ended", async () => {
+  const jobs = holdJobs(bench);
+  const phases = [single("one", "One"), single("two", "Two"), single("sum", "{one.result} {two.result}")];
+  const running = await bench.start(planOf({ phases }));
+  await jobs.end("one");
+  expect(await jobs.running()).toEqual(["two"]);
+  jobs.release();
+  await running.done;
+  expect(bench.requests.slice(2).map(({ job }) => job.prompt)).toEqual(["one two"]);
 });
 
 it("refuses more items than the limit in an ordered fan-out too", async () => {

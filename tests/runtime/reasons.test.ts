@@ -256,6 +256,7 @@ describe("a failure's entry", () => {
       const judge = single("judge", "Judge", { require: "{judge.result.ok}" }, UNTYPED);
       const record = await run([call("in", "inner")], { inner: { phases: [judge] } });
       expect(record.phases[0].failures[0]).toMatchObject({
+        code: "session",
         message: expect.stringMatching(/which is false\.$/),
         retryable: true,
       });
@@ -337,6 +338,17 @@ describe("a recovery", () => {
     bench.outcomes = { "fix/1": dropped() };
     const again = fanout("again", "{fix.failures}", "Fix {item.item}", { concurrency: 1 }, step);
     expect((await run([fanout("fix", ["a", "b"], "Fix {item}", SHARED, WRITER), again])).status).toBe(status);
+  });
+
+  it.each([
+    ["tool", "completed"],
+    ["other", "partial"],
+  ])("compares programs as they are evaluated: %s", async (program, status) => {
+    bench.outcomes = { "first/0": dropped("session") };
+    const first = command("first", ["{args.first}"], { over: [1, 2] }, { writes: [] });
+    const again = command("again", ["{args.again}"], { over: "{first.failures}" }, { writes: [] });
+    const params = { first: { type: "string", default: "tool" }, again: { type: "string", default: program } };
+    expect((await run([first, again], {}, { args: { params } })).status).toBe(status);
   });
 
   it("redoes only the failures of the phase that its list begins with", async () => {
