@@ -1,12 +1,10 @@
 // Questions about a state. Code outside the interpreter asks these, and never indexes its tables.
 
-import type { Scope } from "../../ir/evaluation/evaluate.ts";
 import type { Phase, Step } from "../../ir/plan/plan.ts";
 import { agentOf, isCall, isJob } from "../../ir/plan/steps.ts";
 import { type AgentId, phasePathOf } from "../identity/agent-id.ts";
 import { itemIdentityOf } from "../identity/hashes.ts";
 import { itemsInOrder, outcomeOf, outputsOf } from "./outputs.ts";
-import { scopeAt } from "./scope.ts";
 import type { Ending, Frame, Outputs, PhaseRun, State, Task, TaskFacts } from "./state.ts";
 import { at, sizeOf } from "./table.ts";
 
@@ -101,10 +99,6 @@ export function roundOf(task: Task): { number: number; max: number } | undefined
   let facts: TaskFacts | undefined = task.facts;
   while (facts && !facts.id.round) facts = facts.context.frame.call;
   return facts && { number: facts.index + 1, max: facts.context.turns?.length ?? 1 };
-}
-
-export function scopeOfTask(state: State, { facts }: Task): Scope {
-  return scopeAt(state, facts);
 }
 
 export function itemIdentity(state: State, task: Task): string {

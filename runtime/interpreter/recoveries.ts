@@ -1,21 +1,9 @@
 // Works out which dropped items a recovery has redone.
 
 import { isJsonObject, type Json } from "../../ir/common/json.ts";
-import { render } from "../../ir/evaluation/evaluate.ts";
 import type { Failure } from "../contracts/job.ts";
 import { printAgentId } from "../identity/agent-id.ts";
-import {
-  calleeFrame,
-  isCompleted,
-  itemsInOrder,
-  jobsOf,
-  outputsSoFar,
-  phasesOf,
-  scopeOfTask,
-  taskAt,
-  topFrame,
-  tryEvaluate,
-} from "./queries.ts";
+import { calleeFrame, isCompleted, itemsInOrder, jobsOf, outputsSoFar, phasesOf, taskAt, topFrame } from "./queries.ts";
 import type { Frame, State, Task } from "./state.ts";
 
 /** Every dropped item of a frame and its callees, in phase and item order. */
@@ -47,7 +35,7 @@ export function redoneIn(state: State, frame: Frame): Set<string> {
     const describe = ({ task, index }: { task: Task; index: number }) => ({
       id: printAgentId(task.facts.id),
       completed: isCompleted(task) && !hasExitedBadly(task) && !isIdleBlock(state, index),
-      covers: failureIdsOf(task).filter((id) => couldDoWorkOf(state, task, dropped.get(id))),
+      covers: failureIdsOf(task).filter((id) => couldDoWorkOf(task, dropped.get(id))),
     });
     return [itemsInOrder(state, run).map(describe)];
   });
@@ -65,10 +53,10 @@ export function redoneIn(state: State, frame: Frame): Set<string> {
 }
 
 /** The compiler has compared their forms and schemas. A handler that only reports a failure has not redone the work. */
-function couldDoWorkOf(state: State, recovery: Task, original: Task | undefined): boolean {
+function couldDoWorkOf(recovery: Task, original: Task | undefined): boolean {
   if (!original) return false;
   const mayWrite = ({ facts }: Task) => facts.context.step.writes.kind !== "nothing";
-  return (mayWrite(recovery) || !mayWrite(original)) && programOf(state, recovery) === programOf(state, original);
+  return (mayWrite(recovery) || !mayWrite(original)) && programOf(recovery) === programOf(original);
 }
 
 /** A block in which no job completed has only made up a result of the right type. */
@@ -77,11 +65,10 @@ function isIdleBlock(state: State, item: number): boolean {
   return isBlock && !jobsOf(state, item).some((job) => isCompleted(taskAt(state, job)));
 }
 
-function programOf(state: State, task: Task): string | undefined {
-  const { step } = task.facts.context;
-  return "command" in step
-    ? String(tryEvaluate(() => render(step.command[0] ?? [], scopeOfTask(state, task))))
-    : undefined;
+/** No reference may name a program, so its template is plain text. */
+function programOf({ facts }: Task): string | undefined {
+  const { step } = facts.context;
+  return "command" in step ? step.command[0]?.join("") : undefined;
 }
 
 function hasExitedBadly({ facts, ending }: Task): boolean {
