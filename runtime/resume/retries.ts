@@ -178,8 +178,10 @@ class RetrySearch {
 
   /** None of a clashing worktree's changes arrived, unless `partial`, so all of its work can be done again. */
   #inClash(attempts: Attempt[], around: Around, partial: boolean): boolean {
-    const [first] = attempts;
-    const obstacle = first && this.#obstacle(first, around, partial);
+    // Where changes have arrived, --redo must name each phase that made any, and not one that only read.
+    const writers = partial ? attempts.filter(hasChanged) : [];
+    const deciding = writers.length > 0 ? writers.toReversed() : attempts.slice(0, 1);
+    const obstacle = deciding.map((attempt) => this.#obstacle(attempt, around, partial)).findLast(Boolean);
     for (const attempt of attempts) {
       if (obstacle) this.#kept.set(attempt.started.attemptId, obstacle);
       else this.#forgotten.push(["its patch did not apply", attempt]);

@@ -1,6 +1,7 @@
 // What a resume does with dropped work, on a scripted bench. retries.test.ts has real commands and git.
 import { describe, expect, it } from "vitest";
 import { done, dropped, fanout, planOf, single, WRITER } from "./support/harness.ts";
+import { block } from "./support/shapes.ts";
 import { command, forEachTest } from "./support/simulated.ts";
 
 let bench = null;
@@ -112,10 +113,21 @@ describe("the advice to resume", () => {
 it("does not make a call's delivered work again when its second delivery clashes", async () => {
   answering({ "call/fix/0": dropped() });
   const call = { id: "call", kind: "single", isolation: "worktree", step: { summary: "s", workflow: "inner" } };
-  await bench.run(planOf({ phases: [call] }, { inner: { phases: [fix()] } }));
+  await bench.run(planOf({ phases: [call] }, { inner: { phases: [single("look", "Look"), fix()] } }));
   bench.answer = ({ id }) => done(id);
   bench.clashes = () => true;
   expect((await bench.resume()).resumeWith).toEqual(["--redo", "call/fix"]);
   await bench.resume();
   expect(bench.started()).toEqual([]);
+  await bench.resume({ redo: ["call/fix"] });
+  expect(bench.started()).toEqual(["call/look", "call/fix/0", "call/fix/1"]);
+});
+
+it("needs --redo of every phase that wrote in a worktree that was delivered in part", async () => {
+  const phases = [single("look", "Look"), single("one", "One", {}, WRITER), single("two", "Two", {}, WRITER)];
+  Object.assign(bench, { clashes: () => true, clashesPartly: true });
+  const record = await bench.run(planOf({ phases: [block("all", phases, { isolation: "worktree" })] }));
+  expect(record.resumeWith).toEqual(["--redo", "all/one", "--redo", "all/two"]);
+  await bench.resume({ redo: ["look"] });
+  expect(bench.started()).toEqual(["all/look"]);
 });

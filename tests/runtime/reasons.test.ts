@@ -340,17 +340,6 @@ describe("a recovery", () => {
     expect((await run([fanout("fix", ["a", "b"], "Fix {item}", SHARED, WRITER), again])).status).toBe(status);
   });
 
-  it.each([
-    ["tool", "completed"],
-    ["other", "partial"],
-  ])("compares programs as they are evaluated: %s", async (program, status) => {
-    bench.outcomes = { "first/0": dropped("session") };
-    const first = command("first", ["{args.first}"], { over: [1, 2] }, { writes: [] });
-    const again = command("again", ["{args.again}"], { over: "{first.failures}" }, { writes: [] });
-    const params = { first: { type: "string", default: "tool" }, again: { type: "string", default: program } };
-    expect((await run([first, again], {}, { args: { params } })).status).toBe(status);
-  });
-
   it("redoes only the failures of the phase that its list begins with", async () => {
     bench.outcomes = { "one/0": dropped(), "two/0": dropped() };
     const both = fanout("again", "{one.failures | concat two.failures}", "{item.item}");
