@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { extension, provider, tool } from "../children/sources.ts";
 import build from "../support/build.ts";
 import { ROOT, start, ULTRA } from "../support/cli.ts";
 import { call, startModelServer } from "../support/model-server.ts";
 import { createScratch, PI_CLI } from "../support/pi.ts";
-import { median } from "./figures.ts";
+import { bytesBelow, median } from "./figures.ts";
 
 const TARGET = 1.25;
 const TIGHT_TARGET = 1.15;
@@ -58,12 +58,6 @@ function workflow(count, model) {
   const over = Array.from({ length: count }, (_, at) => `item-${at}`);
   const step = { summary: "Look at {item}", prompt: "Look at {item}.", model };
   return { name: "fanout", phases: [{ id: "look", kind: "fanout", over, step }], report: "{look.results | count}" };
-}
-
-function bytesBelow(folder) {
-  if (!existsSync(folder)) return 0;
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  return files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
 }
 
 async function compare(place, one) {
