@@ -1,4 +1,4 @@
-import type { Shape } from "../../grammar/schema.ts";
+import type { Shape } from "../../grammar/shape.ts";
 import type { Member, Node, ObjectNode, Span, StringNode } from "../../grammar/tree.ts";
 
 const NONE: readonly Member[] = [];

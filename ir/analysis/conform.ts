@@ -1,6 +1,7 @@
 // Checks the keys and values of a document against the workflow schema.
 
-import { branchOf, hasType, LINE, SHAPES, type Shape } from "../../grammar/schema.ts";
+import { LINE, SHAPES } from "../../grammar/schema.ts";
+import { branchOf, hasType, type Shape } from "../../grammar/shape.ts";
 import type { Member, Node } from "../../grammar/tree.ts";
 import { DURATION_PATTERN } from "../../grammar/vocabulary.ts";
 import { listed } from "../common/suggest.ts";

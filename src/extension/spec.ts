@@ -1,5 +1,6 @@
 // The tool's `spec` parameter: its schema in the form that every provider takes, and the workflow that a model means by it.
-import { SHAPES, type Shape } from "../../grammar/schema.ts";
+import { SHAPES } from "../../grammar/schema.ts";
+import type { Shape } from "../../grammar/shape.ts";
 import { FANOUT_KEYS, STEP_FORMS, THINKING_LEVELS } from "../../grammar/vocabulary.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../ir/common/json.ts";
 import { fromJsonText } from "../../runtime/pi/schemas/json-text.ts";

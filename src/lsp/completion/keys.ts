@@ -1,5 +1,6 @@
 import { CompletionItemKind } from "vscode-languageserver";
-import { SHAPES, type Shape, TEXT_LINES } from "../../../grammar/schema.ts";
+import { SHAPES, TEXT_LINES } from "../../../grammar/schema.ts";
+import type { Shape } from "../../../grammar/shape.ts";
 import { memberOf, type ObjectNode, stringsOf } from "../../../grammar/tree.ts";
 import { FANOUT_KEYS, REPEAT_KEYS, STEP_FORMS } from "../../../grammar/vocabulary.ts";
 import { type PhaseModel, printType } from "../../../ir/analyse.ts";

@@ -1,4 +1,5 @@
-import { branchOf, SHAPES, type Shape, TEXT_LINES } from "../../../grammar/schema.ts";
+import { SHAPES, TEXT_LINES } from "../../../grammar/schema.ts";
+import { branchOf, type Shape } from "../../../grammar/shape.ts";
 import type { Member, Node, ObjectNode } from "../../../grammar/tree.ts";
 import type { Analysis, PhaseModel } from "../../../ir/analyse.ts";
 import { KEYWORDS } from "../../../ir/schemas/keywords.ts";
