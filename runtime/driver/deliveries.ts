@@ -1,8 +1,8 @@
 // Carries out the interpreter's `deliver` effects, and journals what became of each worktree.
 
-import { once } from "node:events";
 import type { Delivered, Tree } from "../contracts/job.ts";
 import type { Environment } from "../contracts/requests.ts";
+import { vetoUnlessAborted } from "../contracts/veto.ts";
 import { phasePathOf, printAgentId } from "../identity/agent-id.ts";
 import { isWithin } from "../identity/phase-path.ts";
 import type { Effect } from "../interpreter/events.ts";
@@ -84,11 +84,8 @@ export class Deliveries {
     throw new Error("`apply` was given a patch that this run does not hold.");
   }
 
-  /** A guard may be waiting for a person's answer, and that must not hold up a cancel. */
   async #vet(files: string[], signal: AbortSignal): Promise<string | undefined> {
     const asking = this.#vetWrites?.(files, this.#services.journal.history.header.cwd);
-    const veto = asking && (await Promise.race([asking, once(signal, "abort").then(() => undefined)]));
-    if (asking) signal.throwIfAborted();
-    return veto;
+    return asking && vetoUnlessAborted(asking, signal);
   }
 }

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from "../../ir/common/json.ts";
 import type { FailureCode } from "../../ir/common/vocabulary.ts";
 import { validate } from "../../ir/evaluation/validate.ts";
 import type { Plan, Step } from "../../ir/plan/plan.ts";
-import { type Delivered, linesOf, type Question, type Settled } from "../contracts/job.ts";
+import { type Delivered, linesOf, type Outcome, type Question, type Settled } from "../contracts/job.ts";
 import type { Limits } from "../contracts/requests.ts";
 import { printAgentId } from "../identity/agent-id.ts";
 import type { Effect, EndedJob, Event } from "../interpreter/events.ts";
@@ -18,11 +18,11 @@ import { invent, type Variation } from "./invent.ts";
 export type Script = (state: State, task: Task) => Settled | undefined;
 
 /** The files that a job changed: null if they are not known, and undefined if nothing is said of them. */
-export type Changes = (state: State, task: Task) => string[] | null | undefined;
+export type Changes = (state: State, task: Task, outcome: Outcome) => string[] | null | undefined;
 
-const madeUpChanges: Changes = (_state, task) => {
+const madeUpChanges: Changes = (_state, task, { status }) => {
   const { form, writes } = task.facts.context.step;
-  return form === "prompt" && writes.kind !== "nothing" ? [madeUpFile(task)] : undefined;
+  return status !== "dropped" && form === "prompt" && writes.kind !== "nothing" ? [madeUpFile(task)] : undefined;
 };
 
 export function simulate(
@@ -51,8 +51,7 @@ function answer(effect: Effect, state: State, script: Script, changes: Changes):
   };
   const ended = ({ task }: { task: number }): EndedJob => {
     const outcome = outcomeOf(task);
-    const isMadeUpDrop = outcome.status === "dropped" && changes === madeUpChanges;
-    const changed = isMadeUpDrop ? undefined : changes(state, taskAt(state, task));
+    const changed = changes(state, taskAt(state, task), outcome);
     return { task, outcome: { ...outcome, ...(changed === null ? { changesUnknown: true } : changed && { changed }) } };
   };
   switch (effect.type) {

@@ -1,8 +1,8 @@
-import { once } from "node:events";
 import { READ_TOOLS } from "../../ir/common/vocabulary.ts";
 import type { Activity, Children } from "../contracts/children.ts";
 import { type Outcome, sessionDrop } from "../contracts/job.ts";
 import type { Environment, Limits } from "../contracts/requests.ts";
+import { vetoUnlessAborted } from "../contracts/veto.ts";
 import type { Worker, WorkerJob } from "../contracts/worker.ts";
 import type { Fence, Workspace } from "../contracts/workspace.ts";
 import { asPause } from "../workspace/index.ts";
@@ -19,9 +19,8 @@ export function localWorker(workspace: Workspace, { connect, vetCommand }: Envir
   async function work(job: WorkerJob, fence: Fence, signal: AbortSignal, onActivity: (activity: Activity) => void) {
     switch (job.form) {
       case "command": {
-        // A guard may be waiting for a person's answer, and that must not hold up a cancel.
         const asking = vetCommand?.(job.argv, fence.cwd, { env: job.env, stdin: job.stdin });
-        const veto = asking && (await Promise.race([asking, once(signal, "abort").then(() => undefined)]));
+        const veto = asking && (await vetoUnlessAborted(asking, signal));
         signal.throwIfAborted();
         if (veto !== undefined) return sessionDrop(veto);
         const output = new LiveOutput((detail) => onActivity({ type: "tool", tool: "output", detail }));

@@ -22,8 +22,7 @@ export async function runCommand(job: CommandJob, fence: Fence, control: Command
 
   const { signal } = control;
   const output = new CommandOutput(job.tail);
-  const textOf = (stream?: string) => output.text(stream);
-  const exitWith = (exitCode = 0): Exit => ({ exitCode, stdout: textOf("stdout"), stderr: textOf("stderr") });
+  const exitWith = (exitCode = 0): Exit => ({ exitCode, stdout: output.text("stdout"), stderr: output.text("stderr") });
   const stop = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const ended = await fence
@@ -46,21 +45,23 @@ export async function runCommand(job: CommandJob, fence: Fence, control: Command
   clearTimeout(timer);
   if (signal.aborted && fence.receipts.length === 0) return { status: "interrupted" };
   if (stop.signal.reason === "timeout") {
-    const end = textOf().trimEnd().slice(-TAIL);
+    const end = output.text().trimEnd().slice(-TAIL);
     const ending = end ? `The end of its output:\n${end}` : "It had printed nothing.";
     return drop("timeout", `It was stopped at its timeout of ${(job.timeout ?? 0) / 1000} s. ${ending}`, end);
   }
-  if (fence.conflict.aborted) return drop("conflict", String(fence.conflict.reason), textOf());
+  if (fence.conflict.aborted) return drop("conflict", String(fence.conflict.reason), output.text());
   if (stop.signal.aborted) {
     const limit = `${LIMITS.resultBytes / 2 ** 20} MiB`;
     const advice = "Have it print less, or give the step a `tail`.";
-    return drop("session", `The command printed more than ${limit}. ${advice}`, textOf());
+    return drop("session", `The command printed more than ${limit}. ${advice}`, output.text());
   }
   if ("code" in ended && ended.code === "E2BIG") {
     const advice = "Pass less, as with `| chunk N`, or use `stdin`.";
     return drop("session", `Its arguments or variables are longer than the system allows. ${advice}`);
   }
-  return ended instanceof Error ? drop("session", ended.message, textOf()) : outcomeOf(job, exitWith(ended.exitCode));
+  return ended instanceof Error
+    ? drop("session", ended.message, output.text())
+    : outcomeOf(job, exitWith(ended.exitCode));
 }
 
 function drop(code: Problem["code"], message: string, output = ""): Outcome {

@@ -4,6 +4,7 @@ import { removeFolder, toText } from "../system/files.ts";
 import { git, joinRecords, withoutGitLocation } from "../system/git.ts";
 import { isWithin } from "../system/paths.ts";
 import type { Difference, ObjectStore } from "./object-store.ts";
+import { IDENTITY } from "./repositories.ts";
 
 export interface BranchContent {
   /** The commit that the worktree started from, and its HEAD at the end. */
@@ -39,7 +40,7 @@ export async function commitForBranch(store: ObjectStore, content: BranchContent
     if ((await inProject(["rev-parse", `${head}^{tree}`])).trim() === tree) return head;
     const identity = await inProject(["var", "GIT_AUTHOR_IDENT"]).then(
       () => [],
-      () => ["-c", "user.name=Ultra", "-c", "user.email=ultra@localhost"],
+      () => IDENTITY,
     );
     return (await inProject([...identity, "commit-tree", "--no-gpg-sign", tree, "-p", head, "-m", message])).trim();
   } finally {

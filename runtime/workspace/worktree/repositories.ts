@@ -9,7 +9,7 @@ import { isWithin, statOf } from "../system/paths.ts";
 import { borrowedFiles, type ObjectStore, quoted, writeAll } from "./object-store.ts";
 
 const UNCOMMITTED = "Uncommitted work, as it was when this worktree was made";
-const IDENTITY = ["-c", "user.name=Ultra", "-c", "user.email=ultra@localhost"];
+export const IDENTITY = ["-c", "user.name=Ultra", "-c", "user.email=ultra@localhost"];
 
 /**
  * Gives HEAD, or a commit on top of it with the uncommitted work. The repository's own git makes that, so it holds the
