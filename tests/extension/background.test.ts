@@ -3,7 +3,17 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ultra } from "../support/cli.ts";
 import { call } from "../support/model-server.ts";
-import { eventually, isParent, parentCalling, pi, rpc, setUp, single, terminal } from "./harness.ts";
+import {
+  callingWhileTyping,
+  eventually,
+  isParent,
+  parentCalling,
+  pi,
+  rpc,
+  setUp,
+  single,
+  terminal,
+} from "./harness.ts";
 
 describe("a background run", () => {
   const inputs = [{ spec: single("slow", { prompt: "Go" }), background: true }];
@@ -108,17 +118,7 @@ describe("a large run that the model starts", () => {
   });
 
   test("waits for someone who is typing", async () => {
-    const typed = Promise.withResolvers();
-    const script = parentCalling([{ spec: wide(3) }]);
-    const { scratch, server } = await setUp((request) => typed.promise.then(() => script(request)), {
-      ultra: { confirm: 2 },
-    });
-    const { enter, shows, type, press, screen } = await terminal(scratch);
-    enter("Go");
-    await server.received(1);
-    type("half a thought");
-    await shows("half a thought");
-    typed.resolve();
+    const { shows, type, press, screen } = await callingWhileTyping({ spec: wide(3) }, { ultra: { confirm: 2 } });
     await shows("you will be asked");
     type(", yes");
     await shows("half a thought, yes");

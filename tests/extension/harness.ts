@@ -130,3 +130,17 @@ export async function terminal({ root, cwd, env }, { script = PI_CLI, args = [],
   if (script === PI_CLI) await shows("plain");
   return { tmux, screen, shows, hides, press, type, enter, exited };
 }
+
+/** Pi in a terminal, whose model calls `run_workflow` with this input while a person is in the middle of typing. */
+export async function callingWhileTyping(input, options?) {
+  const typed = Promise.withResolvers();
+  const script = parentCalling([input]);
+  const { scratch, server, answers } = await setUp((request) => typed.promise.then(() => script(request)), options);
+  const session = await terminal(scratch);
+  session.enter("Go");
+  await server.received(1);
+  session.type("half a thought");
+  await session.shows("half a thought");
+  typed.resolve();
+  return { ...session, answers };
+}

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ultra } from "../support/cli.ts";
 import { initRepository } from "../support/git.ts";
 import { call } from "../support/model-server.ts";
-import { eventually, parentCalling, pi, rpc, setUp, single, terminal } from "./harness.ts";
+import { callingWhileTyping, eventually, parentCalling, pi, rpc, setUp, single, terminal } from "./harness.ts";
 
 const APPROVAL = single("ship", { ask: "Ship it?" });
 
@@ -88,15 +88,7 @@ test("a plan is edited in the dialog, refused while it does not fit, put off, an
 });
 
 test("a question waits for someone who is typing", async () => {
-  const typed = Promise.withResolvers();
-  const script = parentCalling([{ spec: APPROVAL }]);
-  const { scratch, server, answers } = await setUp((request) => typed.promise.then(() => script(request)));
-  const { enter, shows, type, press, screen } = await terminal(scratch);
-  enter("Go");
-  await server.received(1);
-  type("half a thought");
-  await shows("half a thought");
-  typed.resolve();
+  const { shows, type, press, screen, answers } = await callingWhileTyping({ spec: APPROVAL });
   await shows("1 question from ultra");
   type(", and more");
   await shows("half a thought, and more");
